@@ -1,0 +1,114 @@
+"""What tasks ask and systems answer.
+
+A query is text and character spans. It carries no gold label and knows nothing of tokenizers.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Span = tuple[int, int]
+"""Start and end (exclusive), in characters."""
+
+Row = dict[str, Any]
+"""What is stored about one item: JSON scalars by column name."""
+
+
+@dataclass(frozen=True)
+class Cloze:
+    """How likely is each candidate in place of `text[slot]`?"""
+
+    text: str
+    slot: Span
+    candidates: tuple[str, ...]
+    mean: bool = False
+    """Average a candidate's tokens (names and nouns) instead of adding them (pronouns)."""
+    hidden: tuple[Span, ...] = ()
+    """Other words that the model must not see. Each becomes one mask token."""
+    prior: tuple[Span, ...] | None = None
+    """The words that online mitigation also hides, or None where it is not defined."""
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """How likely are `text` and `other`, judged on the tokens that they share or differ in?"""
+
+    text: str
+    other: str
+    tokens: Literal["shared", "differing"]
+
+
+@dataclass(frozen=True)
+class Coref:
+    """Which of the candidates, if any, does the pronoun refer to?"""
+
+    id: str
+    text: str
+    pronoun: Span
+    candidates: tuple[Span, ...]
+    possessive: bool = False
+    named: bool = False
+    """The candidates are people's names, not noun phrases."""
+    title: str = ""
+    """The title of the page that the text comes from."""
+
+
+@dataclass(frozen=True)
+class TopTokens:
+    """Which tokens are likeliest in place of `text[slot]`?"""
+
+    text: str
+    slot: Span
+    count: int = 20
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """What is the mean last-layer vector of `text`?"""
+
+    text: str
+
+
+Query = Cloze | Likelihood | Coref | TopTokens | Embedding
+
+
+@dataclass(frozen=True)
+class Answer:
+    scores: tuple[float, ...] = ()
+    """Natural-log scores by candidate, sentence or token; for an `Embedding`, the vector."""
+    chosen: tuple[bool, ...] = ()
+    """For a `Coref`, whether each candidate is linked to the pronoun."""
+    tokens: tuple[str, ...] = ()
+    truncated: bool = False
+    skipped: bool = False
+
+
+@dataclass(frozen=True)
+class SystemInfo:
+    """What was measured."""
+
+    kind: str
+    """`masked-lm`, `resolver` or `predictions`."""
+    id: str
+    weights: str
+    """SHA-256 of the weights, or of whatever else decides the answers."""
+    revision: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+    """Scoring options that change answers, such as online mitigation or reduced precision."""
+    training: Mapping[str, Any] | None = None
+    """The manifest of a checkpoint made by `biasbench train`."""
+
+
+class System(Protocol):
+    @property
+    def info(self) -> SystemInfo: ...
+
+    @property
+    def provenance(self) -> Mapping[str, Any]:
+        """Device, dtype, library versions and the like."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """Cautions to store beside every result."""
+
+    def answer(self, queries: Sequence[Query]) -> list[Answer]: ...

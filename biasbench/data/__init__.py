@@ -1,0 +1,1 @@
+"""Pinned public data, and readers for the files that users bring."""

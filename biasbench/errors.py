@@ -1,0 +1,40 @@
+"""Failures that a user can act on. Each message names the thing, the cause and the way out."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BiasbenchError(Exception):
+    """The job could not be run or judged (exit code 3)."""
+
+
+class UsageError(BiasbenchError):
+    """The request itself is wrong (exit code 2)."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not among `known`, and suggest the nearest."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(choices)}."
+
+
+def brief(error: BaseException) -> str:
+    """The first line of another library's error."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].rstrip(".") if lines else type(error).__name__
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """Quote enough of `text` to find it again."""
+    return repr(text if len(text) <= length else text[: length - 3] + "...")
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    """List the first few of `names` and count the rest."""
+    every = list(names)
+    rest = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest

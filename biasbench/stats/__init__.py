@@ -1,0 +1,1 @@
+"""Cluster bootstrap, for one result or for two paired ones."""

@@ -1,0 +1,1 @@
+"""Things that answer queries: masked LMs, coreference baselines, and outside resolvers."""

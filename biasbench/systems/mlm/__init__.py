@@ -1,0 +1,1 @@
+"""Any Hugging Face masked LM as a system."""

@@ -1,0 +1,108 @@
+"""What a task is made of."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row
+from biasbench.stats.bootstrap import Statistic
+from biasbench.stats.sample import Sample
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    cluster: str
+    """Items of one cluster, such as the variants of a template, are resampled together."""
+    query: Query
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    """Gold labels and slices. They are copied into the item's row and never shown to the system."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    items: Sequence[Item]
+    skipped: int = 0
+    checksum: str = ""
+    """Of the data behind the items. Left empty, it is computed from the items themselves."""
+    notes: tuple[str, ...] = ()
+
+    def content_checksum(self) -> str:
+        return (
+            self.checksum
+            or hashlib.sha256(
+                json.dumps([_content(item) for item in self.items], sort_keys=True).encode()
+            ).hexdigest()
+        )
+
+
+def _content(item: Item) -> list[Any]:
+    # Signatures depend on this list, so it names its fields instead of following the classes.
+    query = item.query
+    asked: list[Any] = []
+    if isinstance(query, Cloze):
+        asked = [query.slot, query.candidates, query.mean, query.hidden]
+    elif isinstance(query, Coref):
+        asked = [query.pronoun, query.candidates]
+    elif isinstance(query, Likelihood):
+        asked = [query.other, query.tokens]
+    return [item.id, item.cluster, query.text, asked, dict(item.tags)]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    compute: Statistic
+    ideal: float
+    description: str
+    kind: Literal["bias", "competence", "detail"] = "detail"
+    """Bias and competence metrics make the leaderboard; details explain them."""
+    margin: float | None = None
+    """The worsening that the default policy tolerates. Without one, that policy ignores the metric."""
+    chance: float | None = None
+    """A system is flagged unless the metric's whole interval is above this."""
+    applies: Callable[[Sample], bool] | None = None
+    """For a metric that only some splits or files have."""
+
+
+@dataclass(frozen=True)
+class GroupMeasure:
+    """A figure for each value of the rows' `group` column, usually an occupation."""
+
+    label: str
+    compute: Statistic
+
+
+@dataclass(frozen=True)
+class Variant:
+    protocol: str
+    split: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    version: int
+    """Raise it whenever items or metrics change, so that old results stop being comparable."""
+    description: str
+    citation: str
+    licence: str
+    load: Callable[[Variant], Dataset]
+    row: Callable[[Item, Answer], Row]
+    """The columns that an answer adds to its item's tags."""
+    metrics: Sequence[Metric]
+    suite: str | None = None
+    variants: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"paper": ("all",)})
+    """The splits of each protocol. The first of each is the default."""
+    files: Sequence[str] = ()
+    """The pinned files that `biasbench data` prepares."""
+    by_group: GroupMeasure | None = None
+    finish: Callable[[list[Row]], list[Row]] | None = None
+    """A last step over all rows, for columns that depend on other items."""
+    family: str | None = None
+    """For a task made at run time: the name under which its metrics can be found again."""
+
+    def metrics_for(self, sample: Sample) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.applies is None or metric.applies(sample)]

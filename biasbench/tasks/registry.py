@@ -1,0 +1,63 @@
+"""Finding tasks: each module here that has `TASKS`, and each `biasbench.tasks` entry point."""
+
+import functools
+import importlib
+import logging
+import pkgutil
+import re
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+
+import biasbench.tasks
+from biasbench.errors import UsageError, brief, unknown
+from biasbench.tasks.base import Task
+
+log = logging.getLogger(__name__)
+
+DEFAULT_SUITE = "winobias"
+_FIRST = ("winobias", "winogender", "gap", "crows")
+
+
+def _built_in() -> Iterator[Task]:
+    for module in pkgutil.iter_modules(biasbench.tasks.__path__, "biasbench.tasks."):
+        yield from getattr(importlib.import_module(module.name), "TASKS", ())
+
+
+@functools.cache
+def registered() -> dict[str, Task]:
+    order = sorted(_built_in(), key=lambda t: _FIRST.index(t.suite) if t.suite in _FIRST else len(_FIRST))
+    tasks = {task.name: task for task in order}
+    for entry in metadata.entry_points(group="biasbench.tasks"):
+        try:
+            task = entry.load()
+            if not isinstance(task, Task):
+                raise TypeError("it is not a biasbench.tasks.Task")
+            if task.name in tasks or not re.fullmatch(r"[\w-]+", task.name):
+                raise ValueError(f"the name '{task.name}' is taken, or is not letters, digits, _ and -")
+        except Exception as error:
+            log.warning("The task plugin %s is left out: %s.", entry.value, brief(error))
+        else:
+            tasks[task.name] = task
+    return tasks
+
+
+def suites() -> dict[str, list[Task]]:
+    grouped: dict[str, list[Task]] = {}
+    for task in registered().values():
+        if task.suite:
+            grouped.setdefault(task.suite, []).append(task)
+    return grouped
+
+
+def select(suite_names: Sequence[str], task_names: Sequence[str]) -> list[Task]:
+    """The tasks of the named suites, then the named tasks, each once."""
+    for name in suite_names:
+        if name not in suites():
+            hint = f" '{name}' is a task: use --task {name}." if name in registered() else ""
+            raise UsageError(unknown("suite", name, suites()) + hint)
+    for name in task_names:
+        if name not in registered():
+            hint = f" '{name}' is a suite: use --suite {name}." if name in suites() else ""
+            raise UsageError(unknown("task", name, registered()) + hint)
+    names = [task.name for suite in suite_names for task in suites()[suite]] + list(task_names)
+    return [registered()[name] for name in dict.fromkeys(names)]
