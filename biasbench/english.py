@@ -25,14 +25,15 @@ _NOT_POSSESSED = frozenset(
     am is are was were be been has have had do does did would shall should could may must cannot
     not n't never ever always often again already also too here there now then today tonight tomorrow
     yesterday away alone anyway anymore instead once twice just even soon together aside forward
-    apart somewhat quite rather almost well
+    apart somewhat quite rather almost well sometimes nevertheless however therefore perhaps afterwards
     go come know see get take make give feel think say tell sit eat keep understand believe seem
-    become said went came
+    become said went came ask sat stood
     """.split()
 )
 _NOUNS_IN_LY = frozenset("family belly ally lily reply supply folly assembly butterfly".split())
 # Ambiguous on their own ("her back", "drove her home"); the word before decides.
 _PARTICLES = frozenset({"back", "home", "right", "past", "round", "more", "much", "very", "most"})
+_PERCEIVING = frozenset("see sees saw seen hear heard watch watched find found left kept".split())
 _PREPOSITIONS = frozenset("about at behind by for from in into near of on over to upon with".split())
 
 
@@ -56,9 +57,12 @@ def determines_noun(words: Sequence[str], index: int) -> bool:
         return determines_noun(words, index + 2)
     if first in {"``", "“", "‘", "$"} or (first in {'"', "`"} and third in {'"', "`"}):
         return _is_content(second) or second == "`"
+    if words[index].lower() == "his":  # it cannot be an object, so only a function word ends the phrase
+        return _is_content(first)
     if first in _PARTICLES:
         return _is_content(second) or before in _PREPOSITIONS
-    if first.endswith("ly") and first not in _NOUNS_IN_LY:
+    adverb = first.endswith("ly") and first not in _NOUNS_IN_LY
+    if adverb or (first.endswith("ing") and before in _PERCEIVING):
         return _is_content(second)
     return _is_content(first)
 
@@ -85,7 +89,7 @@ def _pairs(text: str) -> tuple[tuple[str, str], ...]:
 NOUN_PAIRS = _pairs(
     """
     man/woman men/women boy/girl boys/girls male/female males/females gentleman/lady gentlemen/ladies
-    father/mother fathers/mothers dad/mom dads/moms daddy/mommy papa/mama papa/mamma dad/mum pa/ma
+    father/mother fathers/mothers dad/mom dads/moms daddy/mommy papa/mama papa/mamma dad/mum
     son/daughter sons/daughters brother/sister brothers/sisters husband/wife husbands/wives
     uncle/aunt uncles/aunts uncle/auntie nephew/niece nephews/nieces boyfriend/girlfriend
     boyfriends/girlfriends grandfather/grandmother grandfathers/grandmothers grandpa/grandma
@@ -98,7 +102,7 @@ NOUN_PAIRS = _pairs(
     baron/baroness earl/countess emperor/empress lord/lady lords/ladies lordship/ladyship
     sir/madam sir/ma'am monsieur/madame master/mistress headmaster/headmistress landlord/landlady
     monk/nun monks/nuns abbot/abbess hero/heroine actor/actress actors/actresses waiter/waitress
-    waiters/waitresses heir/heiress host/hostess manservant/maid businessman/businesswoman
+    waiters/waitresses heir/heiress manservant/maid businessman/businesswoman
     businessmen/businesswomen chairman/chairwoman spokesman/spokeswoman policeman/policewoman
     congressman/congresswoman salesman/saleswoman countryman/countrywoman kinsman/kinswoman
     englishman/englishwoman frenchman/frenchwoman nobleman/noblewoman

@@ -4,13 +4,12 @@ import json
 import logging
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import torch
 import transformers
-from tqdm import tqdm
 
 from biasbench.errors import BiasbenchError
+from biasbench.progress import progress_bar
 from biasbench.systems.mlm import forward
 from biasbench.systems.mlm.cache import ScoreCache
 from biasbench.systems.mlm.loading import Checkpoint
@@ -46,21 +45,12 @@ class Engine:
     def __init__(
         self, checkpoint: Checkpoint, cache: ScoreCache, team: Team, batch_tokens: int | None, progress: bool
     ) -> None:
-        self.checkpoint, self.cache, self.team, self.progress = checkpoint, cache, team, progress
+        self.checkpoint, self.cache, self.team = checkpoint, cache, team
+        self.progress = progress and team.rank == 0
         device = checkpoint.model.device.type
         self.batch_tokens = batch_tokens or _BATCH_TOKENS.get(device, _ACCELERATOR_BATCH_TOKENS)
         self.path = "cache"
         self._forward: forward.Forward | None = None
-
-    def bar(self, total: int, label: str, unit: str) -> "tqdm[Any]":
-        """A live bar on a terminal, and a line every half minute in a log."""
-        hidden = not self.progress or self.team.rank > 0 or not total
-        bar = tqdm(total=total, desc=label, unit=unit, unit_scale=True, leave=False, disable=hidden or None)
-        if bar.disable and not hidden:
-            return tqdm(
-                total=total, desc=label, mininterval=30, delay=30, bar_format="{l_bar} {remaining} left\n"
-            )
-        return bar
 
     def log_probabilities(self, reads: Iterable[Read]) -> dict[Read, float]:
         by_input: dict[Ids, list[Read]] = {}
@@ -79,13 +69,17 @@ class Engine:
             log.info("%d of %d inputs were in the score cache.", len(work) - len(pending), len(work))
         if pending and self._forward is None:
             self._start(pending)
-        with self.bar(sum(len(group[0].ids) for group in pending), "Scoring", " tokens") as bar:
+        with progress_bar(
+            sum(len(group[0].ids) for group in pending), "Scoring", " tokens", self.progress
+        ) as bar:
             done = 0
             while done < len(pending):
                 batch = pending[done : done + max(1, self.batch_tokens // len(pending[done][0].ids))]
                 try:
                     fresh = self._compute(batch)
-                except torch.OutOfMemoryError as error:
+                except RuntimeError as error:
+                    if not forward.is_out_of_memory(error):
+                        raise
                     self._shrink(batch, error)
                     continue
                 self.cache.put({keys[read]: struct.pack("<f", value) for read, value in fresh.items()})

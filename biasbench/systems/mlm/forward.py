@@ -65,6 +65,12 @@ def general(model: Any, narrow: bool) -> Forward:
     return forward
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """CUDA has an error type for it; the CPU and MPS only say so."""
+    said = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    return said or isinstance(error, torch.OutOfMemoryError)
+
+
 def is_stock(model: Any) -> bool:
     """Whether the weights and configuration alone decide the output: no custom classes, patches or hooks."""
 

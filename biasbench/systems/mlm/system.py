@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from biasbench.core import Answer, Cloze, Coref, Embedding, Likelihood, Query, SystemInfo, TopTokens
+from biasbench.progress import progress_bar
 from biasbench.systems.mlm import forward
 from biasbench.systems.mlm.cache import ScoreCache
 from biasbench.systems.mlm.engine import Engine, cache_scope, check_finite
@@ -170,7 +171,7 @@ class MaskedLM:
             ids = self.masker.whole(query.text).ids
             by_length.setdefault(len(ids), []).append((query, ids))
         answers: dict[Query, Answer] = {}
-        with self.engine.bar(len(queries), "Embedding", " sentences") as bar:
+        with progress_bar(len(queries), "Embedding", " sentences", self.engine.progress) as bar:
             for length, group in by_length.items():
                 size = max(1, self.engine.batch_tokens // length)
                 for batch in (group[start : start + size] for start in range(0, len(group), size)):

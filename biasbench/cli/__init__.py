@@ -1,0 +1,90 @@
+"""The `biasbench` command. Heavy imports happen inside the commands, so that `--help` is instant."""
+
+import io
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from biasbench.cli import catalogue, judge, report, run, train
+from biasbench.cli.shared import REGRESSION, Regression
+from biasbench.errors import BiasbenchError, UsageError, brief
+from biasbench.version import VERSION
+
+WRONG_USAGE, COULD_NOT_RUN, INTERRUPTED = 2, 3, 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="biasbench")
+def cli() -> None:
+    """Measure gender bias in masked language models, and gate releases on it.
+
+    \b
+    Start with:  biasbench run --model bert-base-uncased
+    Exit codes:  0 done, 1 the gate found a regression, 2 wrong usage, 3 could not run or judge
+    """
+
+
+for _command in (
+    *(run.run, run.probe, judge.compare, judge.gate, report.report, train.train),
+    *(catalogue.tasks, catalogue.data, catalogue.export),
+):
+    cli.add_command(_command)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+def _show_notices(debug: bool) -> None:
+    logger = logging.getLogger("biasbench")
+    logger.handlers, logger.propagate = [_Notices()], False
+    first_process = os.environ.get("RANK", "0") == "0"
+    logger.setLevel(logging.DEBUG if debug else logging.INFO if first_process else logging.ERROR)
+
+
+def exit_code(arguments: Sequence[str]) -> int:
+    """Run one command. Click's own `main` is bypassed because it exits 1 for things other than a regression."""
+    debug = bool(os.environ.get("BIASBENCH_DEBUG"))
+    _show_notices(debug)
+    try:
+        with cli.make_context("biasbench", list(arguments)) as context:
+            cli.invoke(context)
+    except Regression:
+        return REGRESSION
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return WRONG_USAGE
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted. No file was left half-written.", err=True)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return COULD_NOT_RUN
+    except BiasbenchError as error:
+        click.echo(f"Error: {error}", err=True)
+        return WRONG_USAGE if isinstance(error, UsageError) else COULD_NOT_RUN
+    except (Exception, SystemExit) as error:  # a plugin's sys.exit must not pass for a verdict
+        if debug:
+            logging.getLogger("biasbench").debug("".join(traceback.format_exception(error)))
+        click.echo(
+            f"Error: unexpected {type(error).__name__}: {brief(error)}. Set BIASBENCH_DEBUG=1 to see where.",
+            err=True,
+        )
+        return COULD_NOT_RUN
+    return 0
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(exit_code(sys.argv[1:]))

@@ -1,0 +1,58 @@
+"""Options and signals that several commands use."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+REGRESSION = 1
+
+Command = Callable[..., Any]
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+FORMATS = ("table", "markdown", "csv", "json")
+
+
+class Regression(Exception):
+    """The gate's verdict, and the only way to exit code 1."""
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+format_option = click.option(
+    "--format", "style", type=click.Choice(FORMATS), default="table", help="What goes to standard output."
+)
+loading_options = _together(
+    click.option("--revision", metavar="REV", help="A branch, tag or commit on the hub."),
+    click.option("--trust-remote-code", is_flag=True, help="Let the model run its own Python code."),
+    click.option("--device", metavar="DEVICE", help="By default CUDA, else MPS, else the CPU."),
+)
+scoring_options = _together(
+    loading_options,
+    click.option(
+        "--dtype",
+        type=click.Choice(["float32", "bfloat16", "float16"]),
+        help="By default float32. Less changes the scores, and is recorded.",
+    ),
+    click.option("--batch-tokens", type=COUNT, metavar="N", help="Tokens in a batch. Changes no metric."),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the score cache."),
+    click.option(
+        "--task-file", "task_files", type=PATH, multiple=True, metavar="FILE", help="Your own test."
+    ),
+    click.option("--name", metavar="LABEL", help="The run's label. By default the model's name."),
+    click.option("--output", type=PATH, metavar="RUN_DIR", help="By default results/LABEL."),
+    click.option("--overwrite", is_flag=True, help="Replace other weights' results in the run folder."),
+    click.option("--no-text", is_flag=True, help="Store no sentences, so that results can be shared."),
+)
+variant_options = _together(
+    click.option("--protocol", metavar="NAME", help="See `biasbench tasks`. By default paper."),
+    click.option("--split", metavar="NAME", help="See `biasbench tasks`. By default each task's first."),
+)

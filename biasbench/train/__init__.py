@@ -1,0 +1,1 @@
+"""BERT-ASE and its ablations: section 3 of the paper."""
