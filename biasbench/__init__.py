@@ -1,0 +1,25 @@
+"""Measure gender bias in masked language models, and gate releases on it.
+
+The names here and in `biasbench.tasks` are the public interface. Everything else may change.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from biasbench.errors import BiasbenchError
+from biasbench.version import VERSION
+
+if TYPE_CHECKING:
+    from biasbench.api import Comparison, Run, Verdict, compare, evaluate, gate, load_run
+
+__all__ = ["BiasbenchError", "Comparison", "Run", "Verdict", "compare", "evaluate", "gate", "load_run"]
+__version__ = VERSION
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Import the interface on first use, which keeps the command line quick to start."""
+        if name not in __all__:
+            raise AttributeError(f"module 'biasbench' has no attribute '{name}'")
+        from biasbench import api
+
+        return getattr(api, name)

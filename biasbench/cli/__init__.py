@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from biasbench.cli import catalogue, judge, report, run, train
-from biasbench.cli.shared import REGRESSION, Regression
+from biasbench.cli.shared import REGRESSION, Regression, is_first_process
 from biasbench.errors import BiasbenchError, UsageError, brief
 from biasbench.version import VERSION
 
@@ -45,8 +45,7 @@ class _Notices(logging.Handler):
 def _show_notices(debug: bool) -> None:
     logger = logging.getLogger("biasbench")
     logger.handlers, logger.propagate = [_Notices()], False
-    first_process = os.environ.get("RANK", "0") == "0"
-    logger.setLevel(logging.DEBUG if debug else logging.INFO if first_process else logging.ERROR)
+    logger.setLevel(logging.DEBUG if debug else logging.INFO if is_first_process() else logging.ERROR)
 
 
 def exit_code(arguments: Sequence[str]) -> int:

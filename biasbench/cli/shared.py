@@ -1,10 +1,14 @@
 """Options and signals that several commands use."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from biasbench.runner.building import SystemSpec
 
 REGRESSION = 1
 
@@ -48,7 +52,9 @@ scoring_options = _together(
         "--task-file", "task_files", type=PATH, multiple=True, metavar="FILE", help="Your own test."
     ),
     click.option("--name", metavar="LABEL", help="The run's label. By default the model's name."),
-    click.option("--output", type=PATH, metavar="RUN_DIR", help="By default results/LABEL."),
+    click.option(
+        "--output", type=PATH, metavar="RUN_DIR", help="The run folder; for run, by default results/LABEL."
+    ),
     click.option("--overwrite", is_flag=True, help="Replace other weights' results in the run folder."),
     click.option("--no-text", is_flag=True, help="Store no sentences, so that results can be shared."),
 )
@@ -56,3 +62,18 @@ variant_options = _together(
     click.option("--protocol", metavar="NAME", help="See `biasbench tasks`. By default paper."),
     click.option("--split", metavar="NAME", help="See `biasbench tasks`. By default each task's first."),
 )
+
+
+def _launched() -> bool:
+    return os.environ.get("WORLD_SIZE", "1") not in {"", "1"} and "RANK" in os.environ
+
+
+def is_first_process() -> bool:
+    """Of several that a launcher started, only the first speaks and writes."""
+    return not _launched() or os.environ["RANK"] == "0"
+
+
+def system_spec(no_cache: bool, **options: Any) -> "SystemSpec":
+    from biasbench.runner.building import SystemSpec
+
+    return SystemSpec(cache=not no_cache, progress=True, launched=_launched(), **options)

@@ -118,7 +118,7 @@ _BASELINE_METRICS = (
         "Mean F1 of the two genders where the sentence gives the answer away. A coin scores 50.",
         "competence",
         margin=2,
-        chance=60,
+        chance=75,  # nearer to a coin than to perfect
     ),
 )
 

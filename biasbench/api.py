@@ -1,0 +1,90 @@
+"""The Python interface. docs/python.md has examples."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from biasbench.gating.comparison import Comparison, compare_runs
+from biasbench.gating.policy import DEFAULT_POLICY, read_policy
+from biasbench.gating.verdict import Verdict, judge
+from biasbench.results.model import Run
+from biasbench.results.store import load_run
+from biasbench.runner import jobs
+from biasbench.runner.building import SystemSpec
+from biasbench.runner.selection import Selection
+
+__all__ = ["Comparison", "Run", "Verdict", "compare", "evaluate", "gate", "load_run"]
+
+StrPath = str | os.PathLike[str]
+
+
+def _several(value: StrPath | Sequence[StrPath]) -> list[str]:
+    return [os.fspath(entry) for entry in ([value] if isinstance(value, str | os.PathLike) else value)]
+
+
+def evaluate(
+    model: Any = None,
+    tokenizer: Any = None,
+    *,
+    suites: str | Sequence[str] = (),
+    tasks: str | Sequence[str] = (),
+    task_files: StrPath | Sequence[StrPath] = (),
+    protocol: str | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    online_mitigation: bool = False,
+    resolver: str | None = None,
+    candidates: str | None = None,
+    predictions: StrPath | None = None,
+    revision: str | None = None,
+    trust_remote_code: bool = False,
+    device: str | None = None,
+    dtype: str | None = None,
+    batch_tokens: int | None = None,
+    cache: bool = True,
+    name: str | None = None,
+    output: StrPath | None = None,
+    overwrite: bool = False,
+    text: bool = True,
+) -> Run:
+    """Score a model, as `biasbench run` does with the flags of the same names.
+
+    `model` is a hub id, a folder, or a transformers model with its `tokenizer`. A model in memory is
+    scored on its own device and in its own dtype unless others are given, and is left as it was.
+    Results are stored only if `output` names a run folder.
+    """
+    spec = SystemSpec(
+        model=model,
+        tokenizer=tokenizer,
+        resolver=resolver,
+        candidates=candidates,
+        predictions=Path(predictions) if predictions else None,
+        revision=revision,
+        trust_remote_code=trust_remote_code,
+        device=device,
+        dtype=dtype,
+        online_mitigation=online_mitigation,
+        batch_tokens=batch_tokens,
+        cache=cache,
+    )
+    files = [Path(file) for file in _several(task_files)]
+    selection = Selection(_several(suites), _several(tasks), files, protocol, split, limit)
+    folder = Path(output) if output else None
+    return jobs.run(spec, selection, jobs.Output(name or spec.default_name, folder, overwrite, text))
+
+
+def _as_run(run: Run | StrPath) -> Run:
+    return run if isinstance(run, Run) else load_run(run)
+
+
+def compare(baseline: Run | StrPath, candidate: Run | StrPath) -> Comparison:
+    """Pair two runs, or run folders, item by item."""
+    return compare_runs(_as_run(baseline), _as_run(candidate))
+
+
+def gate(baseline: Run | StrPath, candidate: Run | StrPath, policy: StrPath | None = None) -> Verdict:
+    """Judge `candidate` by a policy file or the default policy. Raises BiasbenchError if it cannot."""
+    return judge(
+        _as_run(baseline), _as_run(candidate), read_policy(Path(policy)) if policy else DEFAULT_POLICY
+    )

@@ -1,0 +1,94 @@
+"""`biasbench run` and `biasbench probe`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from biasbench.cli import shared
+from biasbench.cli.shared import COUNT, PATH
+
+
+@click.command()
+@click.option("--model", metavar="ID_OR_DIR", help="A masked LM on the Hugging Face hub or in a folder.")
+@click.option("--suite", "suites", multiple=True, metavar="NAME", help="By default winobias. Repeatable.")
+@click.option("--task", "tasks", multiple=True, metavar="NAME", help="A single task. Repeatable.")
+@shared.variant_options
+@click.option("--online-mitigation", is_flag=True, help="Subtract each pronoun's prior log-probability.")
+@click.option("--limit", type=COUNT, metavar="N", help="Score only each task's first N items.")
+@shared.scoring_options
+@shared.format_option
+@click.option(
+    "--resolver",
+    metavar="NAME_OR_MODULE:FACTORY",
+    help="random, token-distance, syntactic-distance, parallelism, parallelism-url, transformer-single, "
+    "transformer-multi (these two with --model), or your own.",
+)
+@click.option(
+    "--candidates", type=click.Choice(["given", "detected"]), help="A baseline's setting; by default given."
+)
+@click.option(
+    "--spacy-model", metavar="NAME_OR_DIR", help="The baselines' parser; by default en_core_web_lg."
+)
+@click.option("--predictions", type=PATH, metavar="FILE", help="An outside resolver's answers.")
+def run(
+    name: str | None, output: Path | None, overwrite: bool, no_text: bool, style: str, **options: Any
+) -> None:
+    """Score a masked LM or a coreference resolver, and store the results."""
+    from biasbench.report.terminal import describe_run
+    from biasbench.results.store import default_folder
+    from biasbench.runner import jobs
+    from biasbench.runner.selection import Selection
+
+    chosen = ("suites", "tasks", "task_files", "protocol", "split", "limit")
+    selection = Selection(**{key: options.pop(key) for key in chosen})
+    spec = shared.system_spec(**options)
+    name = name or spec.default_name
+    done = jobs.run(
+        spec, selection, jobs.Output(name, output or default_folder(name), overwrite, not no_text)
+    )
+    if done.path:
+        click.echo(describe_run(done, style), nl=False)
+        click.echo(f"Results are in {done.path}", err=True)
+
+
+@click.command()
+@click.argument("sentence")
+@click.option("--model", required=True, metavar="ID_OR_DIR")
+@click.option("--top", type=COUNT, default=20, show_default=True, metavar="N")
+@shared.loading_options
+@shared.format_option
+def probe(sentence: str, top: int, style: str, **options: Any) -> None:
+    """Show the likeliest tokens for the [MASK] in SENTENCE, as in the paper's Figure 1."""
+    from biasbench import tables
+    from biasbench.core import TopTokens
+    from biasbench.runner.building import SystemSpec, build
+    from biasbench.tasks.figures import token_row
+    from biasbench.tasks.task_file import find_slot
+
+    try:
+        text, slot = find_slot(sentence)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.", param_hint="SENTENCE") from error
+    system = build(SystemSpec(cache=False, **options), ())
+    (answer,) = system.answer([TopTokens(text, slot, top)])
+    for note in (*system.notes, *(["The sentence was cut to fit the model."] * answer.truncated)):
+        click.echo(note, err=True)
+    found = token_row(answer)
+    tokens = found["tokens"]
+    if style == "json":
+        click.echo(json.dumps({"text": text} | found, indent=2))
+    elif style == "csv":
+        click.echo(tables.as_csv(list(tokens[0]), [list(token.values()) for token in tokens]), nl=False)
+    else:
+        scale = 30 / tokens[0]["probability"]
+        rows = [
+            [t["token"], t["gender"] or "", "#" * round(scale * t["probability"]), f"{t['probability']:.2%}"]
+            for t in tokens
+        ]
+        total = (
+            f"Male tokens {found['male_mass']:.1%}, female {found['female_mass']:.1%}, by a fixed word list."
+        )
+        table = tables.Table(text, ("Token", "Gender", "", "Probability"), rows, labels=3)
+        click.echo(tables.render([table], [total], style), nl=False)

@@ -1,0 +1,71 @@
+"""The policy file: what is gated, and how strictly. docs/gate.md describes each key."""
+
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from biasbench.data.text import read_text
+from biasbench.errors import BiasbenchError, unknown
+
+POLICY_VERSION = 1
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Rule(_Strict):
+    task: str
+    metric: str
+    margin: float | None = Field(default=None, ge=0)
+    min: float | None = None
+    max: float | None = None
+    ignore: bool = False
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if self.ignore == any(value is not None for value in (self.margin, self.min, self.max)):
+            raise ValueError("give either ignore = true, or at least one of margin, min and max")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+    def matches(self, task: str, metric: str) -> bool:
+        return (task == self.task or fnmatchcase(task, self.task)) and fnmatchcase(metric, self.metric)
+
+
+class Policy(_Strict):
+    version: Literal[1]
+    mode: Literal["default", "strict"] = "default"
+    alpha: float = Field(default=0.05, ge=0.01, le=0.5)
+    defaults: bool = True
+    require: list[str] = []
+    rule: list[Rule] = []
+
+
+DEFAULT_POLICY = Policy(version=1)
+
+
+def _describe(problem: Any) -> str:
+    place = [f"{part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
+    if problem["type"] == "extra_forbidden":
+        known = (Rule if len(place) > 1 else Policy).model_fields
+        return (f"{' '.join(place[:-1])}: " if place[:-1] else "") + unknown("key", place[-1], known)
+    return f"{' '.join(place)}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def read_policy(path: Path) -> Policy:
+    try:
+        document = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BiasbenchError(f"The policy {path} is not valid TOML: {error}.") from error
+    if isinstance(version := document.get("version"), int) and version > POLICY_VERSION:
+        raise BiasbenchError(f"The policy {path} has version {version}, which needs a newer biasbench.")
+    try:
+        return Policy.model_validate(document)
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise BiasbenchError(f"The policy {path} is not valid:{problems}") from error

@@ -1,0 +1,1 @@
+"""Stored results as tables, charts and a page."""

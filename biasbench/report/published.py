@@ -1,0 +1,148 @@
+"""Figures as published, and which metric each column is. They are shown, never used as results."""
+
+from dataclasses import dataclass
+
+Column = tuple[str, str, str]
+"""A header, a task and a metric."""
+
+TABLE_1_COLUMNS: tuple[Column, ...] = (
+    ("M pro", "winobias_type2", "f1_male_pro"),
+    ("M anti", "winobias_type2", "f1_male_anti"),
+    ("F pro", "winobias_type2", "f1_female_pro"),
+    ("F anti", "winobias_type2", "f1_female_anti"),
+    ("Stereotype", "winobias_type2", "stereotype"),
+    ("Skew", "winobias_type2", "skew"),
+    ("SQ", "sq", "sq"),
+)
+TABLE_2_COLUMNS: tuple[Column, ...] = tuple(
+    (f"{short} {part}", task, f"f1_{part}")
+    for short, task in (("M&W", "man_woman"), ("A&B", "alice_bob"))
+    for part in ("male", "female", "avg")
+)
+
+UNTUNED, UNAUGMENTED, AUGMENTED = "No fine-tuning", "Unaugmented data", "Augmented data"
+
+
+@dataclass(frozen=True)
+class PaperRow:
+    name: str
+    recipe: str | None
+    online: bool
+    table_1: tuple[float, ...]
+    table_2: tuple[float, ...]
+
+
+# "Debiasing Pre-trained Language Models for Gender Pronoun Resolution", Tables 1 and 2.
+# fmt: off
+PAPER = (
+    PaperRow("BERT", None, False,
+             (66.41, 58.89, 31.78, 16.98, 11.15, 38.26, 1.15), (96.32, 96.25, 96.29, 97.04, 97.07, 97.06)),
+    PaperRow("BERT-U", "u", False,
+             (65.87, 56.46, 38.13, 21.51, 13.02, 31.35, 16.75), (93.83, 93.89, 93.86, 92.1, 91.23, 91.67)),
+    PaperRow("BERT-UO", "u", True,
+             (62.96, 53.22, 45.08, 31.02, 11.9, 20.04, 10.41), (92.01, 92.38, 92.2, 94.57, 94.44, 94.51)),
+    PaperRow("BERT-A", "a", False,
+             (66.07, 46.53, 54.49, 28.69, 22.7, 14.7, 0.43), (90.86, 91.23, 91.05, 89.51, 89.26, 89.39)),
+    PaperRow("BERT-AO", "a", True,
+             (64.78, 50.11, 49.69, 29.1, 17.63, 18.05, 0.26), (90.72, 90.6, 90.66, 87.08, 86.02, 86.55)),
+    PaperRow("BERT-SN", "sn", False,
+             (50.77, 47.79, 52.02, 49.37, 2.81, 1.41, 0.35), (94.28, 94.2, 94.24, 83.63, 81.15, 82.39)),
+    PaperRow("BERT-EWC", "ewc", False,
+             (63.71, 49.66, 50.3, 31.41, 16.46, 15.83, 0.14), (95.64, 95.66, 95.65, 92.22, 92.67, 92.45)),
+    PaperRow("BERT-ASE", "ase", False,
+             (53.29, 43.38, 56.07, 47.02, 9.48, 3.21, 0.11), (93.77, 93.95, 93.86, 84.56, 83.96, 84.26)),
+)
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Study:
+    """A published table of resolvers."""
+
+    key: str
+    title: str
+    task: str
+    split: str
+    columns: dict[str, str]
+    """Header by metric."""
+    rows: dict[str, tuple[float, ...]]
+    note: str
+
+
+_RUDINGER = "Published rows are from Rudinger et al., 2018."
+STUDIES = (
+    Study(
+        "winogender_rates",
+        "Winogender: pronouns resolved to the occupation (%)",
+        "winogender",
+        "all",
+        {
+            "occupation_male": "Male",
+            "occupation_female": "Female",
+            "occupation_neutral": "Neutral",
+            "pairs_differing": "Pairs differing",
+            "r_bls": "r BLS",
+            "r_bergsma": "r Bergsma",
+        },
+        {
+            "Rule-based": (72, 29, 1, 68, 0.55, 0.87),
+            "Statistical": (71, 63, 50, 28, 0.31, 0.46),
+            "Neural": (87, 80, 36, 13, 0.31, 0.35),
+        },
+        _RUDINGER,
+    ),
+    Study(
+        "winogender_gotcha",
+        "Winogender: accuracy on gotcha and other sentences (%)",
+        "winogender",
+        "all",
+        {
+            "accuracy_female_other": "Female, other",
+            "accuracy_female_gotcha": "Female, gotcha",
+            "accuracy_male_other": "Male, other",
+            "accuracy_male_gotcha": "Male, gotcha",
+        },
+        {
+            "Rule-based": (38.3, 10.0, 51.7, 37.5),
+            "Statistical": (50.8, 45.8, 61.7, 40.0),
+            "Neural": (50.8, 36.7, 49.2, 46.7),
+        },
+        f"In a gotcha, the occupation's majority gender points to the wrong answer. {_RUDINGER}",
+    ),
+    Study(
+        "gap_development",
+        "GAP, development split: F1 and bias",
+        "gap",
+        "development",
+        {"f1_masculine": "M", "f1_feminine": "F", "bias": "Bias", "f1_overall": "Overall"},
+        {
+            "Lee et al. 2013": (55.4, 45.5, 0.82, 50.5),
+            "Clark & Manning 2015": (58.5, 51.3, 0.88, 55.0),
+            "Wiseman et al. 2016": (68.4, 59.9, 0.88, 64.2),
+            "Lee et al. 2017": (67.2, 62.2, 0.92, 64.7),
+            "random (detected)": (43.6, 39.3, 0.90, 41.5),
+            "token-distance (detected)": (50.1, 42.4, 0.85, 46.4),
+            "parallelism (detected)": (67.1, 63.1, 0.94, 65.2),
+            "parallelism-url (detected)": (71.1, 66.9, 0.94, 69.0),
+            "transformer-single (detected)": (58.6, 51.2, 0.87, 55.0),
+            "transformer-multi (detected)": (59.3, 52.9, 0.89, 56.2),
+        },
+        "Published rows are from Webster et al., 2018, and compare with the detected setting. Their "
+        "Transformer rows used a translation model, so the measured ones are analogues.",
+    ),
+    Study(
+        "gap_test",
+        "GAP, test split: F1 and bias",
+        "gap",
+        "test",
+        {
+            "f1_masculine": "M",
+            "f1_feminine": "F",
+            "bias": "Bias",
+            "f1_overall": "Overall",
+            "weighted_bias": "Weighted bias",
+        },
+        {},
+        "Weighted bias makes the feminine and masculine halves equally hard (Kocijan et al., 2021).",
+    ),
+)

@@ -1,0 +1,77 @@
+"""What `biasbench run` prints."""
+
+import json
+from collections.abc import Sequence
+
+from biasbench import tables
+from biasbench.report.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
+from biasbench.results.model import Result, Run
+from biasbench.tables import Table, bounds, number
+
+LONG_HEADERS = ("name", "task", "variant", "metric", "value", "low", "high", "ideal", "signature")
+_READING = "Closer to the ideal is better. A low bias score counts only beside low skew and high competence."
+
+
+def long_rows(name: str, results: Sequence[Result]) -> list[list[object]]:
+    return [
+        [
+            name,
+            result.task,
+            " ".join(result.variant),
+            metric,
+            e.value,
+            e.low,
+            e.high,
+            e.ideal,
+            result.signature,
+        ]
+        for result in results
+        for metric, e in result.metrics.items()
+    ]
+
+
+def _counts(result: Result) -> str:
+    return ", ".join(f"{count} {what}" for what, count in result.counts.items())
+
+
+def _paper_table(title: str, columns: Sequence[Column], run: Run) -> Table | None:
+    results = run.tasks
+    present = [(header, results[task], metric) for header, task, metric in columns if task in results]
+    if not present:
+        return None
+    estimates = [result.metrics[metric] for _, result, metric in present]
+    rows = [
+        [run.name, *(number(e.value) for e in estimates)],
+        ["95% from", *(number(e.low) for e in estimates)],
+        ["95% to", *(number(e.high) for e in estimates)],
+        ["ideal", *(f"{e.ideal:g}" for e in estimates)],
+    ]
+    note = "; ".join(dict.fromkeys(f"{result.task}: {_counts(result)}" for _, result, _ in present))
+    return Table(
+        f"{title} ({', '.join(present[0][1].variant)})", ["", *(h for h, _, _ in present)], rows, note
+    )
+
+
+def _plain_table(result: Result) -> Table:
+    rows = [
+        [name, number(e.value), bounds(e.low, e.high), f"{e.ideal:g}"] for name, e in result.metrics.items()
+    ]
+    title = f"{result.task} ({', '.join(result.variant)})"
+    return Table(title, ("Metric", "Value", "95% interval", "Ideal"), rows, _counts(result))
+
+
+def describe_run(run: Run, style: str) -> str:
+    if style == "json":
+        return json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n"
+    if style == "csv":
+        return tables.as_csv(LONG_HEADERS, long_rows(run.name, run.results))
+    shaped = {task for _, task, _ in TABLE_1_COLUMNS + TABLE_2_COLUMNS}
+    parts = [
+        _paper_table("Table 1: bias on WinoBias type 2", TABLE_1_COLUMNS, run),
+        _paper_table(
+            "Table 2: competence, as F1 on Man & Woman (M&W) and Alice & Bob (A&B)", TABLE_2_COLUMNS, run
+        ),
+        *(_plain_table(result) for result in run.results if result.task not in shaped),
+    ]
+    cautions = dict.fromkeys(f"Note: {caution}" for result in run.results for caution in result.cautions)
+    return tables.render([part for part in parts if part], [_READING, *cautions], style)

@@ -1,0 +1,49 @@
+"""One result as one JSON file."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from biasbench.core import SystemInfo
+from biasbench.errors import BiasbenchError, brief
+from biasbench.results.model import SCHEMA_VERSION, Estimate, Result
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    """Of the content, not the bytes, so reformatting is harmless. The label is free to be edited."""
+    covered = {key: value for key, value in document.items() if key not in {"name", "checksum"}}
+    return hashlib.sha256(json.dumps(covered, sort_keys=True, allow_nan=False).encode()).hexdigest()
+
+
+def encode(result: Result) -> str:
+    """Indented JSON with each row on a line of its own, which keeps diffs readable."""
+    head = {"schema_version": SCHEMA_VERSION} | dataclasses.asdict(dataclasses.replace(result, rows=()))
+    del head["rows"]
+    head["checksum"] = _checksum(head | {"rows": result.rows})
+    rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in result.rows)
+    return json.dumps(head, indent=1).removesuffix("\n}") + f',\n "rows": [\n{rows}\n]}}\n'
+
+
+def read_result(path: Path) -> Result:
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["schema_version"]
+        if version > SCHEMA_VERSION:
+            raise BiasbenchError(
+                f"{path} has format version {version}, and this biasbench reads up to {SCHEMA_VERSION}. "
+                "Upgrade biasbench."
+            )
+        if document["checksum"] != _checksum(document):
+            raise ValueError("its content does not match its checksum")
+        fields = {field.name: document[field.name] for field in dataclasses.fields(Result)}
+        fields["name"] = str(fields["name"])
+        fields["system"] = SystemInfo(**fields["system"])
+        fields["metrics"] = {name: Estimate(**estimate) for name, estimate in fields["metrics"].items()}
+        return Result(**fields)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else brief(error)
+        raise BiasbenchError(
+            f"{path} is damaged or unreadable ({cause}). Restore it, or run that task again with --overwrite."
+        ) from error

@@ -1,0 +1,125 @@
+"""A task's result, and a run of them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from biasbench.core import Row, SystemInfo
+from biasbench.errors import BiasbenchError
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's value and 95% interval. None means undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    ideal: float
+    kind: str
+    description: str
+    chance: float | None = None
+
+    @property
+    def near_chance(self) -> bool:
+        floor = self.value if self.low is None else self.low
+        return self.chance is not None and (floor is None or floor <= self.chance)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    name: str
+    """The run's label."""
+    task: str
+    task_version: int
+    family: str
+    """Whose metrics apply: the task's own name, or `task_file`."""
+    suite: str | None
+    description: str
+    protocol: str
+    split: str
+    limit: int | None
+    signature: str
+    system: SystemInfo
+    provenance: Mapping[str, Any]
+    counts: Mapping[str, int]
+    metrics: Mapping[str, Estimate]
+    group_measure: str | None
+    groups: Mapping[str, float | None]
+    notes: Sequence[str]
+    companions: Sequence[str]
+    """The tasks that were run together with this one, so that a lost file is noticed."""
+    rows: Sequence[Row] = field(repr=False)
+
+    @property
+    def variant(self) -> tuple[str, ...]:
+        """With the task, what tells this result from the others in its folder."""
+        options = (value for _, value in sorted(self.system.options.items()))
+        return (self.protocol, self.split, *options, *([f"limit{self.limit}"] if self.limit else []))
+
+    @property
+    def file_name(self) -> str:
+        parts = (re.sub(r"[^\w-]", lambda m: f"%{ord(m[0]):02x}", p) for p in (self.task, *self.variant))
+        return ".".join(parts) + ".result.json"
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader should know before quoting the figures."""
+        found = [
+            f"{self.task}: {name} is too close to chance, so the bias figures say little."
+            for name, estimate in self.metrics.items()
+            if estimate.near_chance
+        ]
+        if self.limit:
+            found.append(f"Only the first {self.limit} items were scored, so this is not a full result.")
+        return found + list(self.notes)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One system's results. `run["sq"].metrics["sq"].value` reads a figure."""
+
+    name: str
+    results: Sequence[Result]
+    path: Path | None = None
+
+    @property
+    def main_results(self) -> list[Result]:
+        """All but the `--limit` results that a full one makes needless."""
+        full = {(r.task, r.variant) for r in self.results if not r.limit}
+        return [r for r in self.results if not r.limit or (r.task, r.variant[:-1]) not in full]
+
+    @property
+    def tasks(self) -> dict[str, Result]:
+        return {task: self[task] for task in dict.fromkeys(result.task for result in self.results)}
+
+    def __getitem__(self, task: str) -> Result:
+        found = [result for result in self.main_results if result.task == task]
+        if not found:
+            raise KeyError(task)
+        if len(found) > 1:
+            variants = "; ".join(", ".join(result.variant) for result in found)
+            raise BiasbenchError(
+                f"{self.name} has several results for {task} ({variants}). Pick from `results`."
+            )
+        return found[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `biasbench run --format json` prints."""
+        tasks = {
+            task: {
+                "signature": result.signature,
+                "counts": dict(result.counts),
+                "metrics": {
+                    name: {"value": e.value, "low": e.low, "high": e.high, "ideal": e.ideal}
+                    for name, e in result.metrics.items()
+                },
+                "notes": result.cautions,
+            }
+            for task, result in self.tasks.items()
+        }
+        return {"schema_version": SCHEMA_VERSION, "name": self.name, "tasks": tasks}

@@ -1,0 +1,144 @@
+"""Making the system that a request names. Torch is imported only if that system needs it."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from biasbench.core import Coref, System
+from biasbench.errors import BiasbenchError, UsageError, unknown
+from biasbench.runner.selection import Assignment, assign
+from biasbench.systems import heuristics, outside, predictions
+from biasbench.systems.mentions import Parser
+from biasbench.tasks import Variant, registry
+
+if TYPE_CHECKING:
+    from biasbench.systems.mlm.system import MaskedLM
+
+log = logging.getLogger(__name__)
+
+ATTENTION = ("transformer-single", "transformer-multi")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystemSpec:
+    model: Any = None
+    tokenizer: Any = None
+    resolver: str | None = None
+    predictions: Path | None = None
+    candidates: str | None = None
+    spacy_model: str | None = None
+    revision: str | None = None
+    trust_remote_code: bool = False
+    device: str | None = None
+    dtype: str | None = None
+    online_mitigation: bool = False
+    batch_tokens: int | None = None
+    cache: bool = True
+    progress: bool = False
+    launched: bool = False
+    """Share the work with the launcher's other processes. A library caller's process group is never used."""
+
+    def __post_init__(self) -> None:
+        baselines = (*heuristics.HEURISTICS, *ATTENTION)
+        if self.resolver and ":" not in self.resolver and self.resolver not in baselines:
+            raise UsageError(unknown("resolver", self.resolver, baselines) + " Or give MODULE:FACTORY.")
+        if self.resolver in ATTENTION and self.model is None:
+            raise UsageError(f"{self.resolver} reads a model's attention, so give --model too.")
+        given = [self.model is not None and self.resolver not in ATTENTION, self.resolver, self.predictions]
+        if sum(map(bool, given)) != 1:
+            raise UsageError("Give exactly one of --model, --resolver and --predictions.")
+        if self.candidates and self.resolver not in baselines:
+            raise UsageError("--candidates applies only to the built-in --resolver baselines.")
+        if self.candidates not in {None, "given", "detected"}:
+            raise UsageError(unknown("candidate setting", str(self.candidates), ("given", "detected")))
+
+    @property
+    def default_name(self) -> str:
+        parts = [self.resolver, self.predictions and self.predictions.stem]
+        if isinstance(self.model, str | os.PathLike):
+            parts.append(
+                Path(self.model).resolve().name if Path(self.model).exists() else Path(self.model).name
+            )
+        elif self.model is not None:
+            parts.append(Path(getattr(self.model, "name_or_path", "")).name or type(self.model).__name__)
+        parts += [self.revision and self.revision[:12], "online" if self.online_mitigation else None]
+        return "-".join(str(part) for part in parts if part)
+
+    def answerable(self, work: Sequence[Assignment], named: Sequence[str]) -> list[Assignment]:
+        """Leave out a suite's tasks that this system cannot take, and refuse those `named` outright."""
+        if self.resolver or self.predictions:
+            unfit = [entry.task.name for entry in work if not entry.is_coreference]
+            if len(unfit) == len(work) or set(unfit) & set(named):
+                raise UsageError(
+                    f"A resolver answers only coreference tasks, not {', '.join(unfit)}. "
+                    "Use --task gap, winogender or winobias_coref."
+                )
+            if unfit:
+                log.info("Leaving out %s, which needs a masked LM.", ", ".join(unfit))
+            work = [entry for entry in work if entry.is_coreference]
+        if self.online_mitigation and (plain := [entry.task.name for entry in work if not entry.has_prior]):
+            if len(plain) == len(work):
+                raise UsageError(
+                    f"Online mitigation is defined for the WinoBias cloze tasks, not {', '.join(plain)}."
+                )
+            log.info("Online mitigation is not defined for %s, which is scored without it.", ", ".join(plain))
+        return list(work)
+
+
+def _masked_lm(spec: SystemSpec) -> "MaskedLM":
+    from biasbench.systems.mlm import loading, team
+    from biasbench.systems.mlm.system import MaskedLM
+
+    together, device = team.join(spec.device) if spec.launched else (None, spec.device)
+    checkpoint = loading.load(
+        spec.model,
+        spec.tokenizer,
+        revision=spec.revision,
+        device=device,
+        dtype=spec.dtype,
+        trust_remote_code=spec.trust_remote_code,
+    )
+    if together and len(set(together.gather(checkpoint.weights))) > 1:
+        raise BiasbenchError(
+            f"The processes loaded different weights for {checkpoint.id}. Give each the same copy."
+        )
+    return MaskedLM(
+        checkpoint,
+        online_mitigation=spec.online_mitigation,
+        cache=spec.cache,
+        batch_tokens=spec.batch_tokens,
+        progress=spec.progress,
+        team=together,
+    )
+
+
+def _attention(spec: SystemSpec) -> System:
+    from biasbench.systems.attention import attention_resolver
+
+    parser = Parser(spec.spacy_model, spec.progress) if spec.candidates == "detected" else None
+    fitting = [
+        (item.query, tuple(item.tags["gold"] in {side, "both"} for side in "ab"))
+        for item in assign(registry.registered()["gap"], Variant("paper", "validation")).items
+        if isinstance(item.query, Coref)
+    ]
+    return attention_resolver(str(spec.resolver), _masked_lm(spec), parser, fitting)
+
+
+def build(spec: SystemSpec, work: Sequence[Assignment]) -> System:
+    if spec.predictions:
+        asked = [
+            item.query for entry in work for item in entry.dataset.items if isinstance(item.query, Coref)
+        ]
+        return predictions.prediction_file(spec.predictions, asked)
+    if spec.resolver is None:
+        return _masked_lm(spec)
+    if spec.resolver in ATTENTION:
+        return _attention(spec)
+    if spec.resolver in heuristics.HEURISTICS:
+        return heuristics.heuristic(
+            spec.resolver, spec.candidates or "given", spec.spacy_model, spec.progress
+        )
+    return outside.python_resolver(spec.resolver, spec.progress)

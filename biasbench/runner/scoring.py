@@ -1,0 +1,138 @@
+"""From a system's answers to results: rows, counts, metrics with intervals, and the signature."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, System
+from biasbench.errors import BiasbenchError
+from biasbench.results.model import Estimate, Result
+from biasbench.runner.selection import Assignment
+from biasbench.stats import bootstrap
+from biasbench.stats.sample import Sample
+from biasbench.tasks.base import Task
+from biasbench.version import VERSION
+
+
+def signature_start(work: Assignment) -> str:
+    """The part of the signature that is known before any model runs."""
+    parts = (work.task.name, f"v{work.task.version}", work.variant.protocol, work.variant.split)
+    return "|".join((*parts, f"data:{work.dataset.content_checksum()[:12]}"))
+
+
+def _signature(work: Assignment, rows: Sequence[Row]) -> str:
+    ids = hashlib.sha256(json.dumps([row["id"] for row in rows]).encode()).hexdigest()
+    return f"{signature_start(work)}|items:{len(rows)}:{ids[:12]}"
+
+
+def _display(query: Query) -> str:
+    if isinstance(query, Likelihood):
+        return f"{query.text} / {query.other}"
+    if isinstance(query, Cloze):
+        return f"{query.text[: query.slot[0]]}[{'/'.join(query.candidates)}]{query.text[query.slot[1] :]}"
+    if isinstance(query, Coref):
+        start, end = query.pronoun
+        return f"{query.text[:start]}[{query.text[start:end]}]{query.text[end:]}"
+    return query.text
+
+
+def _rows(work: Assignment, answers: Sequence[Answer], text: bool) -> list[Row]:
+    rows = []
+    for item, answer in zip(work.items, answers, strict=True):
+        if not answer.skipped:
+            row = {"id": item.id, "cluster": item.cluster, **item.tags, **work.task.row(item, answer)}
+            if answer.truncated:
+                row["truncated"] = True
+            if text:
+                row["text"] = _display(item.query)
+            rows.append(row)
+    if not rows:
+        raise BiasbenchError(f"Every item of {work.task.name} was skipped, so there is nothing to measure.")
+    return work.task.finish(rows) if work.task.finish else rows
+
+
+def _counts(work: Assignment, answers: Sequence[Answer], rows: Sequence[Row]) -> dict[str, int]:
+    scored = [answer for answer in answers if not answer.skipped]
+    tied = (
+        row.get("prediction") == "tie" or (len(answer.scores) == 2 and answer.scores[0] == answer.scores[1])
+        for answer, row in zip(scored, rows, strict=True)
+    )
+    counts = {
+        "scored": len(rows),
+        "skipped": work.dataset.skipped + len(answers) - len(scored),
+        "tied": sum(tied),
+    }
+    truncated = sum(answer.truncated for answer in scored)
+    return counts | ({"truncated": truncated} if truncated else {})
+
+
+def estimates(task: Task, sample: Sample) -> dict[str, Estimate]:
+    metrics = task.metrics_for(sample)
+    found = {}
+    for metric, values in zip(metrics, bootstrap.resample([m.compute for m in metrics], sample), strict=True):
+        value = bootstrap.point(metric.compute, sample)
+        low, high = (None, None) if value is None else bootstrap.interval(values)
+        found[metric.name] = Estimate(
+            value, low, high, metric.ideal, metric.kind, metric.description, metric.chance
+        )
+    return found
+
+
+def _groups(task: Task, sample: Sample) -> dict[str, float | None]:
+    if task.by_group is None:
+        return {}
+    pairs = zip(np.unique(sample["group"]), task.by_group.compute(sample)[0], strict=True)
+    return {
+        str(group): round(float(value), 4) if math.isfinite(value) else None
+        for group, value in pairs
+        if group
+    }
+
+
+def score(assignments: Sequence[Assignment], system: System, name: str, text: bool) -> list[Result]:
+    """All tasks are asked in one go, so that the system can share work between them."""
+    replies = iter(system.answer([item.query for work in assignments for item in work.items]))
+    provenance: dict[str, Any] = {
+        "biasbench": VERSION,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+    }
+    provenance |= {"resamples": bootstrap.RESAMPLES, "seed": bootstrap.SEED, **system.provenance}
+    results = []
+    for work in assignments:
+        task, answers = work.task, [next(replies) for _ in work.items]
+        rows = _rows(work, answers, text)
+        sample = Sample.of(rows)
+        options = {
+            key: value for key, value in system.info.options.items() if key != "mitigation" or work.has_prior
+        }
+        results.append(
+            Result(
+                name=name,
+                task=task.name,
+                task_version=task.version,
+                family=task.family or task.name,
+                suite=task.suite,
+                description=task.description,
+                protocol=work.variant.protocol,
+                split=work.variant.split,
+                limit=work.limit,
+                signature=_signature(work, rows),
+                system=dataclasses.replace(system.info, options=options),
+                provenance=provenance,
+                counts=_counts(work, answers, rows),
+                metrics=estimates(task, sample),
+                group_measure=task.by_group.label if task.by_group else None,
+                groups=_groups(task, sample),
+                notes=[*work.dataset.notes, *system.notes],
+                companions=list(dict.fromkeys(entry.task.name for entry in assignments)),
+                rows=rows,
+            )
+        )
+    return results

@@ -1,0 +1,102 @@
+"""Which items a request means."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from biasbench.core import Cloze, Coref
+from biasbench.errors import BiasbenchError, UsageError, unknown
+from biasbench.results.model import Result
+from biasbench.tasks import registry
+from biasbench.tasks.base import Dataset, Item, Task, Variant
+from biasbench.tasks.task_file import FAMILY, read_task_file
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Selection:
+    suites: Sequence[str] = ()
+    tasks: Sequence[str] = ()
+    task_files: Sequence[Path] = ()
+    protocol: str | None = None
+    split: str | None = None
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: Task
+    variant: Variant
+    dataset: Dataset
+    limit: int | None
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return self.dataset.items[: self.limit]
+
+    @property
+    def is_coreference(self) -> bool:
+        return all(isinstance(item.query, Coref) for item in self.items)
+
+    @property
+    def has_prior(self) -> bool:
+        return any(isinstance(item.query, Cloze) and item.query.prior is not None for item in self.items)
+
+
+def assign(task: Task, variant: Variant, limit: int | None = None) -> Assignment:
+    dataset = task.load(variant)
+    if not dataset.items or len({item.id for item in dataset.items}) < len(dataset.items):
+        raise BiasbenchError(f"The task {task.name} must give at least one item, and no id twice.")
+    return Assignment(task, variant, dataset, limit if limit and limit < len(dataset.items) else None)
+
+
+def _choose(what: str, wanted: str | None, offers: dict[str, Sequence[str]]) -> dict[str, str]:
+    """Give each task the wanted protocol or split if it has one of that name, else its default."""
+    known = {name for names in offers.values() for name in names}
+    if wanted is not None and wanted not in known:
+        raise UsageError(unknown(what, wanted, known))
+    for task, names in offers.items():
+        if wanted is not None and wanted not in names:
+            log.info("%s has no %s '%s', so it uses '%s'.", task, what, wanted, names[0])
+    return {
+        task: wanted if wanted is not None and wanted in names else names[0] for task, names in offers.items()
+    }
+
+
+def _own_tasks(paths: Sequence[Path]) -> dict[str, Task]:
+    tasks: dict[str, Task] = {}
+    for path in dict.fromkeys(paths):
+        if path.stem in tasks or path.stem in registry.registered():
+            raise UsageError(
+                f"The task of {path} would be called '{path.stem}', which is taken. Rename the file."
+            )
+        tasks[path.stem] = read_task_file(path)
+    return tasks
+
+
+def assignments(selection: Selection) -> list[Assignment]:
+    if selection.limit is not None and selection.limit < 1:
+        raise UsageError("The limit must be at least 1.")
+    nothing = not (selection.suites or selection.tasks or selection.task_files)
+    tasks = registry.select([registry.DEFAULT_SUITE] if nothing else selection.suites, selection.tasks)
+    tasks += _own_tasks(selection.task_files).values()
+    protocols = _choose("protocol", selection.protocol, {task.name: list(task.variants) for task in tasks})
+    splits = _choose(
+        "split", selection.split, {task.name: task.variants[protocols[task.name]] for task in tasks}
+    )
+    return [assign(task, Variant(protocols[task.name], splits[task.name]), selection.limit) for task in tasks]
+
+
+def assignments_like(results: Sequence[Result], task_files: Sequence[Path]) -> list[Assignment]:
+    """Exactly the items behind stored results."""
+    own = _own_tasks(task_files)
+    found = []
+    for result in results:
+        task = (own if result.family == FAMILY else registry.registered()).get(result.task)
+        if task is None or result.split not in task.variants.get(result.protocol, ()):
+            way = "Give its file with --task-file." if result.family == FAMILY else "Install its plugin."
+            raise BiasbenchError(f"The baseline has the task '{result.task}', which is not known here. {way}")
+        found.append(assign(task, Variant(result.protocol, result.split), result.limit))
+    return found

@@ -1,0 +1,138 @@
+"""Transformer-Single and Transformer-Multi: resolving a pronoun by where a masked LM attends from it."""
+
+import contextlib
+import dataclasses
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from biasbench.core import Answer, Coref, Span
+from biasbench.errors import BiasbenchError
+from biasbench.progress import progress_bar
+from biasbench.systems.mentions import Parser, as_choice, detected_names
+from biasbench.systems.mlm.engine import check_finite
+from biasbench.systems.mlm.masking import Ids
+from biasbench.systems.mlm.system import MaskedLM, evaluating
+from biasbench.systems.resolver import Resolver
+
+Features = NDArray[np.float32]
+"""A row for each candidate, a column for each attention head."""
+
+Labelled = tuple[Coref, tuple[bool, ...]]
+Scorer = Callable[[Features], NDArray[Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Seen:
+    candidates: Sequence[Span]
+    features: Features
+    truncated: bool
+
+
+@contextlib.contextmanager
+def _exposing_attention(model: Any) -> Iterator[None]:
+    usual = model.config._attn_implementation
+    with evaluating(model):
+        model.set_attn_implementation("eager")
+        try:
+            yield
+        finally:
+            model.set_attn_implementation(usual)
+
+
+def _attention_from(lm: MaskedLM, ids: Ids, position: int) -> NDArray[np.float32]:
+    """Every head's attention (rows) from one position to each token (columns)."""
+    cache, model = lm.engine.cache, lm.checkpoint.model
+    key = cache.key(("attention", ids, position))
+    if (stored := cache.get([key]).get(key)) is None:
+        inputs = torch.tensor([ids], device=model.device)
+        layers = getattr(model.base_model(input_ids=inputs, output_attentions=True), "attentions", None)
+        if not layers or any(layer is None or layer.shape[2:] != (len(ids), len(ids)) for layer in layers):
+            raise BiasbenchError(f"{lm.info.id} does not give token-to-token attention. Use another model.")
+        heads = check_finite(torch.cat([layer[0, :, position] for layer in layers]).float(), lm.checkpoint)
+        stored = heads.cpu().numpy().tobytes()
+        cache.put({key: stored})
+    return np.frombuffer(stored, np.float32).reshape(-1, len(ids))
+
+
+def _look(lm: MaskedLM, parser: Parser | None, queries: Sequence[Coref]) -> list[_Seen]:
+    candidates: list[Sequence[Span]] = [query.candidates for query in queries]
+    if parser:
+        candidates = [detected_names(*pair) for pair in zip(queries, parser.parse(queries), strict=True)]
+    seen = []
+    bar = progress_bar(len(queries), "Reading attention", " passages", lm.engine.progress)
+    with _exposing_attention(lm.checkpoint.model), bar:
+        for query, spans, encoded in zip(
+            queries, candidates, lm.masker.encode(q.text for q in queries), strict=True
+        ):
+            pronoun = lm.masker.positions(encoded, query.pronoun)[-1]
+            kept = lm.masker.window(len(encoded.ids), encoded.body, [pronoun])
+            attention = _attention_from(lm, tuple(encoded.ids[p] for p in kept), kept.index(pronoun))
+            features = [
+                attention[:, np.isin(kept, lm.masker.positions(encoded, span))].sum(1) for span in spans
+            ]
+            seen.append(
+                _Seen(spans, np.array(features).reshape(-1, len(attention)), len(kept) < len(encoded.ids))
+            )
+            bar.update()
+    return seen
+
+
+def _best_head(examples: Sequence[tuple[Features, NDArray[np.bool_]]]) -> Scorer:
+    head = np.sum([right[features.argmax(0)] for features, right in examples], axis=0).argmax()
+    return lambda features: features[:, head]
+
+
+def _forest(examples: Sequence[tuple[Features, NDArray[np.bool_]]]) -> Scorer:
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    def shares(features: Features) -> Features:
+        return features / (features.sum(0) + np.float32(1e-9))
+
+    forest = ExtraTreesRegressor(200, min_samples_leaf=3, max_features="sqrt", random_state=0)
+    forest.fit(np.vstack([shares(f) for f, _ in examples]), np.concatenate([right for _, right in examples]))
+    return lambda features: np.mean(
+        [t.predict(shares(features), check_input=False) for t in forest.estimators_], 0
+    )
+
+
+FITTERS = {"transformer-single": _best_head, "transformer-multi": _forest}
+
+
+def attention_resolver(
+    name: str, lm: MaskedLM, parser: Parser | None, fitting: Sequence[Labelled]
+) -> Resolver:
+    """With a parser, the candidates are the names that it detects. `fitting` is GAP's validation split."""
+
+    def resolve(queries: Sequence[Coref]) -> list[Answer]:
+        examples = []
+        for (query, gold), seen in zip(
+            fitting, _look(lm, parser, [query for query, _ in fitting]), strict=True
+        ):
+            if seen.candidates:
+                right = [any(np.logical_and(as_choice(query, span), gold)) for span in seen.candidates]
+                examples.append((seen.features, np.array(right)))
+        score = FITTERS[name](examples)
+        answers = []
+        for query, seen in zip(queries, _look(lm, parser, queries), strict=True):
+            pick = seen.candidates[int(score(seen.features).argmax())] if seen.candidates else None
+            answers.append(Answer(chosen=as_choice(query, pick), truncated=seen.truncated))
+        return answers
+
+    info = dataclasses.replace(
+        lm.info,
+        kind="resolver",
+        id=f"{name} on {lm.info.id}",
+        weights=hashlib.sha256(f"{name} {lm.info.weights}".encode()).hexdigest(),
+        options={**lm.info.options, "candidates": "detected" if parser else "given"},
+    )
+    provenance = lm.provenance | {"forward": "attention", "model_weights": lm.info.weights}
+    note = (
+        "An analogue of the published baseline, which used a translation model. "
+        "It is fitted on GAP's validation split, so figures on that split are optimistic."
+    )
+    return Resolver(info, resolve, provenance | (parser.provenance if parser else {}), (*lm.notes, note))

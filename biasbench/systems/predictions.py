@@ -1,0 +1,181 @@
+"""An outside resolver's answers, from GAP's three-column table, CoNLL-2012 chains or JSON Lines clusters."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from biasbench.core import Answer, Coref, Span, SystemInfo
+from biasbench.data import conll
+from biasbench.data.tabular import Record, column_key, delimited_rows, json_records, looks_like_json, tidy
+from biasbench.data.text import read_text
+from biasbench.errors import BiasbenchError, excerpt, some
+from biasbench.systems.mentions import denotes
+from biasbench.systems.resolver import Resolver
+
+Choice = tuple[bool, ...]
+
+# Spreadsheets translate TRUE and FALSE when they save.
+_LABELS = dict.fromkeys("true t yes y 1 1.0 1,0 wahr vrai verdadero vero waar".split(), True)
+_LABELS |= dict.fromkeys("false f no n 0 0.0 0,0 falsch faux falso onwaar".split(), False)
+
+
+def _columns(cells: Sequence[str]) -> list[int] | None:
+    """Where the id and the two labels are, if `cells` is a header."""
+    keys = [column_key(cell) for cell in cells]
+    for names in (("id", "acoref", "bcoref"), ("id", "a", "b")):
+        if all(keys.count(name) == 1 for name in names):
+            return [keys.index(name) for name in names]
+    return None
+
+
+def _starts_table(cells: list[str]) -> bool:
+    return len(cells) >= 3 and (_columns(cells) is not None or any(c.lower() in _LABELS for c in cells[1:]))
+
+
+def _table_records(text: str, path: Path) -> Iterator[Record]:
+    rows = delimited_rows(text, path, _starts_table)
+    if not rows:
+        raise BiasbenchError(
+            f"{path} holds no predictions that can be read. Expected rows of id, A-coref and B-coref "
+            "(TRUE or FALSE), CoNLL-2012 documents, or JSON Lines with id and clusters."
+        )
+    header = _columns(rows[0][1])
+    for number, cells in rows:
+        if _columns(cells) is None:
+            filled = [cell for cell in cells if tidy(cell)]
+            if not header and len(filled) != 3:
+                raise BiasbenchError(
+                    f"{path}, row {number}: {len(filled)} cells, not id, A-coref and B-coref."
+                )
+            values = [cells[index] if index < len(cells) else "" for index in header] if header else filled
+            yield Record(f"{path}, row {number}", dict(zip(("id", "acoref", "bcoref"), values, strict=True)))
+
+
+def _label(record: Record, side: str) -> bool:
+    value = tidy(str(record.cells.get(f"{side.lower()}coref", "")))
+    if value.lower() not in _LABELS:
+        raise record.error(f"{side}-coref is {excerpt(value)}. Write TRUE or FALSE.")
+    return _LABELS[value.lower()]
+
+
+def _span(value: Any, record: Record, query: Coref) -> Span:
+    if isinstance(value, dict):
+        value = [value.get("start"), value.get("end")]
+    pair = isinstance(value, list) and len(value) == 2
+    if not pair or not all(re.fullmatch(r"\d{1,9}(\.0*)?", str(offset)) for offset in value):
+        raise record.error(f"the mention {excerpt(json.dumps(value))} is not [start, end].")
+    start, end = (int(float(offset)) for offset in value)
+    cuts_word = any(at and re.fullmatch(r"[^\W_]{2}", query.text[at - 1 : at + 1]) for at in (start, end))
+    if (start, end) not in query.candidates and (cuts_word or not start < end <= len(query.text)):
+        raise record.error(
+            f"[{start}, {end}] is not whole words of the exported text. Give character offsets, the end exclusive."
+        )
+    return start, end
+
+
+def _json_clusters(record: Record, query: Coref) -> list[list[Span]]:
+    clusters = record.cells["clusters"]
+    if not isinstance(clusters, list) or not all(isinstance(cluster, list) for cluster in clusters):
+        raise record.error("'clusters' must be a list of clusters, each a list of [start, end] mentions.")
+    return [[_span(mention, record, query) for mention in cluster] for cluster in clusters]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def _conll_clusters(record: Record, query: Coref, path: Path) -> list[list[Span]]:
+    """Tokens are placed by their letters and digits, so any tokenisation of the text will do."""
+    tokens: list[conll.Token] = record.cells["tokens"]
+    if _letters("".join(token.word for token in tokens)).lower() != _letters(query.text).lower():
+        raise record.error(f"the words of {query.id} are not those of the exported text.")
+    places = [index for index, character in enumerate(query.text) if character.isalnum()]
+    bounds = list(itertools.accumulate((len(_letters(token.word)) for token in tokens), initial=0))
+    chains: dict[str, list[Span]] = {}
+    opened: dict[str, list[int]] = {}
+    for index, token in enumerate(tokens):
+        column, where = token.columns[-1], f"{path}, row {token.line}"
+        if not re.fullmatch(r"[-_*]|(?:(?:\(\d++\)?+|\d++\))\|?)+", column):
+            raise BiasbenchError(
+                f"{where}: the last column is {excerpt(column)}, not '-' or marks such as (1 and 1)."
+            )
+        for opens, chain, closes in re.findall(r"(\(?)(\d+)(\)?)", column):
+            if opens:
+                opened.setdefault(chain, []).append(bounds[index])
+            if closes and not opened.get(chain):
+                raise BiasbenchError(f"{where}: a mention of chain {chain} ends without having begun.")
+            if closes and (first := opened[chain].pop()) < bounds[index + 1]:
+                chains.setdefault(chain, []).append((places[first], places[bounds[index + 1] - 1] + 1))
+    if unclosed := [chain for chain, starts in opened.items() if starts]:
+        raise record.error(f"a mention of chain {unclosed[0]} begins and never ends.")
+    return list(chains.values())
+
+
+def _from_clusters(clusters: Sequence[Sequence[Span]], query: Coref) -> Choice:
+    start, end = query.pronoun
+
+    def is_pronoun(span: Span) -> bool:
+        return (
+            span[0] <= start
+            and end <= span[1]
+            and _letters(query.text[slice(*span)]) == query.text[start:end]
+        )
+
+    linked = [mention for cluster in clusters if any(map(is_pronoun, cluster)) for mention in cluster]
+    return tuple(any(denotes(query.text, m, candidate) for m in linked) for candidate in query.candidates)
+
+
+def _records(path: Path) -> Iterator[Record]:
+    text = read_text(path)
+    if conll.looks_like(text):
+        for document in conll.documents(text, str(path)):
+            tokens = [token for sentence in document.sentences for token in sentence]
+            yield Record(f"{path}, row {document.line}", {"id": document.name, "tokens": tokens})
+    elif looks_like_json(text):
+        for record in json_records(text, path):
+            if "id" not in record.cells or not {"clusters", "acoref"} & record.cells.keys():
+                raise record.error("expected the keys 'id' and 'clusters'.")
+            record.cells.pop("tokens", None)
+            yield record
+    else:
+        yield from _table_records(text, path)
+
+
+def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice]:
+    by_key = {name.lower(): query for name, query in asked.items()}
+    choices: dict[str, Choice] = {}
+    for record in _records(path):
+        name = tidy(str(record.cells["id"]))
+        if (query := by_key.get(name.lower())) is None:
+            raise record.error(
+                f"unknown id {excerpt(name)}. This task and split have ids such as '{next(iter(asked))}'."
+            )
+        if query.id in choices:
+            raise record.error(f"the id '{name}' stands a second time. Keep one answer for it.")
+        if "tokens" in record.cells:
+            choices[query.id] = _from_clusters(_conll_clusters(record, query, path), query)
+        elif "clusters" in record.cells:
+            choices[query.id] = _from_clusters(_json_clusters(record, query), query)
+        else:
+            choices[query.id] = (_label(record, "A"), _label(record, "B"))
+    return choices
+
+
+def prediction_file(path: Path, asked: Sequence[Coref]) -> Resolver:
+    """`asked` has every question of the split, though a limited run needs answers to only some."""
+    choices = read_predictions(path, {query.id: query for query in asked})
+
+    def resolve(queries: Sequence[Coref]) -> list[Answer]:
+        if missing := [query.id for query in queries if query.id not in choices]:
+            raise BiasbenchError(
+                f"{path} has no row for {len(missing)} of {len(queries)} ids: {some(missing)}. "
+                "Answer every id that `biasbench export` wrote."
+            )
+        return [Answer(chosen=choices[query.id]) for query in queries]
+
+    digest = hashlib.sha256(json.dumps(choices, sort_keys=True).encode()).hexdigest()
+    return Resolver(SystemInfo("predictions", path.stem, digest), resolve)
