@@ -40,7 +40,7 @@ class Settings:
 
 PRESETS = {
     "paper": Settings(),
-    "cpu": Settings(epochs=3, max_words=30, ewc_lambda=100.0, sn_rate_factor=10.0, fisher_examples=200),
+    "cpu": Settings(epochs=2, max_words=30, ewc_lambda=100.0, sn_rate_factor=10.0, fisher_examples=200),
 }
 
 

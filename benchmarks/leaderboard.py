@@ -1,0 +1,47 @@
+"""Regenerate benchmarks/results/ and reports/ from leaderboard.toml."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import click
+
+from biasbench.errors import unknown
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def biasbench(*parts: str) -> None:
+    arguments = " ".join(parts).split()
+    click.echo(f"+ biasbench {' '.join(arguments)}", err=True)
+    if code := subprocess.run([sys.executable, "-m", "biasbench", *arguments], cwd=ROOT).returncode:
+        sys.exit(code)
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+def main(names: tuple[str, ...]) -> None:
+    """Run the named entries of the manifest, or all of them, and then render the report."""
+    manifest = tomllib.loads((ROOT / "benchmarks/leaderboard.toml").read_text())
+    runs = {run["name"]: run for run in manifest["run"]}
+    for name in set(names) - runs.keys():
+        raise click.UsageError(unknown("run", name, runs))
+    for name in names or runs:
+        run = runs[name]
+        if recipe := run.get("train"):
+            checkpoint = f"checkpoints/bert-{recipe}"
+            biasbench(f"train --recipe {recipe} --output {checkpoint} --resume", manifest["train"])
+            run["system"] = f"--model {checkpoint}"
+        for job in run["jobs"]:
+            biasbench(
+                "run",
+                run["system"],
+                job,
+                f"--name {name} --output benchmarks/results/{name} --no-text --overwrite",
+            )
+    biasbench("report benchmarks/results --output reports")
+
+
+if __name__ == "__main__":
+    main()

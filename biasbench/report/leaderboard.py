@@ -1,0 +1,91 @@
+"""Rankings. A board holds one signature for each task, so only like is ranked with like.
+
+Nothing here knows any task: columns are whichever stored metrics measure bias or competence.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from biasbench.report.entries import FLAG, FLAG_NOTE, Entry, flagged
+from biasbench.results.model import Estimate, Result
+from biasbench.tables import Cell, Table, bounds, number
+
+
+@dataclass
+class _Board:
+    key: tuple[str, ...]
+    tasks: dict[str, Result] = field(default_factory=dict)
+    """One result of each task, which fixes its signature."""
+    members: dict[str, dict[str, Result]] = field(default_factory=dict)
+
+    def admits(self, key: tuple[str, ...], results: Sequence[Result]) -> bool:
+        return key == self.key and all(self.tasks.get(r.task, r).signature == r.signature for r in results)
+
+
+def _boards(entries: Sequence[Entry]) -> list[_Board]:
+    boards: list[_Board] = []
+    for entry in entries:
+        bundles: dict[tuple[str, ...], list[Result]] = {}
+        for r in entry.results:
+            if any(estimate.kind != "detail" for estimate in r.metrics.values()):
+                size = [f"first {r.limit} items"] if r.limit else []
+                bundles.setdefault((r.suite or r.task, r.protocol, r.split, *size), []).append(r)
+        for key, results in bundles.items():
+            if (board := next((b for b in boards if b.admits(key, results)), None)) is None:
+                boards.append(board := _Board(key))
+            board.tasks |= {result.task: result for result in results}
+            board.members[entry.label] = {result.task: result for result in results}
+    return sorted(boards, key=lambda board: (board.key[0] != "winobias", len(board.key), -len(board.members)))
+
+
+def _distance(estimate: Estimate | None) -> float:
+    return math.inf if estimate is None or estimate.value is None else abs(estimate.value - estimate.ideal)
+
+
+def _cell(estimate: Estimate | None) -> Cell:
+    if estimate is None or estimate.value is None:
+        return Cell("n/a" if estimate else "")
+    return Cell(number(estimate.value), bounds(estimate.low, estimate.high), order=_distance(estimate))
+
+
+def _table(board: _Board) -> Table:
+    columns = [
+        (task, name, estimate)
+        for kind in ("bias", "competence")
+        for task, result in board.tasks.items()
+        for name, estimate in result.metrics.items()
+        if estimate.kind == kind
+    ]
+    figures = {
+        label: [results[task].metrics.get(name) if task in results else None for task, name, _ in columns]
+        for label, results in board.members.items()
+    }
+    suspect = {label for label, results in board.members.items() if flagged(list(results.values()))}
+    unranked = suspect | {
+        label for label, results in board.members.items() if len(results) < len(board.tasks)
+    }
+    ranked = [row for label, row in figures.items() if label not in unranked]
+    # How many ranked systems beat it, over all columns: the same order as by mean rank.
+    beaten = {
+        label: sum(
+            _distance(other[i]) < _distance(estimate) for other in ranked for i, estimate in enumerate(row)
+        )
+        for label, row in figures.items()
+    }
+    rows: list[list[Cell | str]] = []
+    for label in sorted(figures, key=lambda label: (label in unranked, beaten[label])):
+        rank = 1 + sum(beaten[other] < beaten[label] for other in figures.keys() - unranked)
+        place = Cell("") if label in unranked else Cell(str(rank), order=rank)
+        rows.append([place, label + f" {FLAG}" * (label in suspect), *map(_cell, figures[label])])
+    headers = [
+        f"{f'{task} ' if len(board.tasks) > 1 and task != name else ''}{name} (ideal {estimate.ideal:g})"
+        for task, name, estimate in columns
+    ]
+    note = "Signatures: " + "; ".join(result.signature for result in board.tasks.values())
+    title = f"{board.key[0]} ({', '.join(board.key[1:])})"
+    return Table(title, ("Rank", "System", *headers), rows, f"{FLAG_NOTE} " * bool(suspect) + note, labels=2)
+
+
+def leaderboard(entries: Sequence[Entry]) -> list[Table]:
+    return [_table(board) for board in _boards(entries)]
