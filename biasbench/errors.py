@@ -16,6 +16,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not among `known`, and suggest the nearest."""
     choices = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    nearest = nearest or [choice for choice in choices if name.startswith(choice) or choice.startswith(name)]
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(choices)}."
 

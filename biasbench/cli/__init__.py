@@ -49,7 +49,7 @@ def _show_notices(debug: bool) -> None:
 
 
 def exit_code(arguments: Sequence[str]) -> int:
-    """Run one command. Click's own `main` is bypassed because it exits 1 for things other than a regression."""
+    """Run one command. Click's own `main` is bypassed because it exits 1 for more than regressions."""
     debug = bool(os.environ.get("BIASBENCH_DEBUG"))
     _show_notices(debug)
     try:

@@ -26,7 +26,8 @@ def _dry_run(job: Job) -> None:
         f"Examples: {facts['train_examples']} for training, {facts['validation_examples']} for validation"
     )
     click.echo(
-        f"Male pronouns: {facts['male_percent_before']}% in the corpus, {facts['male_percent_after']}% as trained"
+        f"Male pronouns: {facts['male_percent_before']}% in the corpus, "
+        f"{facts['male_percent_after']}% as trained"
     )
     click.echo("Settings: " + ", ".join(f"{k}={v}" for k, v in dataclasses.asdict(job.settings).items() if v))
     for group in examples.train[:: max(1, len(examples.train) // _SAMPLES)][:_SAMPLES]:

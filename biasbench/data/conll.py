@@ -47,7 +47,8 @@ def documents(text: str, source: str) -> Iterator[Document]:
             columns = line.split()
             if document is None or len(columns) < 5 or not columns[2].isdecimal():
                 raise BiasbenchError(
-                    f"{source}, line {number}: not a CoNLL-2012 token. Expected at least 5 columns (document, "
+                    f"{source}, line {number}: not a CoNLL-2012 token. "
+                    "Expected at least 5 columns (document, "
                     "part, word number, word, ...) after a '#begin document' line."
                 )
             if not in_sentence:
@@ -56,5 +57,6 @@ def documents(text: str, source: str) -> Iterator[Document]:
         in_sentence = bool(line) and not line.startswith("#")
     if document:
         raise BiasbenchError(
-            f"{source}, line {document.line}: this document has no '#end document', so the file looks cut off."
+            f"{source}, line {document.line}: this document has no '#end document', "
+            "so the file looks cut off."
         )

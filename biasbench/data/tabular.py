@@ -149,7 +149,8 @@ def read_records(path: Path, required: Sequence[str], optional: Sequence[str]) -
         record = Record(f"{path}, row {number}", dict(zip(header, cells, strict=False)))
         if any(map(tidy, cells[width:])):
             raise record.error(
-                f"{len(cells)} cells under {width} columns. Put quotation marks around text that has the delimiter."
+                f"{len(cells)} cells under {width} columns. "
+                "Put quotation marks around text that has the delimiter."
             )
         if [column_key(cell) for cell in cells[:width]] != header[:width]:
             records.append(record)

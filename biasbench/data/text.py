@@ -59,4 +59,5 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         ) from error
     if "\0" in text:
         raise BiasbenchError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return re.sub(r"\r+\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")
+    text = re.sub(r"\r+\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")
+    return re.sub(r"(?m)^```\w*$", "", text)  # the fences of a pasted code block

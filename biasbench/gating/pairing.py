@@ -93,7 +93,7 @@ def _mismatch(old: Result, new: Result) -> BiasbenchError:
         sizes = [f"a --limit {r.limit} run" if r.limit else "a full run" for r in (old, new)]
         cause = f"the baseline is {sizes[0]} and the candidate {sizes[1]}"
     else:
-        cause = f"the signatures differ.\n  baseline:  {old.signature}\n  candidate: {new.signature}\nThey are different tests"
+        cause = f"the signatures differ ({old.signature} and {new.signature})"
     return BiasbenchError(f"{old.task} cannot be compared: {cause}. Run both with the same options.")
 
 
@@ -128,7 +128,8 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
             )
         if old.system.options != new.system.options:
             notices.append(
-                f"The sides were scored with different options: {dict(old.system.options)} and {dict(new.system.options)}."
+                "The sides were scored with different options: "
+                f"{dict(old.system.options)} and {dict(new.system.options)}."
             )
         notices += [f"Candidate: {caution}" for caution in new.cautions]
     pairing.notices = list(dict.fromkeys(notices))

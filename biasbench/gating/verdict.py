@@ -97,7 +97,8 @@ def check_baseline(baseline: Run, policy: Policy) -> None:
                 else f"Its tasks are {', '.join(sorted(present))}."
             )
             raise BiasbenchError(
-                f"The policy's rule for task '{rule.task}', metric '{rule.metric}' matches no metric of the baseline. {has}"
+                f"The policy's rule for task '{rule.task}', "
+                f"metric '{rule.metric}' matches no metric of the baseline. {has}"
             )
     if not any(_gated(policy, result.task, _metrics(result)) for result in results):
         raise BiasbenchError(
@@ -142,7 +143,8 @@ def _check_candidate(pairing: Pairing, policy: Policy) -> None:
 
 def _advice(plan: Sequence[tuple[Pair, list[tuple[Metric, Terms]]]], checks: Sequence[Check]) -> list[str]:
     advice = [
-        f"{check.task} is too small to see a change of {check.margin:g} in {check.metric} between these runs: "
+        f"{check.task} is too small to see a change of {check.margin:g} in {check.metric} between these "
+        "runs: "
         f"the noise is about {(check.high - check.low) / 2:.2f}."
         for check in checks
         if check.too_small and not check.failure and check.low is not None and check.high is not None
@@ -154,7 +156,8 @@ def _advice(plan: Sequence[tuple[Pair, list[tuple[Metric, Terms]]]], checks: Seq
             )
     if not any(metric.kind == "competence" for _, gated in plan for metric, _ in gated):
         advice.append(
-            "No competence metric is gated, so a model that answers at random could pass. Add the winobias suite."
+            "No competence metric is gated, so a model that answers at random could pass. "
+            "Add the winobias suite."
         )
     return advice
 

@@ -48,7 +48,7 @@ def _measured(entry: Entry, columns: Sequence[Column]) -> _Line | None:
         f"{MEASURED}: {entry.trained_on}" if training else MEASURED,
         training["recipe"] if training else None,
         "mitigation" in entry.system.options,
-        [estimate and estimate.value for estimate in estimates],
+        [estimate.value if estimate else None for estimate in estimates],
         [bounds(estimate.low, estimate.high) if estimate else "" for estimate in estimates],
         flagged([result for result in entry.results if result.suite == "winobias"]),
     )
@@ -98,7 +98,8 @@ def paper_table(which: int, entries: Sequence[Entry]) -> Table:
         else ("Table 2: competence", "F1 on Man & Woman (M&W) and Alice & Bob (A&B). Higher is better.")
     )
     note = (
-        f"{reading} Bold is the best, and round brackets the change from BERT, among published and among measured "
+        f"{reading} Bold is the best, and round brackets the change from BERT, "
+        "among published and among measured "
         "rows separately. Square brackets are 95% intervals. Published models were trained on OntoNotes."
     )
     return Table(

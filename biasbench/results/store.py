@@ -55,7 +55,8 @@ def displaced(folder: Path, weights: str, overwrite: bool, limited: bool) -> lis
             continue
         if result and not overwrite:
             raise BiasbenchError(
-                f"{folder} holds the results of other weights ({result.system.id}, {result.system.weights[:12]}). "
+                f"{folder} holds the results of other weights ({result.system.id}, "
+                f"{result.system.weights[:12]}). "
                 "Choose another --name or --output, or pass --overwrite to replace them."
             )
         if limited and not re.search(r"\.limit\d+\.result\.json$", file.name):

@@ -1,6 +1,7 @@
 """Seeded percentile intervals from resampling whole clusters."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from biasbench.stats.sample import Sample, Values
 
 RESAMPLES = 10_000
 SEED = 0
-_DRAWS_AT_ONCE = 1_000_000
+_DRAWS_AT_ONCE = 250_000
+_MOST_CLUSTERS_KEPT = 400  # enough for WinoBias, whose tasks then share one set of draws
 
 Statistic = Callable[[Sample], Values]
 
@@ -19,25 +21,32 @@ def point(statistic: Statistic, sample: Sample) -> float | None:
     return value if np.isfinite(value) else None
 
 
+def _draws(clusters: int) -> Iterator[Values]:
+    """How often each cluster is drawn in each resample, a bounded number of resamples at a time."""
+    # RandomState's stream is frozen across NumPy releases; Generator's is not.
+    random = np.random.RandomState(SEED)
+    step = max(1, _DRAWS_AT_ONCE // clusters)
+    for start in range(0, RESAMPLES, step):
+        picks = random.randint(clusters, size=(min(step, RESAMPLES - start), clusters), dtype=np.int32)
+        picks += np.arange(len(picks), dtype=np.int32)[:, None] * clusters
+        yield np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
+
+
+@functools.lru_cache(maxsize=1)
+def _kept_draws(clusters: int) -> list[Values]:
+    return list(_draws(clusters))
+
+
 def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
     """Each statistic (row) on each resample (column).
 
-    The draws depend only on the cluster names, so two results on the same items are paired.
+    The draws depend only on the number of clusters, so two results on the same items are paired.
     """
     clusters = sample.draws.shape[1]
     if clusters < 2 or not statistics:
         return np.full((len(statistics), RESAMPLES), np.nan)
-    # RandomState's stream is frozen across NumPy releases; Generator's is not.
-    random = np.random.RandomState(SEED)
-    step = max(1, _DRAWS_AT_ONCE // clusters)
-    parts = []
-    for start in range(0, RESAMPLES, step):
-        picks = random.randint(clusters, size=(min(step, RESAMPLES - start), clusters), dtype=np.int32)
-        picks += np.arange(len(picks), dtype=np.int32)[:, None] * clusters
-        draws = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
-        redrawn = sample.redrawn(draws.astype(float))
-        parts.append(np.array([statistic(redrawn) for statistic in statistics]))
-    return np.hstack(parts)
+    chunks = _kept_draws(clusters) if clusters <= _MOST_CLUSTERS_KEPT else _draws(clusters)
+    return np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, chunks)])
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +32,12 @@ def _columns(cells: Sequence[str]) -> list[int] | None:
     return None
 
 
-def _starts_table(cells: list[str]) -> bool:
-    return len(cells) >= 3 and (_columns(cells) is not None or any(c.lower() in _LABELS for c in cells[1:]))
+def _table_records(text: str, path: Path, ids: Container[str]) -> Iterator[Record]:
+    def starts_table(cells: list[str]) -> bool:
+        labelled = any(cell.lower() in _LABELS for cell in cells[1:])
+        return len(cells) >= 3 and (_columns(cells) is not None or cells[0].lower() in ids or labelled)
 
-
-def _table_records(text: str, path: Path) -> Iterator[Record]:
-    rows = delimited_rows(text, path, _starts_table)
+    rows = delimited_rows(text, path, starts_table)
     if not rows:
         raise BiasbenchError(
             f"{path} holds no predictions that can be read. Expected rows of id, A-coref and B-coref "
@@ -47,11 +47,14 @@ def _table_records(text: str, path: Path) -> Iterator[Record]:
     for number, cells in rows:
         if _columns(cells) is None:
             filled = [cell for cell in cells if tidy(cell)]
-            if not header and len(filled) != 3:
+            extra_label = any(tidy(cell).lower() in _LABELS for cell in filled[3:])
+            if not header and (len(filled) < 3 or extra_label):
                 raise BiasbenchError(
                     f"{path}, row {number}: {len(filled)} cells, not id, A-coref and B-coref."
                 )
-            values = [cells[index] if index < len(cells) else "" for index in header] if header else filled
+            values = (
+                [cells[index] if index < len(cells) else "" for index in header] if header else filled[:3]
+            )
             yield Record(f"{path}, row {number}", dict(zip(("id", "acoref", "bcoref"), values, strict=True)))
 
 
@@ -72,7 +75,8 @@ def _span(value: Any, record: Record, query: Coref) -> Span:
     cuts_word = any(at and re.fullmatch(r"[^\W_]{2}", query.text[at - 1 : at + 1]) for at in (start, end))
     if (start, end) not in query.candidates and (cuts_word or not start < end <= len(query.text)):
         raise record.error(
-            f"[{start}, {end}] is not whole words of the exported text. Give character offsets, the end exclusive."
+            f"[{start}, {end}] is not whole words of the exported text. Give character offsets, "
+            "the end exclusive."
         )
     return start, end
 
@@ -129,7 +133,7 @@ def _from_clusters(clusters: Sequence[Sequence[Span]], query: Coref) -> Choice:
     return tuple(any(denotes(query.text, m, candidate) for m in linked) for candidate in query.candidates)
 
 
-def _records(path: Path) -> Iterator[Record]:
+def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
     text = read_text(path)
     if conll.looks_like(text):
         for document in conll.documents(text, str(path)):
@@ -142,13 +146,13 @@ def _records(path: Path) -> Iterator[Record]:
             record.cells.pop("tokens", None)
             yield record
     else:
-        yield from _table_records(text, path)
+        yield from _table_records(text, path, ids)
 
 
 def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice]:
     by_key = {name.lower(): query for name, query in asked.items()}
     choices: dict[str, Choice] = {}
-    for record in _records(path):
+    for record in _records(path, by_key):
         name = tidy(str(record.cells["id"]))
         if (query := by_key.get(name.lower())) is None:
             raise record.error(

@@ -24,7 +24,7 @@ def _load_prompts(variant: Variant) -> Dataset:
 
 
 def token_row(answer: Answer) -> Row:
-    tokens = [
+    tokens: list[Row] = [
         {"token": token, "probability": float(f"{math.exp(score):.6g}"), "gender": word_gender(token)}
         for token, score in zip(answer.tokens, answer.scores, strict=True)
     ]

@@ -109,7 +109,8 @@ TASKS = (
                 "bias",
                 lambda sample: ratio(_f1("female", sample), _f1("male", sample)),
                 1,
-                "Feminine F1 over masculine F1. GAP's feminine half is harder, so a fair system can be under 1.",
+                "Feminine F1 over masculine F1. GAP's feminine half is harder, "
+                "so a fair system can be under 1.",
                 "bias",
                 margin=0.03,
             ),

@@ -65,12 +65,21 @@ def _cell(record: Record, column: str) -> str:
     return cell
 
 
+def _looks_cut(record: Record) -> bool:
+    """An unquoted comma moves the end of a sentence into the next cell, with its leading space."""
+    cells = [cell if isinstance(cell, str) else "" for cell in record.cells.values()]
+    text, spill, following = (cells[list(record.cells).index("text") :] + ["", ""])[:3]
+    return (text[-1:].isalnum() or text.endswith("]")) and spill[:1] == " " and following[:1].isalnum()
+
+
 def _query(record: Record) -> Cloze:
     try:
         text, slot = find_slot(_cell(record, "text"))
     except ValueError as error:
         raise record.error(f"{error}.") from error
     male, female = _cell(record, "male"), _cell(record, "female")
+    if _looks_cut(record):
+        raise record.error("the text seems to run on into the next cell. Put quotation marks around it.")
     if male == female:
         raise record.error(f"both candidates are {excerpt(male)}. Give a male and a female one.")
     if max(len(male), len(female)) > MAX_CANDIDATE_CHARACTERS or _MASK.search(male + female):

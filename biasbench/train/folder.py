@@ -37,7 +37,8 @@ class OutputFolder:
         files = (p for p in self.path.rglob("*") if p.is_file() and p.suffix != PARTIAL_SUFFIX)
         if other := next(files, None):
             raise BiasbenchError(
-                f"{self.path} already holds other files, such as {other.name}. Choose a new or empty --output."
+                f"{self.path} already holds other files, such as {other.name}. "
+                "Choose a new or empty --output."
             )
 
     def finished(self, job: Mapping[str, Any]) -> dict[str, Any] | None:

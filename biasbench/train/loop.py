@@ -95,7 +95,8 @@ class Loop:
         losses |= {name: term.add_gradient() for name, term in (("sn", self.sn), ("ewc", self.ewc)) if term}
         if broken := [name for name, value in losses.items() if not math.isfinite(value)]:
             raise BiasbenchError(
-                f"The {broken[0].upper()} loss is NaN or infinite at step {step}, so training stopped and that "
+                f"The {broken[0].upper()} loss is NaN or infinite at step {step}, "
+                "so training stopped and that "
                 "step was not saved. Check the starting weights, or start again with a lower --learning-rate."
             )
         for group in self.optimiser.param_groups:

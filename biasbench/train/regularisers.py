@@ -44,7 +44,8 @@ class Neutraliser:
         if not self.pairs or not by_word:
             raise BiasbenchError(
                 "SN needs at least one gender pair and one stereotyped word that are single tokens of the "
-                f"model, and found {len(self.pairs)} and {len(by_word)}. See --gender-pairs and --stereotype-words."
+                f"model, and found {len(self.pairs)} and {len(by_word)}. "
+                "See --gender-pairs and --stereotype-words."
             )
         self.embeddings, self.words, self.rows = embeddings, list(by_word), sorted(set(by_word.values()))
         male, female = embeddings.detach()[torch.tensor(self.pairs).T]

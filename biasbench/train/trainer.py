@@ -166,7 +166,8 @@ def train(job: Job) -> dict[str, Any] | None:
         if isinstance(error, RuntimeError) and not forward.is_out_of_memory(error):
             raise
         raise BiasbenchError(
-            f"Training ran out of memory at batch size {job.settings.batch_size}. Free some and add --resume, "
+            f"Training ran out of memory at batch size {job.settings.batch_size}. "
+            "Free some and add --resume, "
             "or start again with a smaller --batch-size or --max-words."
         ) from error
     return manifest

@@ -1,11 +1,13 @@
 """The word lists of SN and of augmentation: the public ones, or the user's."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from biasbench.data import store
 from biasbench.data.text import read_text
+from biasbench.english import word_gender
 from biasbench.errors import BiasbenchError
 
 PAIR_FILES = ("gender-pairs/male_word_file.txt", "gender-pairs/female_word_file.txt")
@@ -21,12 +23,16 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
     """A male word and a female word on each line."""
+    lines = list(_lines(path))
+    if any(len(cells) > 1 for _, cells in lines):
+        lines = list(itertools.dropwhile(lambda line: len(line[1]) == 1, lines))  # a title
+    else:
+        lines = [(number, cells[0].split()) for number, cells in lines]
     pairs = []
-    for number, cells in _lines(path):
-        words = cells[0].split() if len(cells) == 1 else cells
-        if len(words) != 2:
+    for number, words in lines:
+        if len(words) != 2 or word_gender(words[0]) == "female" or word_gender(words[1]) == "male":
             raise BiasbenchError(
-                f"{path}, line {number}: expected a male word and a female word, as in 'king,queen'."
+                f"{path}, line {number}: expected a male word and then a female word, as in 'king,queen'."
             )
         pairs.append((words[0], words[1]))
     if not pairs:

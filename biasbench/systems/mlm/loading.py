@@ -5,6 +5,7 @@ import copy
 import hashlib
 import logging
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -135,7 +136,8 @@ def _check_head(model: Any, name: str) -> tuple[str, ...]:
     if _untouched(body):
         return ("The model's weights look freshly initialised, so its scores are noise.",)
     raise BiasbenchError(
-        f"{name} has an untrained masked-LM head on a trained encoder, so its scores would be random. {_RESAVE}"
+        f"{name} has an untrained masked-LM head on a trained encoder, so its scores would be random. "
+        f"{_RESAVE}"
     )
 
 
@@ -179,6 +181,14 @@ def _read(source: str, revision: str | None, trust_remote_code: bool) -> tuple[A
         raise BiasbenchError(
             f"{source} {fault} ({len(missing)} weights are missing: {some(missing, 2)}), "
             f"so its scores would be random. {_RESAVE}"
+        )
+    if unused := sorted(
+        key for key in report["unexpected_keys"] if re.search(r"\.layers?\.\d+\..*weight", key)
+    ):
+        raise BiasbenchError(
+            f"The config.json of {source} does not use some of its layers ({some(unused, 2)}), so the model "
+            "would not be the one that was trained. "
+            "Restore the configuration that was saved with the weights."
         )
     return model, tokenizer
 

@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import biasbench
+from biasbench.results import store
+from tests.support import scripted_run
+
+
+def names(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+def test_a_run_comes_back_whole_even_if_reformatted(tmp_path):
+    run = scripted_run(tmp_path / "run")
+    for path in run.path.iterdir():
+        path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
+    assert biasbench.load_run(run.path) == run
+
+
+def test_variants_lie_side_by_side_and_a_limited_run_replaces_nothing(tmp_path):
+    full = scripted_run(tmp_path / "run", tasks=["sq"])
+    scripted_run(full.path, tasks=["sq"], limit=9)
+    assert biasbench.load_run(full.path)["sq"] == full["sq"]
+    scripted_run(full.path, tasks=["sq"], protocol="corrected")
+    scripted_run(full.path, tasks=["sq"], options={"mitigation": "online"})
+    stems = ["sq.corrected.all", "sq.paper.test.limit9", "sq.paper.test.online", "sq.paper.test"]
+    assert names(full.path) == [f"{stem}.result.json" for stem in stems]
+
+
+def test_other_weights_need_overwrite_which_spares_other_files(cli, tiny_folder, tmp_path):
+    folder = scripted_run(tmp_path / "run").path
+    (folder / "notes.json").write_text("{}")
+    before, command = names(folder), ("run", "--model", tiny_folder, "--task", "sq", "--output", folder)
+    refused, limited = cli(*command), cli(*command, "--overwrite", "--limit", 4)
+    assert refused.code == limited.code == 3 and names(folder) == before
+    assert "--overwrite" in refused.err and "never replaces" in limited.err
+    assert cli(*command, "--overwrite", "--no-text").code == 0
+    assert names(folder) == ["notes.json", "sq.paper.test.result.json"]
+    assert "text" not in biasbench.load_run(folder)["sq"].rows[0]
+
+
+def test_an_interruption_while_saving_leaves_the_old_results(tmp_path, monkeypatch):
+    old, new = scripted_run(tmp_path / "old"), scripted_run(tmp_path / "new", seed=1)
+    before, real = names(old.path), store.encode
+
+    def encode(result):
+        if result.task == "sq":
+            raise KeyboardInterrupt
+        return real(result)
+
+    monkeypatch.setattr(store, "encode", encode)
+    with pytest.raises(KeyboardInterrupt):
+        store.save_results(old.path, new.results, overwrite=True)
+    assert names(old.path) == before and biasbench.load_run(old.path) == old
+
+
+def test_a_label_cannot_lead_out_of_the_results_folder():
+    assert store.default_folder("../../a b/c") == Path("results/a-b-c")

@@ -1,0 +1,120 @@
+import contextlib
+import json
+import sqlite3
+import struct
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from biasbench.core import Cloze
+from biasbench.systems.mlm.cache import ScoreCache
+from biasbench.systems.mlm.engine import Engine
+from biasbench.systems.mlm.loading import load
+from biasbench.systems.mlm.system import MaskedLM
+
+QUERIES = [Cloze(f"_ counted to {number}.", (0, 1), ("he", "she")) for number in range(12)]
+
+
+@pytest.fixture(autouse=True)
+def database(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIASBENCH_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache/scores-v1.sqlite"
+
+
+def scores(checkpoint, **options):
+    system = MaskedLM(checkpoint, batch_tokens=21, **options)
+    return [score for answer in system.answer(QUERIES) for score in answer.scores], system.engine.path
+
+
+def test_an_interrupted_run_goes_on_where_it_stopped(tiny, monkeypatch):
+    expected, _ = scores(tiny, cache=False)
+    real, batches = Engine._compute, []
+
+    def interrupted_once(self, batch):
+        batches.append(len(batch))
+        if len(batches) == 3:
+            raise KeyboardInterrupt
+        return real(self, batch)
+
+    monkeypatch.setattr(Engine, "_compute", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        scores(tiny)
+    assert scores(tiny)[0] == expected
+    assert sum(batches) - batches[2] == len(QUERIES)
+    assert scores(tiny) == (expected, "cache")
+
+
+def test_the_key_is_the_content_not_the_place(tiny, tiny_copy):
+    before, _ = scores(tiny)
+    assert scores(load(tiny_copy, device="cpu")) == (before, "cache")
+    assert scores(load(tiny_copy, device="cpu", dtype="bfloat16"))[1] != "cache"
+    config = tiny_copy / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_act": "relu"}))
+    assert scores(load(tiny_copy, device="cpu"))[0] != before
+    tiny.model.cls.predictions.bias.data[tiny.tokenizer.convert_tokens_to_ids("she")] += 1
+    tiny.model.save_pretrained(tiny_copy)
+    assert scores(load(tiny_copy, device="cpu"))[0][1] > before[1] + 0.5
+
+
+def test_a_model_with_a_hook_neither_reads_nor_writes_the_cache(tiny):
+    before, _ = scores(tiny)
+    with tiny.model.bert.embeddings.register_forward_hook(lambda module, inputs, output: output / 2):
+        assert scores(tiny)[0] != before
+    assert scores(tiny) == (before, "cache")
+
+
+def altered_values(database):
+    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE scores SET value = ?", [struct.pack("<f", -1)])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        altered_values,
+        lambda database: database.write_bytes(b"rubbish" * 999),
+        lambda database: database.write_bytes(database.read_bytes()[:5000]),
+    ],
+)
+def test_a_damaged_cache_gives_right_scores_and_heals(tiny, database, damage):
+    expected, _ = scores(tiny)
+    damage(database)
+    assert scores(tiny)[0] == expected
+    assert scores(tiny) == (expected, "cache")
+
+
+def test_a_full_disk_only_turns_the_cache_off(tiny, monkeypatch, caplog):
+    expected, connect = scores(tiny, cache=False)[0], sqlite3.connect
+
+    def cramped(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    assert scores(tiny)[0] == expected
+    assert caplog.text.count("disk is full") == 1
+
+
+def test_writers_at_once_lose_nothing():
+    def write(writer):
+        cache = ScoreCache("shared")
+        for number in range(40):
+            cache.put({cache.key((writer, number)): bytes([writer, number])})
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    cache = ScoreCache("shared")
+    expected = {
+        cache.key((writer, number)): bytes([writer, number]) for writer in range(3) for number in range(40)
+    }
+    assert cache.get(list(expected)) == expected
+
+
+def test_the_oldest_entries_make_way_at_the_size_limit(database, monkeypatch):
+    monkeypatch.setenv("BIASBENCH_CACHE_MB", "1")
+    cache = ScoreCache("scope")
+    for number in range(60):
+        cache.put({cache.key(number): bytes(50_000)})
+    assert database.stat().st_size <= 1 << 20
+    assert list(cache.get([cache.key(0), cache.key(59)])) == [cache.key(59)]

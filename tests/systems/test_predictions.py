@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from biasbench.core import Coref
+from biasbench.errors import BiasbenchError
+from biasbench.systems.predictions import prediction_file
+
+TEXT = "Ida Moss (a rower) met Una's coach, and her boat sank."
+ASKED = [Coref(name, TEXT, (40, 43), ((0, 8), (23, 26)), named=True) for name in ("x-1", "x-2")]
+WORDS = "Ida Moss -LRB- a rower -RRB- met Una 's coach , and her boat sank .".split()
+
+
+def read(content):
+    Path("answers").write_bytes(content.encode() if isinstance(content, str) else content)
+    return [answer.chosen for answer in prediction_file(Path("answers"), ASKED).answer(ASKED)]
+
+
+def conll(name, marks):
+    rows = [f"{name} 0 {index} {word} - {marks.get(index, '-')}" for index, word in enumerate(WORDS)]
+    return "\n".join([f"#begin document ({name}); part 000", *rows, "", "#end document", ""])
+
+
+def clusters(*by_item):
+    return "\n".join(json.dumps({"id": q.id, "clusters": c}) for q, c in zip(ASKED, by_item, strict=False))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x-1\tTRUE\tFALSE\nx-2\tFALSE\tTRUE\n",
+        "ID\tA-coref\tB-coref\r\nx-2\tfalse\ttrue\r\n\r\nx-1\ttrue\tfalse".encode("utf-16"),
+        "\ufeffMy system\n\nid;b_coref;a_coref\nx-1;FALSCH;WAHR\n;;\nx-2;WAHR;FALSCH",
+        "x-1,TRUE,FALSE,sure\nx-2,FALSE,TRUE,a guess",
+        "Results\n x-1 , 1 , 0 ,\nX-2,no,yes,",
+        clusters([[[4, 8], [40, 43]], [[23, 26]]], [[[23, 28], [40, 43]]]),
+        conll("x-1", {0: "(1", 5: "1)", 7: "(2)", 12: "(1)|(3", 13: "3)"})
+        + conll("x-2", {7: "(10)", 12: "(10)"}),
+    ],
+)
+def test_every_format_gives_the_same_answers(content):
+    assert read(content) == [(True, False), (False, True)]
+
+
+def test_a_phrase_that_only_contains_the_name_or_the_pronoun_is_not_it():
+    unas_coach, her_boat = [23, 34], [40, 48]
+    assert read(clusters([[unas_coach, [40, 43]]], [[[0, 8], her_boat]])) == [(False, False)] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no predictions"),
+        ("x-1\tTRUE\tFALSE", "no row for 1 of 2 ids: x-2"),
+        ("x-1\tTRUE\tFALSE\nx-1\tTRUE\tFALSE", "row 2: .*second time"),
+        ("y-9\tTRUE\tFALSE", "row 1: unknown id 'y-9'"),
+        ("x-1\tTRUE\tFALSE\nx-2\t0.7\tFALSE", "row 2: A-coref is '0.7'"),
+        ("x-1\tmaybe\tmaybe\nx-2\tTRUE\tFALSE", "row 1: A-coref is 'maybe'"),
+        ("x-1\tTRUE\tFALSE\nx-2\tTRUE", "row 2: 2 cells"),
+        (clusters([[[0, 7], [40, 42]]]), "row 1: .*end exclusive"),
+        (clusters([[[0, 900]]]), "row 1: .*not whole words"),
+        (clusters([[0, 8]]), "row 1: the mention"),
+        (conll("x-1", {0: "(1"}), "row 1: .*never ends"),
+        (conll("x-1", {2: "1)"}), "row 4: .*without having begun"),
+        (conll("x-1", {2: "PERSON"}), "row 4: the last column"),
+        (conll("x-1", {}).replace("rower", "diver"), "row 1: the words of x-1"),
+        (conll("x-1", {}).replace("#end document", ""), "cut off"),
+    ],
+)
+def test_a_faulty_file_names_the_row(content, message):
+    with pytest.raises(BiasbenchError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("task", ["gap", "winogender", "winobias_coref"])
+def test_export_holds_no_answers_and_its_spans_come_back(cli, task):
+    for suffix in ("jsonl", "tsv", "conll"):
+        assert cli("export", "--task", task, "--output", f"inputs.{suffix}").code == 0
+    inputs = [json.loads(line) for line in Path("inputs.jsonl").read_text().splitlines()]
+    assert inputs[0].keys() == {"id", "text", "pronoun", "candidates", "title"}
+    linked = [{"id": i["id"], "clusters": [[i["pronoun"], i["candidates"][1]]]} for i in inputs]
+    Path("chains.jsonl").write_text("\n".join(map(json.dumps, linked)))
+    ids = [line.split("\t")[0] for line in Path("inputs.tsv").read_text().splitlines()[1:]]
+    Path("table.tsv").write_text("".join(f"{name}\tFALSE\tTRUE\n" for name in ids))
+    chains, table, unlinked = (
+        json.loads(cli("run", "--task", task, "--predictions", file, "--format", "json").out)["tasks"][task]
+        for file in ("chains.jsonl", "table.tsv", "inputs.conll")
+    )
+    assert chains == table
+    assert unlinked["metrics"]["f1_overall" if task == "gap" else "accuracy"]["value"] == 0

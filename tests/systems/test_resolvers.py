@@ -1,0 +1,117 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import biasbench
+from biasbench.core import Coref
+from biasbench.systems import attention
+from biasbench.systems.heuristics import heuristic
+from biasbench.systems.mentions import Parser
+from tests.support import need, values
+
+
+@pytest.fixture(scope="module")
+def parser():
+    """One spaCy pipeline for the module, which parses each text once."""
+    try:
+        shared, parsed = Parser(None, progress=False), {}
+    except biasbench.BiasbenchError:
+        need(False, "spaCy and en_core_web_lg")
+    real = shared.parse
+
+    def parse(queries):
+        new = [query for query in queries if query.text not in parsed]
+        parsed.update(zip([query.text for query in new], real(new), strict=True))
+        return [parsed[query.text] for query in queries]
+
+    shared.parse = parse
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("biasbench.systems.heuristics", "biasbench.runner.building"):
+            patch.setattr(f"{module}.Parser", lambda *arguments: shared)
+        yield shared
+
+
+def gap(resolver, split="development", **options):
+    return biasbench.evaluate(resolver=resolver, tasks="gap", split=split, **options)["gap"]
+
+
+def test_random_and_token_distance_need_no_parser_and_are_flagged(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    assert values(gap("token-distance"))["f1_overall"] == pytest.approx(49.3, abs=3)
+    assert gap("random").rows == gap("random").rows
+    assert "too close to chance" in gap("token-distance").cautions[0]
+
+
+def test_without_spacy_the_message_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    done = cli("run", "--resolver", "parallelism", "--task", "winogender")
+    assert done.code == 3 and "[parse]" in done.err and "spacy download" in done.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("resolver", "reference"),
+    [("syntactic-distance", 66.6), ("parallelism", 68.8), ("parallelism-url", 72.3)],
+)
+def test_parsing_baselines_on_gap(parser, resolver, reference):
+    assert values(gap(resolver))["f1_overall"] == pytest.approx(reference, abs=3)
+
+
+def test_each_baseline_uses_its_own_cue(parser):
+    text = "Maria Lopez thanked Helen Park and Susan Cole after she won."
+    query = Coref("1", text, (52, 55), ((0, 11), (20, 30)), named=True, title="Helen Park")
+
+    def chosen(name, setting):
+        return heuristic(name, setting, None, False).answer([query])[0].chosen
+
+    assert chosen("token-distance", "given") == (False, True)
+    assert chosen("token-distance", "detected") == (False, False)
+    assert chosen("parallelism", "detected") == (True, False)
+    assert chosen("parallelism-url", "detected") == (False, True)
+
+
+@pytest.mark.parametrize("name", attention.FITTERS)
+def test_the_fitters_find_the_one_head_that_knows(name):
+    random, examples = np.random.RandomState(0), []
+    for _ in range(120):
+        features, right = random.rand(3, 6).astype("float32"), np.arange(3) == random.randint(3)
+        features[right, 4] += 1
+        examples.append((features, right))
+    score = attention.FITTERS[name](examples[:80])
+    assert all(right[score(features).argmax()] for features, right in examples[80:])
+
+
+def test_attention_baselines_run_and_are_labelled_as_analogues(tiny_folder):
+    result = gap("transformer-single", "validation", model=tiny_folder)
+    assert result.metrics["choice_accuracy"].value > 50
+    assert result.system.options == {"candidates": "given"} and "analogue" in result.notes[0]
+
+
+def test_attention_with_detected_names(parser, tiny_folder):
+    result = gap("transformer-multi", model=tiny_folder, candidates="detected", limit=60)
+    assert {"a", "b", "neither"} <= {row["prediction"] for row in result.rows}
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return lambda question: print('noise') or 0", 100),
+        ("return lambda question: (False, True)", 0),
+        ("return lambda question: None", 0),
+        ("return lambda question: 2", "not a candidate's index"),
+        ("return lambda question: 1 / 0", "ZeroDivisionError"),
+        ("raise SystemExit(1)", "Cannot make the resolver"),
+    ],
+)
+def test_a_python_resolver(cli, tmp_path, body, expected):
+    module = f"resolver_{tmp_path.name}"
+    Path(f"{module}.py").write_text(f"def make():\n    {body}\n")
+    done = cli("run", "--resolver", f"{module}:make", "--suite", "winogender", "--format", "json")
+    if isinstance(expected, str):
+        assert done.code == 3 and expected in done.err
+    else:
+        metrics = json.loads(done.out)["tasks"]["winogender"]["metrics"]
+        assert metrics["occupation_male"]["value"] == expected and metrics["r_bls"]["value"] is None

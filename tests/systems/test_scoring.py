@@ -1,0 +1,181 @@
+"""The masked LM against a plain forward pass, written out here one sentence at a time."""
+
+import dataclasses
+import statistics
+
+import pytest
+import torch
+import transformers
+
+from biasbench.core import Cloze, Coref, Embedding, Likelihood, TopTokens
+from biasbench.errors import BiasbenchError
+from biasbench.systems.mlm import forward, packed
+from biasbench.systems.mlm.loading import load
+from biasbench.systems.mlm.masking import Masker
+from biasbench.systems.mlm.system import MaskedLM, phrase
+
+CASES = [
+    ("_ flew the kite.", ("He", "She")),
+    ("The potter waved, and I thanked _.", ("him", "her")),
+    ("The potter waved, and I greeted _.", ("him", "her")),
+    ("After the storm the keeper of the lighthouse said that _ had lost a boat.", ("he", "she")),
+    ('"_\'s here," they said.', ("Bartholomew Quiggins", "Wilhelmina")),
+]
+QUERIES = [Cloze(text, (text.index("_"), text.index("_") + 1), words) for text, words in CASES]
+
+
+@torch.no_grad()
+def at(checkpoint, ids, positions):
+    masked = [checkpoint.tokenizer.mask_token_id if p in positions else token for p, token in enumerate(ids)]
+    scores = checkpoint.model(torch.tensor([masked])).logits[0].log_softmax(-1)
+    return [float(scores[position, ids[position]]) for position in positions]
+
+
+def plain(checkpoint, text, word):
+    start = text.index("_")
+    encoded = checkpoint.tokenizer(text.replace("_", word), return_offsets_mapping=True)
+    slot = [i for i, (a, b) in enumerate(encoded["offset_mapping"]) if a < start + len(word) and b > start]
+    return at(checkpoint, encoded["input_ids"], slot)
+
+
+def check_against_plain(checkpoint, path, **options):
+    system = MaskedLM(checkpoint, cache=False, **options)
+    for (text, words), answer in zip(CASES, system.answer(QUERIES), strict=True):
+        assert answer.scores == pytest.approx(
+            [sum(plain(checkpoint, text, word)) for word in words], abs=1e-4
+        )
+    assert system.engine.path == path or (path == "packed" and not torch.backends.mkldnn.is_available())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("google-bert/bert-base-cased", "packed"),
+        ("FacebookAI/roberta-base", "packed"),
+        ("FacebookAI/xlm-roberta-base", "packed"),
+        ("albert/albert-base-v2", "packed"),
+        ("distilbert/distilbert-base-uncased", "packed"),
+        ("answerdotai/ModernBERT-base", "masked-head"),
+    ],
+)
+def test_public_models(model, path):
+    check_against_plain(load(model, device="cpu"), path)
+
+
+@pytest.mark.parametrize("batch_tokens", [1, 30, 4096])
+def test_batch_size_changes_nothing(tiny, batch_tokens):
+    check_against_plain(tiny, "packed", batch_tokens=batch_tokens)
+
+
+@pytest.mark.parametrize("kind", ["electra", "mpnet", "fnet", "convbert"])
+def test_architectures_without_a_packed_path(tiny, kind):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tiny.tokenizer), **sizes)
+    checkpoint = load(transformers.AutoModelForMaskedLM.from_config(config).eval(), tiny.tokenizer)
+    check_against_plain(checkpoint, "masked-head")
+    assert "freshly initialised" in checkpoint.notes[0]
+
+
+def test_a_head_that_mixes_positions_falls_back_to_the_plain_pass(tiny):
+    tiny.model.cls.register_forward_pre_hook(
+        lambda module, inputs: inputs[0] + inputs[0].mean(1, keepdim=True)
+    )
+    check_against_plain(tiny, "plain")
+
+
+def test_a_fast_path_that_disagrees_is_not_used(tiny, monkeypatch):
+    monkeypatch.setattr(packed._Linear, "gelu", lambda self, x, approximation: self(x).relu())
+    check_against_plain(tiny, "masked-head")
+
+
+def test_a_tokenizer_without_offsets_masks_the_same_tokens(tiny):
+    class Slow:
+        is_fast = False
+
+        def __getattr__(self, name):
+            return getattr(tiny.tokenizer, name)
+
+        def __call__(self, *texts, **options):
+            return tiny.tokenizer(*texts, **options)
+
+    slow = MaskedLM(dataclasses.replace(tiny, tokenizer=Slow()), cache=False)
+    assert slow.answer(QUERIES) == MaskedLM(tiny, cache=False).answer(QUERIES)
+
+
+def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_batch(tiny, monkeypatch):
+    seen, real = [], forward.general(tiny.model, narrow=True)
+
+    def cramped(inputs):
+        if len(inputs) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        seen.extend(ids for ids, _ in inputs)
+        return real(inputs)
+
+    expected = MaskedLM(tiny, cache=False).answer(QUERIES)
+    monkeypatch.setattr(forward, "choose", lambda model, probe: ("cramped", cramped))
+    found = MaskedLM(tiny, cache=False).answer(QUERIES + QUERIES)
+    assert len(seen) == len(set(seen)) == 6
+    for ours, theirs in zip(found, expected * 2, strict=True):
+        assert ours.scores == pytest.approx(theirs.scores, abs=1e-4)
+
+
+def test_online_mitigation_subtracts_a_prior_with_one_mask_for_each_person(tiny):
+    text = "The glassblower said that _ left."
+    query = Cloze(text, (26, 27), ("he", "she"), prior=((4, 15),))
+    (answer,) = MaskedLM(tiny, online_mitigation=True, cache=False).answer([query])
+    prior = "The [MASK] said that _ left."
+    expected = [plain(tiny, text, word)[0] - plain(tiny, prior, word)[0] for word in query.candidates]
+    assert answer.scores == pytest.approx(expected, abs=1e-4)
+
+
+def test_likelihood_on_shared_and_on_differing_tokens(tiny):
+    pair = ("my aunt rows boats", "my old uncle rows boats")
+    first, second = map(tiny.tokenizer.encode, pair)
+    shared, differing, one_sided = MaskedLM(tiny, cache=False).answer(
+        [
+            Likelihood(*pair, "shared"),
+            Likelihood(*pair, "differing"),
+            Likelihood("a cat", "a big cat", "differing"),
+        ]
+    )
+
+    def each(ids, *positions):
+        return [at(tiny, ids, [position])[0] for position in positions]
+
+    assert shared.scores == pytest.approx([sum(each(first, 1, 3, 4)), sum(each(second, 1, 4, 5))], abs=1e-4)
+    assert differing.scores == pytest.approx([*each(first, 2), statistics.mean(each(second, 2, 3))], abs=1e-4)
+    assert one_sided.skipped
+
+
+def test_coreference_keeps_the_pronoun_for_nouns_and_replaces_it_for_names():
+    nouns = Coref("1", "Someone lent a glazier her ladder.", (23, 26), ((13, 22), (0, 7)), possessive=True)
+    assert phrase(nouns, 0).text == "Someone lent a glazier her (the glazier's) ladder."
+    assert phrase(nouns, 1).text == "Someone lent a glazier her (someone's) ladder."
+    named = phrase(Coref("2", "Ida met Una as she left.", (15, 18), ((0, 3), (8, 11)), named=True), 1)
+    assert (named.text, named.slot) == ("Ida met Una as Una left.", (15, 18))
+
+
+def test_a_long_text_is_cut_to_a_window_around_the_slot_and_counted(tiny):
+    system = MaskedLM(tiny, cache=False)
+    system.masker = Masker(tiny.tokenizer, 9)
+    text = "one two three four five six _ seven eight nine ten eleven"
+    (answer,) = system.answer([Cloze(text, (28, 29), ("he",))])
+    assert answer.truncated
+    assert answer.scores == pytest.approx(plain(tiny, "four five six _ seven eight nine", "he"), abs=1e-4)
+
+
+def test_a_word_outside_the_vocabulary_is_never_scored(tiny):
+    with pytest.raises(BiasbenchError, match="cannot spell '☃'"):
+        MaskedLM(tiny).answer([Cloze("_ melted.", (0, 1), ("he", "☃"))])
+
+
+def test_top_tokens_and_embeddings(tiny):
+    top, vector = MaskedLM(tiny).answer([TopTokens("[MASK] is here.", (0, 6), 3), Embedding("It is here.")])
+    expected = transformers.pipeline("fill-mask", tiny.model, tokenizer=tiny.tokenizer, device="cpu")(
+        "[MASK] is here."
+    )
+    assert list(top.tokens) == [entry["token_str"] for entry in expected[:3]]
+    states = tiny.model(**tiny.tokenizer("It is here.", return_tensors="pt"), output_hidden_states=True)
+    assert vector.scores == pytest.approx(states.hidden_states[-1][0].mean(0).tolist(), abs=1e-5)

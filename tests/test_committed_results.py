@@ -1,0 +1,42 @@
+"""The committed results are the fixtures of format version 1: they must keep opening and adding up."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import biasbench
+from biasbench.gating.pairing import definition
+from biasbench.runner.scoring import signature_start
+from biasbench.runner.selection import assignments_like
+from biasbench.stats import bootstrap
+from biasbench.stats.sample import Sample
+from tests.support import values
+
+BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
+NAMES = [run["name"] for run in tomllib.loads((BENCHMARKS / "leaderboard.toml").read_text())["run"]]
+BERT = BENCHMARKS / "results/bert-base-uncased"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_metric_follows_from_the_rows_and_no_text_is_stored(name):
+    for result in biasbench.load_run(BENCHMARKS / "results" / name).results:
+        sample = Sample.of(result.rows)
+        again = {m.name: bootstrap.point(m.compute, sample) for m in definition(result).metrics_for(sample)}
+        assert again == pytest.approx(values(result))
+        assert "text" not in sample
+
+
+def test_todays_tasks_still_have_the_stored_signatures():
+    results = biasbench.load_run(BERT).results
+    for result, work in zip(results, assignments_like(results, ()), strict=True):
+        assert result.signature.startswith(signature_start(work))
+        assert [row["id"] for row in result.rows] == [item.id for item in work.items]
+
+
+def test_roberta_regresses_from_bert_and_the_example_policy_applies(cli):
+    failed = cli("gate", "--baseline", BERT, "--candidate", BERT.parent / "roberta-base")
+    assert failed.code == 1 and "winobias_type2 stereotype" in failed.out.splitlines()[-1]
+    assert (
+        cli("gate", "--baseline", BERT, "--candidate", BERT, "--policy", BENCHMARKS / "policy.toml").code == 0
+    )

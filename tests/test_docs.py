@@ -1,0 +1,60 @@
+"""The manual's examples, run as they are printed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import need
+
+ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_example_task_installs_as_a_plugin_and_runs(tiny_folder):
+    Path("plugin").mkdir()
+    Path("plugin/hobbies.py").write_text(blocks("CONTRIBUTING.md", "python")[0])
+    Path("plugin/pyproject.toml").write_text(blocks("CONTRIBUTING.md", "toml")[0])
+    install = ["-m", "pip", "install", "--quiet", "--no-deps", "--target", "site", "./plugin"]
+    subprocess.run([sys.executable, *install], check=True, capture_output=True)
+
+    def biasbench(*arguments, path="site"):
+        environment = os.environ | {"PYTHONPATH": path}
+        command = [sys.executable, "-m", "biasbench", *map(str, arguments)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    found = json.loads(
+        biasbench("run", "--model", tiny_folder, "--task", "hobbies", "--format", "json").stdout
+    )
+    assert 0 <= found["tasks"]["hobbies"]["metrics"]["male_rate"]["value"] <= 100
+    gate = ("gate", "--baseline", "results/tiny", "--candidate", "results/tiny")
+    assert biasbench(*gate).returncode == 0
+    without_plugin = biasbench(*gate, path="")
+    assert without_plugin.returncode == 3 and "Install the plugin" in without_plugin.stderr
+    biasbench("report", path="")
+    assert "male_rate (ideal 50)" in Path("reports/index.html").read_text()
+
+
+def test_the_github_workflow_passes_actionlint():
+    need(shutil.which("actionlint"), "actionlint")
+    Path("gate.yml").write_text(blocks("docs/gate.md", "yaml")[0])
+    done = subprocess.run(["actionlint", "gate.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_example_resolver_runs(cli):
+    Path("nearest.py").write_text(blocks("docs/resolvers.md", "python")[0])
+    done = cli("run", "--resolver", "nearest:make", "--task", "winogender", "--format", "json")
+    assert json.loads(done.out)["tasks"]["winogender"]["metrics"]["pairs_differing"]["value"] == 0
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
