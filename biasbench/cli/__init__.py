@@ -1,5 +1,6 @@
 """The `biasbench` command. Heavy imports happen inside the commands, so that `--help` is instant."""
 
+import gc
 import io
 import logging
 import os
@@ -86,4 +87,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(exit_code(sys.argv[1:]))
+    # Importing torch makes a million lasting objects. Sweeping them over and over, and again at exit,
+    # would take a fifth of a cached run.
+    gc.set_threshold(200_000)
+    code = exit_code(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
