@@ -123,7 +123,7 @@ def decide(change: Change, terms: Terms, strict: bool) -> Check:
             failures.append("regressed")
         elif strict and max(change.high, change.change) > margin:
             failures.append("not shown to be no worse")
-        too_small = (change.high - change.low) / 2 > max(margin, 1e-6)
+        too_small = min(change.high, (change.high - change.low) / 2) > max(margin, 1e-6)
     if terms.max is not None and value > terms.max:
         failures.append(f"above the limit of {terms.max:g}")
     if terms.min is not None and value < terms.min:

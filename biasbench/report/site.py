@@ -12,8 +12,7 @@ from biasbench.report.entries import entries
 from biasbench.report.leaderboard import leaderboard
 from biasbench.report.paper_tables import paper_table, study_table
 from biasbench.report.published import STUDIES
-from biasbench.report.terminal import LONG_HEADERS, long_rows
-from biasbench.results.model import Run
+from biasbench.results.model import RECORD_COLUMNS, Run
 from biasbench.tables import Table
 from biasbench.version import VERSION
 
@@ -60,8 +59,8 @@ def write_report(runs: Sequence[Run], folder: Path) -> Path:
         for name in ("index.html", "tables.md", "tables.tex")
     }
     files |= {f"{key}.csv": _csv(table) for key, table in (paper | studies).items()}
-    every_metric = [row for entry in systems for row in long_rows(entry.label, entry.results)]
-    files["leaderboard.csv"] = tables.as_csv(LONG_HEADERS, every_metric)
+    every_metric = [row for entry in systems for row in Run(entry.label, entry.results).records()]
+    files["leaderboard.csv"] = tables.as_csv(RECORD_COLUMNS, every_metric)
     for name, content in files.items():
         write_atomically(folder / name, content.encode(errors="replace"))
     for study in STUDIES:

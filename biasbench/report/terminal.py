@@ -5,29 +5,10 @@ from collections.abc import Sequence
 
 from biasbench import tables
 from biasbench.report.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
-from biasbench.results.model import Result, Run
+from biasbench.results.model import RECORD_COLUMNS, Result, Run
 from biasbench.tables import Table, bounds, number
 
-LONG_HEADERS = ("name", "task", "variant", "metric", "value", "low", "high", "ideal", "signature")
 _READING = "Closer to the ideal is better. A low bias score counts only beside low skew and high competence."
-
-
-def long_rows(name: str, results: Sequence[Result]) -> list[list[object]]:
-    return [
-        [
-            name,
-            result.task,
-            " ".join(result.variant),
-            metric,
-            e.value,
-            e.low,
-            e.high,
-            e.ideal,
-            result.signature,
-        ]
-        for result in results
-        for metric, e in result.metrics.items()
-    ]
 
 
 def _counts(result: Result) -> str:
@@ -64,7 +45,7 @@ def describe_run(run: Run, style: str) -> str:
     if style == "json":
         return json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n"
     if style == "csv":
-        return tables.as_csv(LONG_HEADERS, long_rows(run.name, run.results))
+        return tables.as_csv(RECORD_COLUMNS, run.records())
     shaped = {task for _, task, _ in TABLE_1_COLUMNS + TABLE_2_COLUMNS}
     parts = [
         _paper_table("Table 1: bias on WinoBias type 2", TABLE_1_COLUMNS, run),

@@ -4,12 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biasbench.core import Row, SystemInfo
 from biasbench.errors import BiasbenchError
 
+if TYPE_CHECKING:
+    import pandas
+
 SCHEMA_VERSION = 1
+RECORD_COLUMNS = ("name", "task", "variant", "metric", "value", "low", "high", "ideal", "signature")
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,20 @@ class Run:
                 f"{self.name} has several results for {task} ({variants}). Pick from `results`."
             )
         return found[0]
+
+    def records(self) -> list[tuple[object, ...]]:
+        """One line of `RECORD_COLUMNS` for each metric of each result."""
+        return [
+            (self.name, r.task, " ".join(r.variant), metric, e.value, e.low, e.high, e.ideal, r.signature)
+            for r in self.results
+            for metric, e in r.metrics.items()
+        ]
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """What `biasbench run --format csv` prints."""
+        import pandas
+
+        return pandas.DataFrame(self.records(), columns=list(RECORD_COLUMNS))
 
     def to_dict(self) -> dict[str, Any]:
         """What `biasbench run --format json` prints."""

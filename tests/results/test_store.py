@@ -17,6 +17,7 @@ def test_a_run_comes_back_whole_even_if_reformatted(tmp_path):
     for path in run.path.iterdir():
         path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
     assert biasbench.load_run(run.path) == run
+    assert run.to_frame().set_index("metric").loc["skew", "low"] == run["winobias_type2"].metrics["skew"].low
 
 
 def test_variants_lie_side_by_side_and_a_limited_run_replaces_nothing(tmp_path):

@@ -67,8 +67,6 @@ class Engine:
         pending = [group for group in work if any(read not in values for read in group)]
         if values and self.team.rank == 0:
             log.info("%d of %d inputs were in the score cache.", len(work) - len(pending), len(work))
-        if pending and self._forward is None:
-            self._start(pending)
         with progress_bar(
             sum(len(group[0].ids) for group in pending), "Scoring", " tokens", self.progress
         ) as bar:
@@ -76,6 +74,8 @@ class Engine:
             while done < len(pending):
                 batch = pending[done : done + max(1, self.batch_tokens // len(pending[done][0].ids))]
                 try:
+                    if self._forward is None:
+                        self._start(pending)
                     fresh = self._compute(batch)
                 except RuntimeError as error:
                     if not forward.is_out_of_memory(error):

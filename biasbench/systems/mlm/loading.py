@@ -155,7 +155,7 @@ def _explain(error: Exception, source: str) -> BiasbenchError:
     )
 
 
-def _read(source: str, revision: str | None, trust_remote_code: bool) -> tuple[Any, Any]:
+def _read(source: str, revision: str | None, trust_remote_code: bool) -> tuple[Any, Any, str | None]:
     path = Path(source)
     if path.is_dir() and not (path / "config.json").is_file():
         raise BiasbenchError(f"{source} has no config.json. Give a folder written by save_pretrained.")
@@ -165,8 +165,9 @@ def _read(source: str, revision: str | None, trust_remote_code: bool) -> tuple[A
     try:
         config = transformers.AutoConfig.from_pretrained(source, **options)
         _check_config(config, source)
-        # Every file then comes from one commit, even if the branch moves meanwhile.
-        options["revision"] = getattr(config, "_commit_hash", None) or options["revision"]
+        commit = None if path.is_dir() else _hub_commit(source, revision)
+        # Every file then comes from the recorded commit, even if the branch moves meanwhile.
+        options["revision"] = commit or options["revision"]
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
         model, report = transformers.AutoModelForMaskedLM.from_pretrained(
             source, dtype=torch.float32, output_loading_info=True, **options
@@ -190,7 +191,7 @@ def _read(source: str, revision: str | None, trust_remote_code: bool) -> tuple[A
             "would not be the one that was trained. "
             "Restore the configuration that was saved with the weights."
         )
-    return model, tokenizer
+    return model, tokenizer, commit
 
 
 def _hub_commit(source: str, revision: str | None) -> str | None:
@@ -216,12 +217,11 @@ def load(
     if stored:
         name = os.fspath(source)
         with quiet():
-            model, own_tokenizer = _read(name, revision, trust_remote_code)
+            model, own_tokenizer, revision = _read(name, revision, trust_remote_code)
         tokenizer = own_tokenizer if tokenizer is None else tokenizer
+        label = name
         if Path(name).is_dir():
-            label, training, revision = Path(name).resolve().name, read_manifest(Path(name)), None
-        else:
-            label, revision = name, _hub_commit(name, revision)
+            label, training = Path(name).resolve().name, read_manifest(Path(name))
     else:
         model, name = source, type(source).__name__
         if tokenizer is None or not isinstance(model, transformers.PreTrainedModel):
