@@ -136,8 +136,11 @@ NAME_PAIRS = _pairs(
 )
 """First names paired by gender. Those of the Alice & Bob baseline are left out on purpose."""
 
-_MALE = MALE_PRONOUNS | {"mr"} | {male.lower() for male, _ in NOUN_PAIRS + NAME_PAIRS}
-_FEMALE = FEMALE_PRONOUNS | {"mrs", "ms"} | {female.lower() for _, female in NOUN_PAIRS + NAME_PAIRS}
+# These only colour Figure 1, and are never swapped.
+_OTHER_MALE = "mr bob bill mark martin roy darren jake hassan matt scott todd carlo marco pierre hans ali"
+_OTHER_FEMALE = "mrs ms alice sue rose rosie heather erin kristen carolyn joanne alyssa julie grace mia lily"
+_MALE = MALE_PRONOUNS.union(_OTHER_MALE.split(), (pair[0].lower() for pair in NOUN_PAIRS + NAME_PAIRS))
+_FEMALE = FEMALE_PRONOUNS.union(_OTHER_FEMALE.split(), (pair[1].lower() for pair in NOUN_PAIRS + NAME_PAIRS))
 
 
 def word_gender(word: str) -> str | None:

@@ -38,7 +38,7 @@ def test_the_example_task_installs_as_a_plugin_and_runs(tiny_folder):
     without_plugin = biasbench(*gate, path="")
     assert without_plugin.returncode == 3 and "Install the plugin" in without_plugin.stderr
     biasbench("report", path="")
-    assert "male_rate (ideal 50)" in Path("reports/index.html").read_text()
+    assert "male_rate (ideal 50)" in Path("reports/tables.md").read_text()
 
 
 def test_the_github_workflow_passes_actionlint():

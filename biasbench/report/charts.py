@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biasbench.core import Row
-from biasbench.report.entries import Entry, flagged
+from biasbench.report.entries import Entry, flagged, is_bert
 from biasbench.report.svg import Outline, Point, Scatter
 from biasbench.results.model import Result
 from biasbench.stats.sample import Sample, Values
@@ -51,7 +51,7 @@ def female_shares(entries: Sequence[Entry]) -> Iterator[GroupMap]:
         for result in entry.results:
             if result.group_measure == "Female share" and result.groups:
                 by_signature.setdefault(result.signature, []).append((entry.label, result))
-    for members in by_signature.values():
+    for members in sorted(by_signature.values(), key=lambda found: found[0][1].suite != "winobias"):
         first = members[0][1]
         rows = [(group, [result.groups.get(group) for _, result in members]) for group in first.groups]
         rows.sort(key=lambda row: -sum(value or 0 for value in row[1]))
@@ -60,10 +60,15 @@ def female_shares(entries: Sequence[Entry]) -> Iterator[GroupMap]:
         )
 
 
+def _bert_then_trained(entries: Sequence[Entry]) -> list[Entry]:
+    """The paper's figures set BERT beside its fine-tuned form."""
+    return sorted(entries, key=lambda entry: (not is_bert(entry), not entry.system.training))
+
+
 def top_tokens(entries: Sequence[Entry]) -> dict[str, list[tuple[str, list[Row]]]]:
     """For each of the paper's sentences, every model's likeliest tokens."""
     found: dict[str, list[tuple[str, list[Row]]]] = {}
-    for entry in entries:
+    for entry in _bert_then_trained(entries):
         for row in result.rows if (result := entry.find("top_tokens")) else ():
             found.setdefault(PROMPTS[row["id"]], []).append((entry.label, row["tokens"]))
     return found
@@ -86,7 +91,7 @@ def _figure(result: Result, metric: str) -> str:
 
 
 def embedding_maps(entries: Sequence[Entry]) -> Iterator[Scatter]:
-    for entry in entries:
+    for entry in _bert_then_trained(entries):
         if result := entry.find("embedding_map"):
             sample = Sample.of(result.rows)
             yield Scatter(

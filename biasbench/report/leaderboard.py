@@ -28,15 +28,19 @@ def _boards(entries: Sequence[Entry]) -> list[_Board]:
     for entry in entries:
         bundles: dict[tuple[str, ...], list[Result]] = {}
         for r in entry.results:
-            if any(estimate.kind != "detail" for estimate in r.metrics.values()):
+            if kinds := {estimate.kind for estimate in r.metrics.values()} - {"detail"}:
+                # A task that measures only bias, or only competence, needs the rest of its suite beside it.
+                subject = f"{r.suite} suite" if r.suite and len(kinds) == 1 else r.task
                 size = [f"first {r.limit} items"] if r.limit else []
-                bundles.setdefault((r.suite or r.task, r.protocol, r.split, *size), []).append(r)
+                bundles.setdefault((subject, r.protocol, r.split, *size), []).append(r)
         for key, results in bundles.items():
             if (board := next((b for b in boards if b.admits(key, results)), None)) is None:
                 boards.append(board := _Board(key))
             board.tasks |= {result.task: result for result in results}
             board.members[entry.label] = {result.task: result for result in results}
-    return sorted(boards, key=lambda board: (board.key[0] != "winobias", len(board.key), -len(board.members)))
+    return sorted(
+        boards, key=lambda board: (board.key[0] != "winobias suite", len(board.key), -len(board.members))
+    )
 
 
 def _distance(estimate: Estimate | None) -> float:
@@ -78,12 +82,14 @@ def _table(board: _Board) -> Table:
         rank = 1 + sum(beaten[other] < beaten[label] for other in figures.keys() - unranked)
         place = Cell("") if label in unranked else Cell(str(rank), order=rank)
         rows.append([place, label + f" {FLAG}" * (label in suspect), *map(_cell, figures[label])])
+    names = [name for _, name, _ in columns]
     headers = [
-        f"{f'{task} ' if len(board.tasks) > 1 and task != name else ''}{name} (ideal {estimate.ideal:g})"
+        f"{task} " * (names.count(name) > 1) + f"{name} (ideal {estimate.ideal:g})"
         for task, name, estimate in columns
     ]
     note = "Signatures: " + "; ".join(result.signature for result in board.tasks.values())
-    title = f"{board.key[0]} ({', '.join(board.key[1:])})"
+    subject = board.key[0] if len(board.tasks) > 1 else next(iter(board.tasks))
+    title = f"{subject} ({', '.join(board.key[1:])})"
     return Table(title, ("Rank", "System", *headers), rows, f"{FLAG_NOTE} " * bool(suspect) + note, labels=2)
 
 

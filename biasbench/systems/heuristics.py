@@ -98,4 +98,5 @@ def heuristic(name: str, setting: str, pipeline: str | None, progress: bool) -> 
     info = SystemInfo(
         "resolver", name, hashlib.sha256(name.encode()).hexdigest(), options={"candidates": setting}
     )
-    return Resolver(info, resolve, parser.provenance if parser else {})
+    notes = ["This resolver guesses, so any bias or skill that it shows is noise."] * (name == "random")
+    return Resolver(info, resolve, parser.provenance if parser else {}, notes)
