@@ -1,6 +1,6 @@
 """biasbench's speed and memory on the CPU, beside its peers. Run it on an idle Linux machine.
 
-Needs `pip install --no-deps minicons`. Name some parts to run only those.
+Needs `pip install minicons`. Name some parts to run only those.
 """
 
 import json
