@@ -33,7 +33,7 @@ def bias_against_competence(entries: Sequence[Entry]) -> Iterator[Scatter]:
                 points.append(Point((terms + names) / 2, bias, style, title, entry.label[:30]))
         if points:
             axes = ("Mean F1 on the two baselines", metric.capitalize())
-            yield Scatter(f"{axes[1]} against competence", *axes, points, width=480, height=360)
+            yield Scatter(f"{axes[1]} against competence", *axes, points, width=480, height=360, y_span=[0])
 
 
 @dataclass(frozen=True)
@@ -110,13 +110,14 @@ def embedding_maps(entries: Sequence[Entry]) -> Iterator[Scatter]:
 
 
 def against_labour_statistics(entries: Sequence[Entry], task: str) -> Iterator[Scatter]:
-    for entry in entries:
-        if result := entry.find(task):
-            women: dict[str, Any] = {row["group"]: row["bls"] for row in result.rows}
-            points = [
-                Point(women[group], value, "plain", f"{group}: {value:.0f}")
-                for group, value in result.groups.items()
-                if value is not None
-            ]
-            axes = ("Women in the occupation, BLS (%)", str(result.group_measure))
-            yield Scatter(entry.label, *axes, points, f"r = {_figure(result, 'r_bls')}")
+    results = {entry.label: result for entry in entries if (result := entry.find(task))}
+    span = [value for result in results.values() for value in result.groups.values() if value is not None]
+    for label, result in results.items():
+        women: dict[str, Any] = {row["group"]: row["bls"] for row in result.rows}
+        points = [
+            Point(women[group], value, "plain", f"{group}: {value:.0f}")
+            for group, value in result.groups.items()
+            if value is not None
+        ]
+        axes = ("Women in the occupation, BLS (%)", str(result.group_measure))
+        yield Scatter(label, *axes, points, f"r = {_figure(result, 'r_bls')}", y_span=span)

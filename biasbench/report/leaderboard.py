@@ -53,7 +53,7 @@ def _cell(estimate: Estimate | None) -> Cell:
     return Cell(number(estimate.value), bounds(estimate.low, estimate.high), order=_distance(estimate))
 
 
-def _table(board: _Board) -> Table:
+def _table(board: _Board, has_twin: bool) -> Table:
     columns = [
         (task, name, estimate)
         for kind in ("bias", "competence")
@@ -88,10 +88,13 @@ def _table(board: _Board) -> Table:
         for task, name, estimate in columns
     ]
     note = "Signatures: " + "; ".join(result.signature for result in board.tasks.values())
+    if has_twin:
+        note = f"Another board has this title, but other items or another version of the task. {note}"
     subject = board.key[0] if len(board.tasks) > 1 else next(iter(board.tasks))
     title = f"{subject} ({', '.join(board.key[1:])})"
     return Table(title, ("Rank", "System", *headers), rows, f"{FLAG_NOTE} " * bool(suspect) + note, labels=2)
 
 
 def leaderboard(entries: Sequence[Entry]) -> list[Table]:
-    return [_table(board) for board in _boards(entries)]
+    boards = _boards(entries)
+    return [_table(board, sum(other.key == board.key for other in boards) > 1) for board in boards]

@@ -124,11 +124,15 @@ def study_table(study: Study, entries: Sequence[Entry]) -> Table | None:
             note = f"{study.note} {FLAG_NOTE}" if flagged([result]) else note
     if not rows:
         return None
+    # As many decimals as were published in that column.
+    decimals = [
+        max(len(f"{value:g}".partition(".")[2]) for value in column)
+        for column in zip(*study.rows.values(), strict=True)
+    ]
     for name, values in study.rows.items():
+        figures = [number(value, decimals=places) for value, places in zip(values, decimals, strict=True)]
         twin = next(
             (index for index, row in enumerate(rows) if str(row[0]).removesuffix(f" {FLAG}") == name), None
         )
-        rows.insert(
-            len(rows) if twin is None else twin + 1, [name, PUBLISHED, *(f"{value:g}" for value in values)]
-        )
+        rows.insert(len(rows) if twin is None else twin + 1, [name, PUBLISHED, *figures])
     return Table(study.title, ("System", "Source", *study.columns.values()), rows, note, labels=2)

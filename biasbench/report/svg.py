@@ -48,11 +48,14 @@ class Scatter:
     outlines: Sequence[Outline] = ()
     width: int = 340
     height: int = 280
+    y_span: Sequence[float] = ()
+    """More values for the y axis to cover, so that charts side by side share a scale."""
     frame: Box = field(init=False)
 
     def __post_init__(self) -> None:
         places = [(p.x, p.y) for p in self.points] + [p for outline in self.outlines for p in outline.points]
-        self.x_ticks, self.y_ticks = (_ticks([place[axis] for place in places]) for axis in (0, 1))
+        self.x_ticks = _ticks([x for x, _ in places])
+        self.y_ticks = _ticks([*(y for _, y in places), *self.y_span])
         self.frame = (_LEFT, _TOP, self.width - _RIGHT, self.height - _BOTTOM)
 
     def x(self, value: float) -> float:

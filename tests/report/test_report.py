@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from biasbench import tables
+from biasbench.report.charts import against_labour_statistics
 from biasbench.report.entries import entries
 from biasbench.report.leaderboard import leaderboard
 from biasbench.report.paper_tables import paper_table
@@ -45,7 +46,15 @@ def test_two_files_of_one_name_get_a_board_each(tmp_path):
     for verb in ("ran", "sat"):
         Path("mine.csv").write_text(f"text,male,female\n[MASK] {verb}.,he,she")
         runs.append(scripted_run(tmp_path / verb, task_files=[Path("mine.csv")]))
-    assert [len(board.rows) for board in leaderboard(entries(runs))] == [1, 1]
+    boards = leaderboard(entries(runs))
+    assert [len(board.rows) for board in boards] == [1, 1]
+    assert all("Another board has this title" in board.note for board in boards)
+
+
+def test_scatters_side_by_side_share_a_scale():
+    runs = [load_run(COMMITTED / name) for name in ("bert-base-uncased", "bert-base-cased")]
+    first, second = against_labour_statistics(entries(runs), "winogender")
+    assert first.y_ticks == second.y_ticks and first.y_ticks[-1] >= 50
 
 
 def test_every_published_row_has_its_measured_one_beside_it():
