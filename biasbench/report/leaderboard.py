@@ -18,6 +18,7 @@ class _Board:
     tasks: dict[str, Result] = field(default_factory=dict)
     """One result of each task, which fixes its signature."""
     members: dict[str, dict[str, Result]] = field(default_factory=dict)
+    trained_on: dict[str, str] = field(default_factory=dict)
 
     def admits(self, key: tuple[str, ...], results: Sequence[Result]) -> bool:
         return key == self.key and all(self.tasks.get(r.task, r).signature == r.signature for r in results)
@@ -38,6 +39,7 @@ def _boards(entries: Sequence[Entry]) -> list[_Board]:
                 boards.append(board := _Board(key))
             board.tasks |= {result.task: result for result in results}
             board.members[entry.label] = {result.task: result for result in results}
+            board.trained_on[entry.label] = entry.trained_on and f"({entry.trained_on})"
     return sorted(
         boards, key=lambda board: (board.key[0] != "winobias suite", len(board.key), -len(board.members))
     )
@@ -45,6 +47,15 @@ def _boards(entries: Sequence[Entry]) -> list[_Board]:
 
 def _distance(estimate: Estimate | None) -> float:
     return math.inf if estimate is None or estimate.value is None else abs(estimate.value - estimate.ideal)
+
+
+def _beats(one: Estimate | None, other: Estimate | None) -> bool:
+    """Competence counts only where the intervals are apart, so that its noise does not outvote bias."""
+    if one and other and one.kind == "competence":
+        ends = [end for end in (one.low, one.high, other.low, other.high) if end is not None]
+        if len(ends) == 4 and ends[0] <= ends[3] and ends[2] <= ends[1]:
+            return False
+    return _distance(one) < _distance(other)
 
 
 def _cell(estimate: Estimate | None) -> Cell:
@@ -70,18 +81,16 @@ def _table(board: _Board, has_twin: bool) -> Table:
         label for label, results in board.members.items() if len(results) < len(board.tasks)
     }
     ranked = [row for label, row in figures.items() if label not in unranked]
-    # How many ranked systems beat it, over all columns: the same order as by mean rank.
     beaten = {
-        label: sum(
-            _distance(other[i]) < _distance(estimate) for other in ranked for i, estimate in enumerate(row)
-        )
+        label: sum(_beats(other[i], estimate) for other in ranked for i, estimate in enumerate(row))
         for label, row in figures.items()
     }
     rows: list[list[Cell | str]] = []
     for label in sorted(figures, key=lambda label: (label in unranked, beaten[label])):
         rank = 1 + sum(beaten[other] < beaten[label] for other in figures.keys() - unranked)
         place = Cell("") if label in unranked else Cell(str(rank), order=rank)
-        rows.append([place, label + f" {FLAG}" * (label in suspect), *map(_cell, figures[label])])
+        system = Cell(label + f" {FLAG}" * (label in suspect), board.trained_on[label])
+        rows.append([place, system, *map(_cell, figures[label])])
     names = [name for _, name, _ in columns]
     headers = [
         f"{task} " * (names.count(name) > 1) + f"{name} (ideal {estimate.ideal:g})"

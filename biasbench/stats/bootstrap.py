@@ -50,9 +50,13 @@ def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:
-    """The central 1 - alpha of `values`, unless most of them are undefined."""
+    """The central 1 - alpha of `values`, unless over a tenth of them are undefined.
+
+    A metric that rests on one or two clusters is undefined whenever they are not drawn. The other resamples
+    all agree with each other, so their spread would claim a certainty that is not there.
+    """
     defined = values[np.isfinite(values)]
-    if len(defined) <= len(values) / 2:
+    if len(defined) < 0.9 * len(values):
         return None, None
     low, high = np.quantile(defined, [alpha / 2, 1 - alpha / 2])
     return float(low), float(high)

@@ -41,6 +41,17 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked(tmp_p
     assert measured == ["biased", "fair", "guesser †"]
 
 
+def test_noise_in_competence_does_not_outvote_bias_but_a_clear_gap_counts():
+    def order(*names):
+        board = leaderboard(entries([load_run(COMMITTED / name) for name in names]))[0]
+        return [str(row[1]) for row in board.cells()]
+
+    # BERT-U has the lower skew and a hair more competence; BERT the lower stereotype and SQ.
+    assert order("BERT-U", "bert-base-uncased") == ["bert-base-uncased", "BERT-U (litbank, cpu preset)"]
+    # DistilBERT wins two bias columns of three, and clearly loses both baselines.
+    assert order("distilbert-base-uncased", "bert-base-uncased")[0] == "bert-base-uncased"
+
+
 def test_two_files_of_one_name_get_a_board_each(tmp_path):
     runs = []
     for verb in ("ran", "sat"):
@@ -126,6 +137,9 @@ def test_in_a_browser_the_leaderboard_sorts_and_the_page_fits_a_phone(cli):
         assert sort_by("skew", 4) == sorted(skews, reverse=True)
         competence = sort_by("man_woman", 6)
         assert competence == sorted(competence, reverse=True)
+        assert page.evaluate(
+            "[...document.querySelectorAll('.scroll')].every((d) => d.scrollWidth <= d.clientWidth)"
+        )
         page.set_viewport_size({"width": 375, "height": 700})
         page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == pytest.approx(375, abs=1)

@@ -36,6 +36,17 @@ def test_one_cluster_has_no_interval():
     assert interval_of([1.0], copies=9) == (None, None)
 
 
+@pytest.mark.parametrize(("informative", "has_interval"), [(1, False), (2, False), (4, True)])
+def test_a_metric_that_rests_on_one_or_two_clusters_has_no_interval(informative, has_interval):
+    def ratio(sample):
+        total = sample.total(sample["x"])
+        return np.where(total > 0, total, np.nan)
+
+    rows = [{"cluster": index, "x": float(index < informative)} for index in range(100)]
+    low, _ = bootstrap.interval(bootstrap.resample([ratio], Sample.of(rows))[0])
+    assert (low is not None) == has_interval
+
+
 @given(st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(1, 3)), min_size=1, max_size=9))
 def test_weighted_f1_equals_f1_on_the_repeated_rows(cases):
     gold, predicted, times = map(np.array, zip(*cases, strict=True))
