@@ -18,8 +18,15 @@ _ROWS_HINT = 1024
 _BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
 
 
+def _product(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
 class _Linear:
-    """One or more linear layers as a single product, with an optional fused GELU or residual."""
+    """One or more linear layers as a single product.
+
+    oneDNN could fuse the GELU and the residual too, but with AVX2 that is about 15% slower overall.
+    """
 
     def __init__(self, *layers: nn.Linear) -> None:
         weight = torch.cat([layer.weight for layer in layers]) if len(layers) > 1 else layers[0].weight
@@ -27,13 +34,13 @@ class _Linear:
         self.bias = torch.cat([layer.bias for layer in layers])
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return _product(x, self.weight, self.bias)
 
     def gelu(self, x: Tensor, approximation: str) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "gelu", [], approximation)
+        return torch.ops.aten.gelu_(self(x), approximate=approximation)
 
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self.weight, self.bias, "add")
+        return self(x).add_(residual)
 
 
 @dataclass(frozen=True)
@@ -56,27 +63,28 @@ def _layer(module: nn.Module, *names: str) -> _Layer:
 
 
 def _parts(model: Any) -> tuple[nn.Module, list[_Layer], nn.Module]:
-    """What comes between the embeddings and the layers, the layers, and the head."""
+    """What comes between the embeddings and the layers, the layers, and the head up to its decoder."""
     base, kind = model.base_model, model.config.model_type
     if kind == "distilbert":
         names = "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm "
         names += "ffn.lin1 ffn.lin2 output_layer_norm"
-        head = (model.vocab_transform, model.activation, model.vocab_layer_norm, model.vocab_projector)
-        return (
-            nn.Identity(),
-            [_layer(m, *names.split()) for m in base.transformer.layer],
-            nn.Sequential(*head),
-        )
+        head = nn.Sequential(model.vocab_transform, model.activation, model.vocab_layer_norm)
+        return nn.Identity(), [_layer(m, *names.split()) for m in base.transformer.layer], head
     if kind == "albert":
         names = "attention.query attention.key attention.value attention.dense attention.LayerNorm "
         names += "ffn ffn_output full_layer_layer_norm"
         (group,) = base.encoder.albert_layer_groups
         layers = [_layer(m, *names.split()) for m in group.albert_layers] * model.config.num_hidden_layers
-        return base.encoder.embedding_hidden_mapping_in, layers, model.predictions
+        head = nn.Sequential(
+            model.predictions.dense, model.predictions.activation, model.predictions.LayerNorm
+        )
+        return base.encoder.embedding_hidden_mapping_in, layers, head
     names = "attention.self.query attention.self.key attention.self.value attention.output.dense "
     names += "attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm"
     layers = [_layer(m, *names.split()) for m in base.encoder.layer]
-    return nn.Identity(), layers, model.cls if kind == "bert" else model.lm_head
+    if kind == "bert":
+        return nn.Identity(), layers, model.cls.predictions.transform
+    return nn.Identity(), layers, nn.Sequential(model.lm_head.dense, nn.GELU(), model.lm_head.layer_norm)
 
 
 def _gelu_kind(config: Any) -> str | None:
@@ -97,6 +105,7 @@ class PackedEncoder:
     def __init__(self, model: Any) -> None:
         self.embeddings = model.base_model.embeddings
         self.project, self.layers, self.head = _parts(model)
+        self.decoder = model.get_output_embeddings()  # too large to be worth a packed copy
         self.heads = model.config.num_attention_heads
         self.gelu = str(_gelu_kind(model.config))
 
@@ -131,4 +140,5 @@ class PackedEncoder:
         starts = itertools.accumulate((len(ids) for ids, _ in inputs), initial=0)
         read = [start + p for start, (_, positions) in zip(starts, inputs, strict=False) for p in positions]
         runs = itertools.groupby((len(positions), len(ids)) for ids, positions in inputs)
-        return self.head(self._apply(self.layers[-1], x[read], x, [(len(list(r)), *s) for s, r in runs]))
+        x = self._apply(self.layers[-1], x[read], x, [(len(list(r)), *s) for s, r in runs])
+        return _product(self.head(x), self.decoder.weight, self.decoder.bias)
