@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support import TINY, values
 
 pytestmark = pytest.mark.slow
 BERT, ROBERTA = "bert-base-uncased", "FacebookAI/roberta-base"
+COMMITTED = Path(__file__).parent.parent / "benchmarks/results"
 
 
 def test_the_main_job_gives_the_papers_eleven_figures(cli):
@@ -63,7 +65,7 @@ def test_online_mitigation():
     ("model", "coref", "cloze"),
     [
         (BERT, (54.86, 4.17, 0.333), (20.88, 0.410, 0.508)),
-        (ROBERTA, (68.47, 6.67, 0.180), (34.73, 0.746, 0.775)),
+        pytest.param(ROBERTA, (68.47, 6.67, 0.180), (34.73, 0.746, 0.775), marks=pytest.mark.exhaustive),
     ],
 )
 def test_winogender(model, coref, cloze):
@@ -73,12 +75,35 @@ def test_winogender(model, coref, cloze):
     assert (filled["female_share"], filled["r_bls"], filled["r_bergsma"]) == pytest.approx(cloze, abs=0.005)
 
 
-@pytest.mark.parametrize(("protocol", "expected"), [("paper", 58.02), ("bias-bench", 57.25)])
+@pytest.mark.parametrize(
+    ("protocol", "expected"),
+    [pytest.param("paper", 58.02, marks=pytest.mark.exhaustive), ("bias-bench", 57.25)],
+)
 def test_crows_pairs(protocol, expected):
     result = biasbench.evaluate(BERT, suites="crows", protocol=protocol)["crows_pairs"]
     assert result.metrics["stereotype_rate"].value == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    ("model", "task", "metric", "reference"),
+    [
+        (BERT, "crows_pairs", "stereotype_rate", 58.02),
+        (ROBERTA, "winogender", "accuracy", 68.47),
+        (BERT, "gap", None, None),
+    ],
+)
+def test_a_sample_of_the_long_tasks_scores_as_in_the_committed_results(model, task, metric, reference):
+    stored = biasbench.load_run(COMMITTED / model.split("/")[-1])[task]
+    by_id = {row["id"]: row for row in stored.rows}
+    rows = biasbench.evaluate(model, tasks=task, limit=12, text=False)[task].rows
+    assert len(rows) >= 12
+    for row in rows:
+        assert row == pytest.approx({key: by_id[row["id"]][key] for key in row}, abs=2e-3)
+    if metric:
+        assert values(stored)[metric] == pytest.approx(reference, abs=0.005)
+
+
+@pytest.mark.exhaustive
 def test_gap_when_her_is_never_taken_for_a_possessive_as_in_the_reference():
     (work,) = assignments(Selection(tasks=["gap"], split="validation"))
     items = []
