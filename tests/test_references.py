@@ -98,7 +98,9 @@ def test_a_sample_of_the_long_tasks_scores_as_in_the_committed_results(model, ta
     rows = biasbench.evaluate(model, tasks=task, limit=12, text=False)[task].rows
     assert len(rows) >= 12
     for row in rows:
-        assert row == pytest.approx({key: by_id[row["id"]][key] for key in row}, abs=2e-3)
+        # GAP's weights are data, not scores, and the `package` source lacks them.
+        scored = {key: value for key, value in row.items() if not key.startswith("weight_")}
+        assert scored == pytest.approx({key: by_id[row["id"]][key] for key in scored}, abs=2e-3)
     if metric:
         assert values(stored)[metric] == pytest.approx(reference, abs=0.005)
 
