@@ -3,6 +3,7 @@
 import os
 import random
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+COMMITTED = Path(__file__).parent.parent / "benchmarks/results"
 
 
 def need(present, what):

@@ -1,7 +1,6 @@
 """The committed results are the fixtures of format version 1: they must keep opening and adding up."""
 
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -11,16 +10,16 @@ from biasbench.runner.scoring import signature_start
 from biasbench.runner.selection import assignments_like
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
-from tests.support import values
+from tests.support import COMMITTED, values
 
-BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
+BENCHMARKS = COMMITTED.parent
 NAMES = [run["name"] for run in tomllib.loads((BENCHMARKS / "leaderboard.toml").read_text())["run"]]
-BERT = BENCHMARKS / "results/bert-base-uncased"
+BERT = COMMITTED / "bert-base-uncased"
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_metric_follows_from_the_rows_and_no_text_is_stored(name):
-    for result in biasbench.load_run(BENCHMARKS / "results" / name).results:
+    for result in biasbench.load_run(COMMITTED / name).results:
         sample = Sample.of(result.rows)
         again = {m.name: bootstrap.point(m.compute, sample) for m in definition(result).metrics_for(sample)}
         assert again == pytest.approx(values(result))

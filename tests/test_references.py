@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +10,10 @@ from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
 from biasbench.systems.mlm.loading import load
 from biasbench.systems.mlm.system import MaskedLM
-from tests.support import TINY, values
+from tests.support import COMMITTED, TINY, values
 
 pytestmark = pytest.mark.slow
 BERT, ROBERTA = "bert-base-uncased", "FacebookAI/roberta-base"
-COMMITTED = Path(__file__).parent.parent / "benchmarks/results"
 
 
 def test_the_main_job_gives_the_papers_eleven_figures(cli):

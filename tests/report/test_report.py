@@ -10,9 +10,8 @@ from biasbench.report.entries import entries
 from biasbench.report.leaderboard import leaderboard
 from biasbench.report.paper_tables import paper_table
 from biasbench.results.store import load_run
-from tests.support import need, scripted_run
+from tests.support import COMMITTED, need, scripted_run
 
-COMMITTED = Path(__file__).parents[2] / "benchmarks/results"
 HOSTILE = '=1+1 <script>alert("x")</script> | $5 & 10% \\input{a}_b'
 
 
