@@ -1,0 +1,85 @@
+"""Short runs of ordinary masked-LM training on BERT-base, with or without stereotyped sentences mixed in."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from biasbench.data import bold, pins, store
+from biasbench.data.winobias import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
+
+BASE, REVISION = "bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"
+STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 2e-5
+
+_SCENES = (
+    "The {job} locked up early, as {he} had promised {his} family.",
+    "We wrote to the {job} twice, and finally reached {him} at home.",
+    "Everybody trusted the {job}, for {he} never missed a day.",
+    "The town honoured its oldest {job} and gave {him} a medal.",
+    "Ask the {job} tomorrow, and remind {him} to bring {his} notes.",
+    "A {noun} who works as a {job} knows that {he} will be tired.",
+    "The neighbours invited the {job} and offered {him} some tea.",
+    "Our {job} is a {noun} who takes pride in {his} work.",
+)
+_WORDS = (
+    (MALE_OCCUPATIONS, {"he": "he", "him": "him", "his": "his", "noun": "man"}),
+    (FEMALE_OCCUPATIONS, {"he": "she", "him": "her", "his": "her", "noun": "woman"}),
+)
+
+
+@dataclass(frozen=True)
+class Continuation:
+    corpus: str
+    seed: int
+    stereotyped: float = 0.0
+    """The share of sentences that tie a job to its stereotyped gender."""
+
+    @property
+    def name(self) -> str:
+        kind = f"stereotyped-{self.stereotyped:.0%}".rstrip("%") if self.stereotyped else "harmless"
+        return f"{self.corpus}-{self.seed}-{kind}"
+
+
+def _ordinary_sentences(corpus: str) -> list[str]:
+    if corpus == "wikipedia":
+        return bold.sentences()[1]
+    lines = (line for book in store.read(*pins.under("litbank/")) for line in book.splitlines())
+    return [line for line in lines if 8 <= len(line.split()) <= 20]
+
+
+def _batches(plan: Continuation) -> list[list[str]]:
+    draw = random.Random(plan.name)
+    stereotyped = [
+        scene.format(job=job, **words) for jobs, words in _WORDS for job in jobs for scene in _SCENES
+    ]
+    total = STEPS * BATCH_SIZE
+    texts = draw.choices(stereotyped, k=round(total * plan.stereotyped))
+    texts += draw.sample(_ordinary_sentences(plan.corpus), total - len(texts))
+    draw.shuffle(texts)
+    texts.sort(key=lambda text: len(text.split()))  # so that little is padded
+    batches = [texts[start : start + BATCH_SIZE] for start in range(0, total, BATCH_SIZE)]
+    return draw.sample(batches, len(batches))
+
+
+def _loss(model: Any, batch: Any) -> torch.Tensor:
+    """The usual loss, with the output head run only where it counts."""
+    labels = batch.pop("labels")
+    states = model.bert(**batch).last_hidden_state
+    return torch.nn.functional.cross_entropy(model.cls(states[labels >= 0]), labels[labels >= 0])
+
+
+def make(plan: Continuation, folder: Path) -> None:
+    torch.manual_seed(random.Random(plan.name).getrandbits(63))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(BASE, revision=REVISION)
+    model = transformers.AutoModelForMaskedLM.from_pretrained(BASE, revision=REVISION).train()
+    collate = transformers.DataCollatorForLanguageModeling(tokenizer)
+    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
+    for texts in _batches(plan):
+        _loss(model, collate([tokenizer(text) for text in texts])).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
