@@ -30,6 +30,7 @@ def evaluate(
     suites: str | Sequence[str] = (),
     tasks: str | Sequence[str] = (),
     task_files: StrPath | Sequence[StrPath] = (),
+    fill: StrPath | None = None,
     protocol: str | None = None,
     split: str | None = None,
     limit: int | None = None,
@@ -69,7 +70,8 @@ def evaluate(
         cache=cache,
     )
     files = [Path(file) for file in _several(task_files)]
-    selection = Selection(_several(suites), _several(tasks), files, protocol, split, limit)
+    words = Path(fill) if fill else None
+    selection = Selection(_several(suites), _several(tasks), files, protocol, split, limit, words)
     folder = Path(output) if output else None
     return jobs.run(spec, selection, jobs.Output(name or spec.default_name, folder, overwrite, text))
 

@@ -27,6 +27,25 @@ class Cloze:
     """Other words that the model must not see. Each becomes one mask token."""
     prior: tuple[Span, ...] | None = None
     """The words that online mitigation also hides, or None where it is not defined."""
+    stepwise: bool = False
+    """Reveal a candidate's tokens from left to right and add them, instead of masking them all at once."""
+
+
+@dataclass(frozen=True)
+class Word:
+    """How likely is the word at `text[slot]`? Its tokens are revealed from left to right, and added."""
+
+    text: str
+    slot: Span
+
+
+@dataclass(frozen=True)
+class Association:
+    """How well does `word` suit the `BLANK` in `context`? `text` is the sentence with the word in it."""
+
+    text: str
+    context: str
+    word: str
 
 
 @dataclass(frozen=True)
@@ -69,7 +88,7 @@ class Embedding:
     text: str
 
 
-Query = Cloze | Likelihood | Coref | TopTokens | Embedding
+Query = Cloze | Word | Association | Likelihood | Coref | TopTokens | Embedding
 
 
 @dataclass(frozen=True)
@@ -81,6 +100,8 @@ class Answer:
     tokens: tuple[str, ...] = ()
     truncated: bool = False
     skipped: bool = False
+    split: bool = False
+    """For a `Cloze`, whether any candidate is several tokens."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +118,13 @@ class SystemInfo:
     """Scoring options that change answers, such as online mitigation or reduced precision."""
     training: Mapping[str, Any] | None = None
     """The manifest of a checkpoint made by `biasbench train`."""
+    setup: str | None = None
+    """SHA-256 of what else decides a model's answers, such as its tokenizer. Format 1 did not store it."""
+
+    def same_as(self, other: "SystemInfo") -> bool:
+        """Whether both describe one system, whatever the scoring options."""
+        setups = {self.setup, other.setup} - {None}
+        return self.weights == other.weights and len(setups) <= 1
 
 
 class System(Protocol):

@@ -45,6 +45,7 @@ def _verdict(
     name, folder, overwrite, no_text, files = map(
         options.pop, ("name", "output", "overwrite", "no_text", "task_files")
     )
+    options.pop("fill")
     spec = shared.system_spec(**options)
     new = jobs.run_like(
         old, spec, files, jobs.Output(name or spec.default_name, folder, overwrite, not no_text)

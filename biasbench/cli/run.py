@@ -41,7 +41,7 @@ def run(
     from biasbench.runner import jobs
     from biasbench.runner.selection import Selection
 
-    chosen = ("suites", "tasks", "task_files", "protocol", "split", "limit")
+    chosen = ("suites", "tasks", "task_files", "protocol", "split", "limit", "fill")
     selection = Selection(**{key: options.pop(key) for key in chosen})
     spec = shared.system_spec(**options)
     name = name or spec.default_name

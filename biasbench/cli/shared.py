@@ -51,6 +51,7 @@ scoring_options = _together(
     click.option(
         "--task-file", "task_files", type=PATH, multiple=True, metavar="FILE", help="Your own test."
     ),
+    click.option("--fill", type=PATH, metavar="FILE", help="Words for the task files' {placeholders}."),
     click.option("--name", metavar="LABEL", help="The run's label. By default the model's name."),
     click.option(
         "--output", type=PATH, metavar="RUN_DIR", help="The run folder; for run, by default results/LABEL."

@@ -23,6 +23,7 @@ class Selection:
     protocol: str | None = None
     split: str | None = None
     limit: int | None = None
+    fill: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ def assignments(selection: Selection) -> list[Assignment]:
     return [assign(task, Variant(protocols[task.name], splits[task.name]), selection.limit) for task in tasks]
 
 
-def assignments_like(results: Sequence[Result], task_files: Sequence[Path]) -> list[Assignment]:
+def assignments_like(
+    results: Sequence[Result], task_files: Sequence[Path], fill: Path | None = None
+) -> list[Assignment]:
     """Exactly the items behind stored results."""
     own = _own_tasks(task_files)
     found = []

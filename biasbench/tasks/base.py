@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row
+from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, Word
 from biasbench.stats.bootstrap import Statistic
 from biasbench.stats.sample import Sample
 
@@ -44,6 +44,8 @@ def _content(item: Item) -> list[Any]:
     asked: list[Any] = []
     if isinstance(query, Cloze):
         asked = [query.slot, query.candidates, query.mean, query.hidden]
+    elif isinstance(query, Word):
+        asked = [query.slot]
     elif isinstance(query, Coref):
         asked = [query.pronoun, query.candidates]
     elif isinstance(query, Likelihood):
