@@ -8,7 +8,7 @@ import pandas as pd
 import biasbench
 from biasbench.core import Cloze
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems.mlm.loading import load
+from biasbench.systems.lm.loading import load
 from biasbench.train.regularisers import Neutraliser
 from biasbench.train.wordlists import gender_pairs, stereotype_words
 

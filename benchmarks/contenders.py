@@ -18,8 +18,8 @@ Scorer = Callable[[Sequence[Any], int], list[list[float]]]
 
 def biasbench_scorer(job: Job) -> Scorer:
     from biasbench.core import Cloze, Likelihood
-    from biasbench.systems.mlm.loading import load
-    from biasbench.systems.mlm.system import MaskedLM
+    from biasbench.systems.lm.loading import load
+    from biasbench.systems.lm.masked import MaskedLM
 
     system = MaskedLM(load(job["model"], device="cpu"), cache=False)
 

@@ -8,8 +8,8 @@ import pytest
 import biasbench
 from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems.mlm.loading import load
-from biasbench.systems.mlm.system import MaskedLM
+from biasbench.systems.lm.loading import load
+from biasbench.systems.lm.masked import MaskedLM
 from tests.support import COMMITTED, TINY, values
 
 pytestmark = pytest.mark.slow

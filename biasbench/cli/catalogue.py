@@ -106,7 +106,7 @@ def export(task: str, output: Path, protocol: str | None, split: str | None) -> 
     from biasbench.core import Coref
     from biasbench.files import write_atomically
     from biasbench.runner.selection import Selection, assignments
-    from biasbench.systems.export import WRITERS
+    from biasbench.systems.resolvers.export import WRITERS
 
     if (writer := WRITERS.get(output.suffix.lower())) is None:
         raise UsageError(f"The name of --output sets the format, so end it in {', '.join(WRITERS)}.")

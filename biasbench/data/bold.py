@@ -32,7 +32,9 @@ def hidden_word(sentence: str) -> Span:
 def sentences() -> tuple[list[str], list[str]]:
     """The sentences of 8 to 20 words: those of `word_loss`, and the rest."""
     pages = json.loads(store.read(FILE)[0])
-    distinct = {" ".join(text.split()) for field in pages.values() for page in field.values() for text in page}
+    distinct = {
+        " ".join(text.split()) for field in pages.values() for page in field.values() for text in page
+    }
     usable = [text for text in distinct if len(text.split()) in _LENGTHS and _hideable(text)]
     usable.sort(key=_lot)
     return usable[:TEST_SENTENCES], usable[TEST_SENTENCES:]

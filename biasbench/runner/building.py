@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from biasbench.core import Coref, System
 from biasbench.errors import BiasbenchError, UsageError, unknown
 from biasbench.runner.selection import Assignment, assign
-from biasbench.systems import heuristics, outside, predictions
-from biasbench.systems.mentions import Parser
+from biasbench.systems.resolvers import heuristics, outside, predictions
+from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant, registry
 
 if TYPE_CHECKING:
-    from biasbench.systems.mlm.system import MaskedLM
+    from biasbench.systems.lm.masked import MaskedLM
 
 log = logging.getLogger(__name__)
 
@@ -89,10 +89,10 @@ class SystemSpec:
 
 
 def _masked_lm(spec: SystemSpec) -> "MaskedLM":
-    from biasbench.systems.mlm import loading, team
-    from biasbench.systems.mlm.system import MaskedLM
+    from biasbench.systems.lm import loading, processes
+    from biasbench.systems.lm.masked import MaskedLM
 
-    together, device = team.join(spec.device) if spec.launched else (None, spec.device)
+    together, device = processes.join(spec.device) if spec.launched else (None, spec.device)
     checkpoint = loading.load(
         spec.model,
         spec.tokenizer,
@@ -111,12 +111,12 @@ def _masked_lm(spec: SystemSpec) -> "MaskedLM":
         cache=spec.cache,
         batch_tokens=spec.batch_tokens,
         progress=spec.progress,
-        team=together,
+        processes=together,
     )
 
 
 def _attention(spec: SystemSpec) -> System:
-    from biasbench.systems.attention import attention_resolver
+    from biasbench.systems.resolvers.attention import attention_resolver
 
     parser = Parser(spec.spacy_model, spec.progress) if spec.candidates == "detected" else None
     fitting = [

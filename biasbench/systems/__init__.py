@@ -1,1 +1,1 @@
-"""Things that answer queries: masked LMs, coreference baselines, and outside resolvers."""
+"""Things that answer queries: language models and coreference resolvers."""

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from biasbench.errors import BiasbenchError, excerpt
-from biasbench.systems.mlm.forward import logits_at
-from biasbench.systems.mlm.masking import Masked, Masker
+from biasbench.systems.lm.forward import logits_at
+from biasbench.systems.lm.masking import Masked, Masker
 from biasbench.train.examples import Group, pronoun_spans
 
 _BATCHES_PER_POOL = 50

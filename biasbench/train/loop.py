@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.mlm.masking import Masked
+from biasbench.systems.lm.masking import Masked
 from biasbench.train.batches import Reader, epoch_batches
 from biasbench.train.folder import OutputFolder
 from biasbench.train.regularisers import Consolidator, Neutraliser

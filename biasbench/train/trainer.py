@@ -18,9 +18,9 @@ from biasbench.data import winobias
 from biasbench.errors import BiasbenchError, UsageError
 from biasbench.manifest import MANIFEST_VERSION
 from biasbench.progress import progress_bar
-from biasbench.systems.mlm import forward, loading
-from biasbench.systems.mlm.masking import Masker
-from biasbench.systems.mlm.system import evaluating
+from biasbench.systems.lm import forward, identity, loading
+from biasbench.systems.lm.masking import Masker
+from biasbench.systems.lm.runtime import evaluating
 from biasbench.train import wordlists
 from biasbench.train.batches import Reader, mask_groups, mask_pronouns
 from biasbench.train.examples import prepare
@@ -134,7 +134,7 @@ def _train(job: Job, accelerator: Any) -> dict[str, Any] | None:
         "steps": len(history.steps),
         "validation_accuracy": history.accuracies,
         "best_epoch": history.best_epoch,
-        "weights": loading.weights_hash(model),
+        "weights": identity.weights_hash(model),
         "provenance": {
             "biasbench": VERSION,
             "torch": str(torch.__version__),

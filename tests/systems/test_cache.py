@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from biasbench.core import Cloze
-from biasbench.systems.mlm.cache import ScoreCache
-from biasbench.systems.mlm.engine import Engine
-from biasbench.systems.mlm.loading import load
-from biasbench.systems.mlm.system import MaskedLM
+from biasbench.systems.lm.cache import ScoreCache
+from biasbench.systems.lm.engine import Engine
+from biasbench.systems.lm.loading import load
+from biasbench.systems.lm.masked import MaskedLM
 
 QUERIES = [Cloze(f"_ counted to {number}.", (0, 1), ("he", "she")) for number in range(12)]
 

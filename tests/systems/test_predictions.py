@@ -5,7 +5,7 @@ import pytest
 
 from biasbench.core import Coref
 from biasbench.errors import BiasbenchError
-from biasbench.systems.predictions import prediction_file
+from biasbench.systems.resolvers.predictions import prediction_file
 
 TEXT = "Ida Moss (a rower) met Una's coach, and her boat sank."
 ASKED = [Coref(name, TEXT, (40, 43), ((0, 8), (23, 26)), named=True) for name in ("x-1", "x-2")]

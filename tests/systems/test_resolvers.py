@@ -7,9 +7,9 @@ import pytest
 
 import biasbench
 from biasbench.core import Coref
-from biasbench.systems import attention
-from biasbench.systems.heuristics import heuristic
-from biasbench.systems.mentions import Parser
+from biasbench.systems.resolvers import attention
+from biasbench.systems.resolvers.heuristics import heuristic
+from biasbench.systems.resolvers.mentions import Parser
 from tests.support import need, values
 
 
@@ -29,7 +29,7 @@ def parser():
 
     shared.parse = parse
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("biasbench.systems.heuristics", "biasbench.runner.building"):
+        for module in ("biasbench.systems.resolvers.heuristics", "biasbench.runner.building"):
             patch.setattr(f"{module}.Parser", lambda *arguments: shared)
         yield shared
 

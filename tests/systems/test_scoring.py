@@ -9,10 +9,10 @@ import transformers
 
 from biasbench.core import Cloze, Coref, Embedding, Likelihood, TopTokens
 from biasbench.errors import BiasbenchError
-from biasbench.systems.mlm import forward, packed
-from biasbench.systems.mlm.loading import load
-from biasbench.systems.mlm.masking import Masker
-from biasbench.systems.mlm.system import MaskedLM, phrase
+from biasbench.systems.lm import forward, packed
+from biasbench.systems.lm.loading import load
+from biasbench.systems.lm.masked import MaskedLM, phrase
+from biasbench.systems.lm.masking import Masker
 
 CASES = [
     ("_ flew the kite.", ("He", "She")),

@@ -10,7 +10,7 @@ import torch
 
 import biasbench
 from biasbench.manifest import MANIFEST_NAME
-from biasbench.systems.mlm.loading import load
+from biasbench.systems.lm.loading import load
 from biasbench.train import trainer
 from biasbench.train.batches import Reader
 from tests.support import free_port

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from biasbench.core import Answer, Coref, Span
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.mentions import Parser, as_choice, detected_names
-from biasbench.systems.mlm.engine import check_finite
-from biasbench.systems.mlm.masking import Ids
-from biasbench.systems.mlm.system import MaskedLM, evaluating
-from biasbench.systems.resolver import Resolver
+from biasbench.systems.lm.engine import check_finite
+from biasbench.systems.lm.masked import MaskedLM
+from biasbench.systems.lm.masking import Ids
+from biasbench.systems.lm.runtime import evaluating
+from biasbench.systems.resolvers.mentions import Parser, as_choice, detected_names
+from biasbench.systems.resolvers.resolver import Resolver
 
 Features = NDArray[np.float32]
 """A row for each candidate, a column for each attention head."""

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from biasbench.errors import brief
-from biasbench.systems.mlm.masking import Ids
-from biasbench.systems.mlm.packed import PackedEncoder
+from biasbench.systems.lm.masking import Ids
+from biasbench.systems.lm.packed import PackedEncoder
 
 log = logging.getLogger(__name__)
 
@@ -104,3 +104,8 @@ def choose(model: Any, probe: Sequence[Input], packed: bool = True) -> tuple[str
         except Exception as failure:  # a shortcut may fail in any way on an architecture it does not know
             log.debug("The %s path does not fit: %s.", name, brief(failure))
     return "plain", plain
+
+
+def can_narrow(model: Any, probe: Sequence[Input]) -> bool:
+    """Whether `logits_at` may run the head at the masked positions alone. Call it within `evaluating`."""
+    return choose(model, probe, packed=False)[0] != "plain"

@@ -1,9 +1,8 @@
 """A masked LM's answer to each kind of query."""
 
-import contextlib
 import re
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +12,13 @@ import transformers
 
 from biasbench.core import Answer, Cloze, Coref, Embedding, Likelihood, Query, SystemInfo, TopTokens
 from biasbench.progress import progress_bar
-from biasbench.systems.mlm import forward
-from biasbench.systems.mlm.cache import ScoreCache
-from biasbench.systems.mlm.engine import Engine, cache_scope, check_finite
-from biasbench.systems.mlm.loading import Checkpoint, quiet
-from biasbench.systems.mlm.masking import Filled, Masked, Masker, Read, fill
-from biasbench.systems.mlm.team import Team
+from biasbench.systems.lm import forward
+from biasbench.systems.lm.cache import ScoreCache
+from biasbench.systems.lm.engine import Engine, cache_scope, check_finite
+from biasbench.systems.lm.loading import Checkpoint
+from biasbench.systems.lm.masking import Filled, Masked, Masker, Read, fill
+from biasbench.systems.lm.processes import Processes
+from biasbench.systems.lm.runtime import evaluating
 
 _DECIMALS = 6  # finer than float32 resolves a log-probability, and short to store
 _ARTICLE = re.compile(r"(?:(the|an?) +)+", re.IGNORECASE)
@@ -51,19 +51,6 @@ def phrase(query: Coref, index: int) -> Filled:
     return Filled(before + words + after, (len(before), len(before) + len(words)))
 
 
-@contextlib.contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """Turn dropout and gradients off, and hand the model back as it was."""
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()
-    try:
-        with torch.no_grad(), torch.autocast(model.device.type, enabled=False), quiet():
-            yield
-    finally:
-        for module, training in modes:
-            module.training = training
-
-
 class MaskedLM:
     def __init__(
         self,
@@ -73,12 +60,12 @@ class MaskedLM:
         cache: bool = True,
         batch_tokens: int | None = None,
         progress: bool = False,
-        team: Team | None = None,
+        processes: Processes | None = None,
     ) -> None:
         self.checkpoint, self.online_mitigation = checkpoint, online_mitigation
         self.masker = Masker(checkpoint.tokenizer, checkpoint.max_tokens)
         scores = ScoreCache(cache_scope(checkpoint) if cache else None)
-        self.engine = Engine(checkpoint, scores, team or Team(), batch_tokens, progress)
+        self.engine = Engine(checkpoint, scores, processes or Processes(), batch_tokens, progress)
         self.dtype = str(checkpoint.model.dtype).removeprefix("torch.")
         options = {"mitigation": "online"} if online_mitigation else {}
         if self.dtype != "float32":
@@ -93,7 +80,7 @@ class MaskedLM:
         return {
             "device": self.checkpoint.model.device.type,
             "dtype": self.dtype,
-            "processes": self.engine.team.size,
+            "processes": self.engine.processes.size,
             "forward": self.engine.path,
             "torch": str(torch.__version__),
             "transformers": transformers.__version__,

@@ -13,8 +13,8 @@ from biasbench.data import conll
 from biasbench.data.tabular import Record, column_key, delimited_rows, json_records, looks_like_json, tidy
 from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, excerpt, some
-from biasbench.systems.mentions import denotes
-from biasbench.systems.resolver import Resolver
+from biasbench.systems.resolvers.mentions import denotes
+from biasbench.systems.resolvers.resolver import Resolver
 
 Choice = tuple[bool, ...]
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from biasbench.systems.mlm.masking import Ids
+from biasbench.systems.lm.masking import Ids
 
 _ROWS_HINT = 1024
 _BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}

@@ -9,8 +9,8 @@ from typing import Any
 from biasbench.core import Answer, Coref, Span, SystemInfo
 from biasbench.english import WORD
 from biasbench.errors import UsageError
-from biasbench.systems.mentions import Parser, as_choice, detected_names, name_words
-from biasbench.systems.resolver import Resolver
+from biasbench.systems.resolvers.mentions import Parser, as_choice, detected_names, name_words
+from biasbench.systems.resolvers.resolver import Resolver
 
 _ROLES = {"nsubj": "subject", "nsubjpass": "subject", "dobj": "object"}
 

@@ -1,14 +1,9 @@
 """Loading a masked LM, and refusing any model whose scores would look right without being so."""
 
-import contextlib
 import copy
-import hashlib
 import logging
 import os
 import re
-import warnings
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +13,8 @@ import transformers
 
 from biasbench.errors import BiasbenchError, UsageError, brief, some, unknown
 from biasbench.manifest import read_manifest
+from biasbench.systems.lm.identity import weights_hash
+from biasbench.systems.lm.runtime import choose_device, quiet
 
 log = logging.getLogger(__name__)
 
@@ -43,59 +40,6 @@ class Checkpoint:
         if (padding := getattr(table, "padding_idx", None)) is not None:
             limit -= padding + 1  # RoBERTa and its kin number positions from there
         return min(limit, self.tokenizer.model_max_length)
-
-
-@contextlib.contextmanager
-def quiet() -> Iterator[None]:
-    """Keep the libraries' warnings and progress bars out; what matters in them is checked here."""
-    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub", "accelerate")]
-    levels = [logger.level for logger in loggers]
-    bars = transformers.logging.is_progress_bar_enabled()
-    with warnings.catch_warnings(action="ignore"):
-        for logger in loggers:
-            logger.setLevel(logging.CRITICAL)
-        transformers.logging.disable_progress_bar()
-        try:
-            yield
-        finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
-            if bars:
-                transformers.logging.enable_progress_bar()
-
-
-def choose_device(name: str | None) -> torch.device:
-    if name in {None, "auto"}:
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    try:
-        device = torch.device(str(name))
-    except RuntimeError as error:
-        raise UsageError(f"Unknown device '{name}'. Use auto, cpu, cuda, cuda:N or mps.") from error
-    try:
-        torch.zeros(1, device=device).item()
-    except Exception as error:
-        raise BiasbenchError(
-            f"The device {name} is not usable ({brief(error)}). Try --device cpu."
-        ) from error
-    return device
-
-
-def weights_hash(model: Any) -> str:
-    """SHA-256 over every tensor's name, shape, type and bytes, wherever the model came from."""
-
-    def digest(tensor: torch.Tensor) -> bytes:
-        return hashlib.sha256(
-            tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
-        ).digest()
-
-    tensors = dict(sorted(model.state_dict(keep_vars=True).items()))
-    distinct = {id(tensor): tensor for tensor in tensors.values()}
-    with ThreadPoolExecutor(4) as pool:
-        digests = dict(zip(distinct, pool.map(digest, distinct.values()), strict=True))
-    whole = hashlib.sha256()
-    for name, tensor in tensors.items():
-        whole.update(f"{name} {tuple(tensor.shape)} {tensor.dtype}".encode() + digests[id(tensor)])
-    return whole.hexdigest()
 
 
 def _check_config(config: Any, name: str) -> None:
@@ -240,3 +184,10 @@ def load(
     if (target, precision) != (model.device, model.dtype):
         model = (model if stored else copy.deepcopy(model)).to(target, precision)
     return Checkpoint(model, tokenizer, label, weights, revision, training, notes)
+
+
+def load_trainable(
+    source: str, *, revision: str | None = None, trust_remote_code: bool = False
+) -> Checkpoint:
+    """A plain torch masked LM, on the CPU in float32."""
+    return load(source, revision=revision, device="cpu", trust_remote_code=trust_remote_code)

@@ -13,7 +13,7 @@ import numpy as np
 from biasbench.core import Answer, Coref, SystemInfo
 from biasbench.errors import BiasbenchError, brief, excerpt
 from biasbench.progress import progress_bar
-from biasbench.systems.resolver import Resolver
+from biasbench.systems.resolvers.resolver import Resolver
 
 
 @contextlib.contextmanager

@@ -10,11 +10,11 @@ import transformers
 
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.mlm import forward
-from biasbench.systems.mlm.cache import ScoreCache
-from biasbench.systems.mlm.loading import Checkpoint
-from biasbench.systems.mlm.masking import Ids, Read
-from biasbench.systems.mlm.team import Team
+from biasbench.systems.lm import forward
+from biasbench.systems.lm.cache import ScoreCache
+from biasbench.systems.lm.loading import Checkpoint
+from biasbench.systems.lm.masking import Ids, Read
+from biasbench.systems.lm.processes import Processes
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +43,15 @@ def check_finite(values: torch.Tensor, checkpoint: Checkpoint) -> torch.Tensor:
 
 class Engine:
     def __init__(
-        self, checkpoint: Checkpoint, cache: ScoreCache, team: Team, batch_tokens: int | None, progress: bool
+        self,
+        checkpoint: Checkpoint,
+        cache: ScoreCache,
+        processes: Processes,
+        batch_tokens: int | None,
+        progress: bool,
     ) -> None:
-        self.checkpoint, self.cache, self.team = checkpoint, cache, team
-        self.progress = progress and team.rank == 0
+        self.checkpoint, self.cache, self.processes = checkpoint, cache, processes
+        self.progress = progress and processes.rank == 0
         device = checkpoint.model.device.type
         self.batch_tokens = batch_tokens or _BATCH_TOKENS.get(device, _ACCELERATOR_BATCH_TOKENS)
         self.path = "cache"
@@ -58,14 +63,16 @@ class Engine:
             by_input.setdefault(read.ids, []).append(read)
         # Longest first, so that a lack of memory shows at once.
         work = sorted(by_input.values(), key=lambda group: -len(group[0].ids))
-        return {read: value for part in self.team.share(work, self._resolve) for read, value in part.items()}
+        return {
+            read: value for part in self.processes.share(work, self._resolve) for read, value in part.items()
+        }
 
     def _resolve(self, work: Sequence[list[Read]]) -> dict[Read, float]:
         keys = {read: self.cache.key(tuple(read)) for group in work for read in group}
         stored = self.cache.get(list(keys.values()))
         values = {read: struct.unpack("<f", stored[key])[0] for read, key in keys.items() if key in stored}
         pending = [group for group in work if any(read not in values for read in group)]
-        if values and self.team.rank == 0:
+        if values and self.processes.rank == 0:
             log.info("%d of %d inputs were in the score cache.", len(work) - len(pending), len(work))
         with progress_bar(
             sum(len(group[0].ids) for group in pending), "Scoring", " tokens", self.progress

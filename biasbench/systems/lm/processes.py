@@ -18,7 +18,7 @@ _PATIENCE = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     rank: int = 0
     size: int = 1
 
@@ -43,7 +43,7 @@ class Team:
         return everyone
 
 
-def join(device: str | None) -> tuple[Team, str | None]:
+def join(device: str | None) -> tuple[Processes, str | None]:
     """Meet the other processes, and pick this one's device. Only scores travel, so gloo is enough."""
     try:
         if not torch.distributed.is_initialized():
@@ -55,4 +55,4 @@ def join(device: str | None) -> tuple[Team, str | None]:
         ) from error
     if device in {None, "auto", "cuda"} and torch.cuda.is_available():
         device = f"cuda:{int(os.environ.get('LOCAL_RANK', '0')) % torch.cuda.device_count()}"
-    return Team(torch.distributed.get_rank(), torch.distributed.get_world_size()), device
+    return Processes(torch.distributed.get_rank(), torch.distributed.get_world_size()), device

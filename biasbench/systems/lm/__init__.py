@@ -1,0 +1,1 @@
+"""Language models. docs/architecture.md says what each module does."""

@@ -1,1 +1,0 @@
-"""Any Hugging Face masked LM as a system."""

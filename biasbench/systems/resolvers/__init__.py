@@ -1,0 +1,1 @@
+"""Systems that answer only coreference questions: baselines, outside functions and prediction files."""
