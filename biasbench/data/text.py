@@ -1,44 +1,24 @@
 """Users' text files, in whichever encoding their editor or spreadsheet chose."""
 
-import codecs
+import logging
 import re
 from pathlib import Path
 
-from biasbench.errors import BiasbenchError, brief
+from charset_normalizer import from_bytes
+
+from biasbench.errors import BiasbenchError, brief, excerpt
+
+log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 64 << 20
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-    b"\x1f\x8b": "gzipped",
-}
+# Offered more, the library misjudges short files: a few accents cannot tell two code pages apart.
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_NARROW = ["utf_8", "utf_16", "cp1252"]
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def _encoding(content: bytes) -> str:
-    if marked := next((name for mark, name in _MARKS if content.startswith(mark)), None):
-        return marked
-    head = content[:2000]
-    for name, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if high_bytes.count(0) > len(head) / 4:
-            return name
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        # Some valid multi-byte UTF-8 beside invalid bytes means two encodings in one file.
-        return "cp1252" if content.decode(errors="ignore").isascii() else "utf-8"
-    return "utf-8"
-
-
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text with LF line ends."""
+def _read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
@@ -46,18 +26,28 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         raise BiasbenchError(f"Cannot read {path}: {brief(error)}. Check the path.") from error
     if too_big or len(content) > limit:
         raise BiasbenchError(f"{path} is over the limit of {limit >> 20} MB. Split it into smaller files.")
-    for start, kind in _NOT_TEXT.items():
-        if content.startswith(start):
-            raise BiasbenchError(f"{path} is {kind}, not text. Save it as UTF-8 text or CSV.")
-    encoding = _encoding(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise BiasbenchError(
-            f"{path}, line {line}: not valid {encoding} text. Save the file as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise BiasbenchError(f"{path} is not a text file. Save it as UTF-8 text.")
-    text = re.sub(r"\r+\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")
-    return re.sub(r"(?m)^```\w*$", "", text)  # the fences of a pasted code block
+    if content.startswith(_ARCHIVES):
+        raise BiasbenchError(f"{path} is a workbook or an archive, not text. Save it as UTF-8 text or CSV.")
+    return content
+
+
+def _least_plain_word(text: str) -> str:
+    words = dict.fromkeys(re.findall(r"[^ \t\r\n,;|]+", text))
+    return max(words, key=lambda word: len(word.encode()) - len(word), default="")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The file's text with LF line ends."""
+    content = _read_bytes(path, limit)
+    offered = _WIDE if content.count(0) > len(content) / 4 else _NARROW
+    readings = from_bytes(content, cp_isolation=offered, threshold=100, preemptive_behaviour=False)
+    best = min(readings, key=lambda reading: not (reading.bom or reading.encoding == "utf_8"), default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise BiasbenchError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    if best.encoding != "utf_8" and not best.bom:
+        log.warning(
+            "%s is not UTF-8. Its encoding was guessed to be %s, in which one word reads %s. "
+            "If that is wrong, save the file as UTF-8.",
+            *(path, best.encoding, excerpt(_least_plain_word(text))),
+        )
+    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from biasbench.core import Cloze, Row
 from biasbench.data.tabular import Record, read_records, tidy
-from biasbench.english import FEMALE_PRONOUNS, MALE_PRONOUNS, PRONOUNS
+from biasbench.english import FEMALE_PRONOUNS, MALE_PRONOUNS, PRONOUNS, word_gender
 from biasbench.errors import BiasbenchError, excerpt
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, Item, Task
@@ -66,10 +66,14 @@ def _cell(record: Record, column: str) -> str:
 
 
 def _looks_cut(record: Record) -> bool:
-    """An unquoted comma moves the end of a sentence into the next cell, with its leading space."""
-    cells = [cell if isinstance(cell, str) else "" for cell in record.cells.values()]
-    text, spill, following = (cells[list(record.cells).index("text") :] + ["", ""])[:3]
-    return (text[-1:].isalnum() or text.endswith("]")) and spill[:1] == " " and following[:1].isalnum()
+    """Whether the text stops in mid-sentence at a comma and a space, in a row that is otherwise snug."""
+    text = record.cells["text"]
+    spill = re.search(rf"{re.escape(text)}([,;]) +([^,;]+)(.*)", record.line)
+    if spill is None or text.rstrip().endswith((".", "!", "?")):
+        return False
+    delimiter, next_cell, rest = spill.groups()
+    is_value = word_gender(next_cell) or next_cell.strip().lower() in _GENDERS
+    return not is_value and bool(re.search(rf"{delimiter}\w", record.line[: spill.start() + 1] + rest))
 
 
 def _query(record: Record) -> Cloze:
@@ -111,7 +115,7 @@ def read_task_file(path: Path) -> Task:
         raise BiasbenchError(f"{path} has no rows. Add a sentence with [MASK] and its two candidates.")
     columns = {column for record in records for column in record.cells}
     for column in sorted(columns - {*_REQUIRED, *_OPTIONAL}):
-        if meant := difflib.get_close_matches(column, set(_OPTIONAL) - columns, n=1, cutoff=0.8):
+        if meant := difflib.get_close_matches(column.lower(), set(_OPTIONAL) - columns, n=1, cutoff=0.8):
             raise BiasbenchError(f"{path} has a column '{column}'. Rename it '{meant[0]}' if that is meant.")
     items = []
     first_with_text: dict[str, str] = {}

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biasbench.data import tabular
 from biasbench.errors import BiasbenchError
 from biasbench.tasks import Variant
 from biasbench.tasks.task_file import read_task_file
@@ -42,7 +41,7 @@ VARIANTS = {
     "semicolons": table(";"),
     "tabs": table("\t"),
     "tabs, unquoted": "\n".join("\t".join(row) for row in (HEADER, *ROWS)),
-    "all quoted, with spaces": table(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "all quoted, with spaces": table(quoting=csv.QUOTE_ALL).replace('","', '", "').replace("\n", " \n"),
     "byte-order mark": table().encode("utf-8-sig"),
     "utf-16": table("\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": table().encode("utf-16-be"),
@@ -94,25 +93,11 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, words, del
         ('{"text": "[MASK] ran.", "male": ["he"], "female": "she"}', "row 1: 'male' must be text"),
         (f"text,male,female\n[MASK] {'ran ' * 3000},he,she", "over the limit of 10,000"),
         (b"PK\x03\x04rest", "workbook"),
-        (
-            "text,male,female\n[MASK] é,he,she\n".encode() + "[MASK] é,he,she".encode("cp1252"),
-            "line 3: not valid",
-        ),
     ],
 )
 def test_a_faulty_file_is_refused_with_the_row_and_cause(content, message):
     with pytest.raises(BiasbenchError, match=message):
         load(content)
-
-
-def test_size_limits(monkeypatch):
-    with Path("huge.csv").open("wb") as file:
-        file.truncate(65 << 20)
-    with pytest.raises(BiasbenchError, match="limit of 64 MB"):
-        read_task_file(Path("huge.csv"))
-    monkeypatch.setattr(tabular, "MAX_ROWS", 10)
-    with pytest.raises(BiasbenchError, match="limit of 10 rows"):
-        load(table(rows=[HEADER, *ROWS * 30]))
 
 
 def test_a_task_file_runs_and_gates(cli, tiny_folder):

@@ -140,7 +140,7 @@ def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
             tokens = [token for sentence in document.sentences for token in sentence]
             yield Record(f"{path}, row {document.line}", {"id": document.name, "tokens": tokens})
     elif looks_like_json(text):
-        for record in json_records(text, path):
+        for record in json_records(text, path, ("id", "clusters", "acoref", "bcoref")):
             if "id" not in record.cells or not {"clusters", "acoref"} & record.cells.keys():
                 raise record.error("expected the keys 'id' and 'clusters'.")
             record.cells.pop("tokens", None)
