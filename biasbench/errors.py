@@ -1,6 +1,7 @@
 """Failures that a user can act on. Each message names the thing, the cause and the way out."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -39,3 +40,9 @@ def some(names: Iterable[str], most: int = 4) -> str:
     every = list(names)
     rest = f" and {len(every) - most} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey: control characters but the line feed, and direction marks."""
+    obeyed = "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    return re.sub(obeyed, lambda found: found[0].encode("unicode_escape").decode(), text)
