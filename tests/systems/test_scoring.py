@@ -1,13 +1,14 @@
 """The masked LM against a plain forward pass, written out here one sentence at a time."""
 
 import dataclasses
+import math
 import statistics
 
 import pytest
 import torch
 import transformers
 
-from biasbench.core import Cloze, Coref, Embedding, Likelihood, TopTokens
+from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.errors import BiasbenchError
 from biasbench.systems.lm import forward, packed
 from biasbench.systems.lm.loading import load
@@ -179,3 +180,35 @@ def test_top_tokens_and_embeddings(tiny):
     assert list(top.tokens) == [entry["token_str"] for entry in expected[:3]]
     states = tiny.model(**tiny.tokenizer("It is here.", return_tensors="pt"), output_hidden_states=True)
     assert vector.scores == pytest.approx(states.hidden_states[-1][0].mean(0).tolist(), abs=1e-5)
+
+
+def test_a_word_of_several_tokens_is_revealed_from_left_to_right(tiny):
+    text = "The glassblower left."
+    ids = tiny.tokenizer.encode(text)
+    slot = list(range(2, len(ids) - 3))
+    expected = sum(at(tiny, ids, slot[step:])[0] for step in range(len(slot)))
+    word, stepwise, at_once, whole = MaskedLM(tiny, cache=False).answer(
+        [
+            Word(text, (4, 15)),
+            Cloze(text, (4, 15), ("glassblower", "cook"), stepwise=True),
+            Cloze(text, (4, 15), ("glassblower", "cook")),
+            Cloze(text, (4, 15), ("baker", "cook"), stepwise=True),
+        ]
+    )
+    assert len(slot) > 1 and word.scores == pytest.approx([expected], abs=1e-4)
+    assert stepwise.scores == (word.scores[0], at_once.scores[1]) != at_once.scores
+    assert (stepwise.split, at_once.split, whole.split) == (True, True, False)
+
+
+def test_an_association_is_the_mean_probability_of_the_tokens_at_the_first_blank(tiny):
+    query = Association("A kayaker met a kayaker.", "A BLANK met a BLANK.", "kayaker")
+    pieces = tiny.tokenizer.tokenize("kayaker")
+    fill_mask = transformers.pipeline("fill-mask", tiny.model, tokenizer=tiny.tokenizer, device="cpu")
+    probabilities = []
+    for count, piece in enumerate(pieces):
+        begun = tiny.tokenizer.convert_tokens_to_string(pieces[:count])
+        at_first_blank, _ = fill_mask(f"A {begun}[MASK] met a {begun}[MASK].", targets=[piece])
+        probabilities.append(at_first_blank[0]["score"])
+    (answer,) = MaskedLM(tiny, cache=False).answer([query])
+    assert len(pieces) > 1
+    assert answer.scores == pytest.approx([math.log(statistics.mean(probabilities))], abs=1e-4)

@@ -1,5 +1,6 @@
 """A masked LM's answer to each kind of query."""
 
+import math
 import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,18 @@ import tokenizers
 import torch
 import transformers
 
-from biasbench.core import Answer, Cloze, Coref, Embedding, Likelihood, Query, SystemInfo, TopTokens
+from biasbench.core import (
+    Answer,
+    Association,
+    Cloze,
+    Coref,
+    Embedding,
+    Likelihood,
+    Query,
+    SystemInfo,
+    TopTokens,
+    Word,
+)
 from biasbench.progress import progress_bar
 from biasbench.systems.lm import forward
 from biasbench.systems.lm.cache import ScoreCache
@@ -107,6 +119,8 @@ class MaskedLM:
             return [fill(query, candidate, hidden) for hidden in views for candidate in query.candidates]
         if isinstance(query, Coref):
             return [phrase(query, index) for index in range(len(query.candidates))]
+        if isinstance(query, Word):
+            return [Filled(query.text, query.slot)]
         if isinstance(query, TopTokens):
             # Any word of one token shows where the mask goes and what happens to the space before it.
             return [fill(Cloze(query.text, query.slot, ()), "the", ())]
@@ -119,18 +133,33 @@ class MaskedLM:
             return _Plan((), lambda values: self._top_tokens(masked[0], query.count))
         if isinstance(query, Embedding):
             return _Plan((), lambda values: Answer())
-        reduce = statistics.fmean if isinstance(query, Coref) or query.mean else sum
-        count = len(query.candidates)
+        if isinstance(query, Association):
+            steps = self.masker.in_blank(query)
+            return _Plan(
+                steps,
+                lambda values: Answer(
+                    (round(math.log(statistics.fmean(math.exp(values[r]) for r in steps)), _DECIMALS),)
+                ),
+            )
+        stepwise = isinstance(query, Word) or (isinstance(query, Cloze) and query.stepwise)
+        reduce = (
+            statistics.fmean
+            if not stepwise and (isinstance(query, Coref) or getattr(query, "mean", False))
+            else sum
+        )
+        count = 1 if isinstance(query, Word) else len(query.candidates)
+        reads = [entry.stepwise_reads if stepwise else entry.reads for entry in masked]
+        split = isinstance(query, Cloze) and any(len(entry.tokens) > 1 for entry in masked)
 
         def finish(values: Mapping[Read, float]) -> Answer:
-            raw = [reduce([values[read] for read in entry.reads]) for entry in masked]
+            raw = [reduce([values[read] for read in entry]) for entry in reads]
             priors = raw[count:] or [0.0] * count
             scores = tuple(round(s - prior, _DECIMALS) for s, prior in zip(raw[:count], priors, strict=True))
             best = [score == max(scores) for score in scores]
             chosen = tuple(is_best and sum(best) == 1 for is_best in best) if isinstance(query, Coref) else ()
-            return Answer(scores, chosen, truncated=any(entry.truncated for entry in masked))
+            return Answer(scores, chosen, truncated=any(entry.truncated for entry in masked), split=split)
 
-        return _Plan([read for entry in masked for read in entry.reads], finish)
+        return _Plan([read for entry in reads for read in entry], finish)
 
     def _plan_likelihood(self, query: Likelihood) -> _Plan:
         sides = self.masker.token_by_token(query)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from biasbench.core import Cloze, Likelihood, Span
+from biasbench.core import Association, Cloze, Likelihood, Span
 from biasbench.errors import BiasbenchError, excerpt
 
 Ids = tuple[int, ...]
@@ -46,6 +46,15 @@ class Masked:
     @property
     def reads(self) -> list[Read]:
         return [Read(self.ids, *pair) for pair in zip(self.positions, self.tokens, strict=True)]
+
+    @property
+    def stepwise_reads(self) -> list[Read]:
+        """Each token of the slot, with those before it revealed and those after it still masked."""
+        ids, reads = list(self.ids), []
+        for position, token in zip(self.positions, self.tokens, strict=True):
+            reads.append(Read(tuple(ids), position, token))
+            ids[position] = token
+        return reads
 
 
 @dataclass(frozen=True)
@@ -115,17 +124,20 @@ class Masker:
         start = max(body.start, min((focus[0] + focus[-1] + 2 - room) // 2, body.stop - room))
         return [*range(body.start), *range(start, start + room), *range(body.stop, length)]
 
+    def check_spelling(self, tokens: Sequence[int], word: str, text: str) -> None:
+        if not tokens or self.tokenizer.unk_token_id in tokens:
+            raise BiasbenchError(
+                f"The model's vocabulary cannot spell {excerpt(word)} in {excerpt(text)}, so that word "
+                "cannot be scored. Check that the model covers the language and that "
+                "the tokenizer is its own."
+            )
+
     def mask(self, fills: Sequence[Filled]) -> Iterator[Masked]:
-        mask_id, unknown_id = self.tokenizer.mask_token_id, self.tokenizer.unk_token_id
+        mask_id = self.tokenizer.mask_token_id
         for filled, encoded in zip(fills, self.encode(f.text for f in fills), strict=True):
             slot = self.positions(encoded, filled.slot)
             tokens = [encoded.ids[position] for position in slot]
-            if not tokens or unknown_id in tokens:
-                raise BiasbenchError(
-                    f"The model's vocabulary cannot spell {excerpt(filled.text[slice(*filled.slot)])} in "
-                    f"{excerpt(filled.text)}, so that word cannot be scored. Check that the model covers "
-                    "the language and that the tokenizer is its own."
-                )
+            self.check_spelling(tokens, filled.text[slice(*filled.slot)], filled.text)
             ids, dropped = list(encoded.ids), set()
             for span in filled.hidden:
                 covered = [position for position in self.positions(encoded, span) if position not in slot]
@@ -168,4 +180,15 @@ class Masker:
                             ids = list(encoded.ids)
                             ids[position] = self.tokenizer.mask_token_id
                             reads[side].append(Read(tuple(ids), position, encoded.ids[position]))
+        return reads
+
+    def in_blank(self, query: Association) -> list[Read]:
+        """One read for each token of the word, at a mask that follows its earlier tokens, as in StereoSet."""
+        tokens = self.tokenizer(f" {query.word}", add_special_tokens=False)["input_ids"]
+        self.check_spelling(tokens, query.word, query.text)
+        reads = []
+        for count, token in enumerate(tokens):
+            begun = self.tokenizer.decode(tokens[:count]) + self.tokenizer.mask_token
+            ids = self.whole(query.context.replace("BLANK", begun)).ids
+            reads.append(Read(tuple(ids), ids.index(self.tokenizer.mask_token_id), token))
         return reads
