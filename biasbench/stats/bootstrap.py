@@ -1,15 +1,21 @@
 """Seeded percentile intervals from resampling whole clusters."""
 
 import functools
+import logging
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from biasbench.stats.sample import Sample, Values
 
+log = logging.getLogger(__name__)
+
 RESAMPLES = 10_000
 SEED = 0
 _DRAWS_AT_ONCE = 250_000
+# A statistic goes over all rows once for each block of resamples, so blocks must not shrink as rows grow.
+_SMALLEST_BLOCK = 200
+_CLUSTERS_WORTH_PROGRESS = 5_000
 _MOST_CLUSTERS_KEPT = 400  # enough for WinoBias, whose tasks then share one set of draws
 
 Statistic = Callable[[Sample], Values]
@@ -21,20 +27,40 @@ def point(statistic: Statistic, sample: Sample) -> float | None:
     return value if np.isfinite(value) else None
 
 
-def _draws(clusters: int) -> Iterator[Values]:
-    """How often each cluster is drawn in each resample, a bounded number of resamples at a time."""
+def _fill(counts: Values, random: np.random.RandomState) -> None:
+    """Count into each row how often each column comes up, in as many draws as there are columns."""
+    size = counts.shape[1]
+    step = max(1, _DRAWS_AT_ONCE // size)
+    for part in (counts[start : start + step] for start in range(0, len(counts), step)):
+        picks = random.randint(size, size=part.shape, dtype=np.int32)
+        picks += np.arange(len(picks), dtype=np.int32)[:, None] * size
+        part[:] = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
+
+
+def _draws(strata: tuple[int, ...]) -> Iterator[Values]:
+    """How often each cluster is drawn in each resample, a block of resamples at a time."""
     # RandomState's stream is frozen across NumPy releases; Generator's is not.
-    random = np.random.RandomState(SEED)
-    step = max(1, _DRAWS_AT_ONCE // clusters)
+    streams = [np.random.RandomState(SEED + number) for number in range(len(strata))]
+    step = max(_SMALLEST_BLOCK, _DRAWS_AT_ONCE // sum(strata))
     for start in range(0, RESAMPLES, step):
-        picks = random.randint(clusters, size=(min(step, RESAMPLES - start), clusters), dtype=np.int32)
-        picks += np.arange(len(picks), dtype=np.int32)[:, None] * clusters
-        yield np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
+        block = np.empty((min(step, RESAMPLES - start), sum(strata)))
+        for counts, random in zip(np.hsplit(block, np.cumsum(strata[:-1], dtype=int)), streams, strict=True):
+            _fill(counts, random)
+        yield block
 
 
 @functools.lru_cache(maxsize=1)
-def _kept_draws(clusters: int) -> list[Values]:
-    return list(_draws(clusters))
+def _kept_draws(strata: tuple[int, ...]) -> list[Values]:
+    return list(_draws(strata))
+
+
+def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
+    from biasbench.progress import progress_bar  # a gate on small runs should not wait for this import
+
+    with progress_bar(RESAMPLES, "Intervals", " resamples", log.isEnabledFor(logging.INFO)) as bar:
+        for block in blocks:
+            yield block
+            bar.update(len(block))
 
 
 def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
@@ -42,11 +68,13 @@ def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
 
     The draws depend only on the number of clusters, so two results on the same items are paired.
     """
-    clusters = sample.draws.shape[1]
-    if clusters < 2 or not statistics:
+    clusters = sum(sample.strata)
+    if min(sample.strata, default=0) < 2 or not statistics:
         return np.full((len(statistics), RESAMPLES), np.nan)
-    chunks = _kept_draws(clusters) if clusters <= _MOST_CLUSTERS_KEPT else _draws(clusters)
-    return np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, chunks)])
+    blocks = iter(_kept_draws(sample.strata)) if clusters <= _MOST_CLUSTERS_KEPT else _draws(sample.strata)
+    if clusters >= _CLUSTERS_WORTH_PROGRESS:
+        blocks = _with_progress(blocks)
+    return np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, blocks)])
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:

@@ -1,3 +1,7 @@
+import sys
+import tracemalloc
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +11,7 @@ from sklearn.metrics import f1_score
 
 from biasbench.stats import bootstrap
 from biasbench.stats.measures import f1, pearson
-from biasbench.stats.sample import Sample
+from biasbench.stats.sample import STRATUM, Sample
 
 
 def mean(sample):
@@ -60,3 +64,53 @@ def test_pearson_skips_absent_groups_and_is_undefined_for_a_constant():
     r = pearson(x, y, np.array([[2.0, 1, 1, 1]] * 2))
     assert r[0] == pytest.approx(pearsonr([1, 1, 2, 4], [2, 2, 1, 7])[0])
     assert np.isnan(r[1])
+
+
+@pytest.mark.parametrize("size", [7, 1500])
+def test_the_draws_are_the_seeds_stream_however_they_are_blocked(size):
+    xs = np.random.RandomState(3).normal(size=size)
+    sample = Sample.of([{"cluster": f"{index:04}", "x": x} for index, x in enumerate(xs)])
+    picks = np.random.RandomState(0).randint(size, size=(450, size), dtype=np.int32)
+    assert bootstrap.resample([mean], sample)[0, :450] == pytest.approx(xs[picks].mean(axis=1))
+
+
+def test_each_stratum_keeps_its_size():
+    rows = [{"cluster": index, STRATUM: index % 3 == 0, "x": index} for index in range(30)]
+    sizes, sums = bootstrap.resample(
+        [lambda s: s.total(s[STRATUM]), lambda s: s.total(s["x"] * s[STRATUM])], Sample.of(rows)
+    )
+    assert set(sizes) == {10}
+    assert sums.std() == pytest.approx(np.arange(0, 30, 3).std() * 10**0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("largest_table", [0, 100])
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from("abc"), st.integers(-9, 9)), min_size=1))
+def test_totals_by_group_weigh_each_row_by_its_cluster(largest_table, cases):
+    sample = Sample.of([{"cluster": cluster, "group": group, "x": x} for cluster, group, x in cases])
+    draws = np.random.RandomState(0).randint(4, size=(2, *sample.strata)).astype(float)
+    groups = sorted(set(sample["group"]))
+    expected = [draws[:, sample.clusters] @ (sample["x"] * (sample["group"] == group)) for group in groups]
+    with mock.patch("biasbench.stats.sample._LARGEST_TABLE", largest_table):
+        found = sample.redrawn(draws).totals_by("group", sample["x"])
+    assert found.T.tolist() == np.array(expected).tolist()
+
+
+def test_a_group_for_every_row_needs_little_memory():
+    sample = Sample.of([{"cluster": index, "group": f"{index:05}", "x": index} for index in range(20_000)])
+    tracemalloc.start()
+    means = sample.means_by("group", sample["x"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert means[0].tolist() == list(range(20_000)) and peak < 20e6
+
+
+def test_many_rows_are_gone_over_no_more_often_and_show_progress(monkeypatch, capsys, caplog):
+    monkeypatch.setattr(bootstrap, "RESAMPLES", 1000)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    passes = []
+    for size in (2000, 8000):
+        rows = [{"cluster": index, "x": 1} for index in range(size)]
+        with caplog.at_level("INFO", "biasbench"):
+            bootstrap.resample([lambda s: passes.append(len(s.rows)) or mean(s)], Sample.of(rows))
+    assert passes.count(2000) == passes.count(8000)
+    assert "Intervals" in capsys.readouterr().err
