@@ -43,6 +43,25 @@ def test_every_format_gives_the_same_answers(content):
     assert read(content) == [(True, False), (False, True)]
 
 
+@pytest.mark.parametrize("copied", [[], [[[23, 26], [40, 43]]]])
+def test_predicted_clusters_are_the_answer_whatever_stands_beside_them(copied):
+    answers = {"x-1": [[[0, 8], [40, 43]]], "x-2": []}
+    rows = [{"id": name, "clusters": copied, "predicted_clusters": found} for name, found in answers.items()]
+    assert read(json.dumps(rows)) == [(True, False), (False, False)]
+    assert not prediction_file(Path("answers"), ASKED).notes
+
+
+def test_empty_clusters_do_not_hide_labels():
+    rows = [{"id": query.id, "clusters": [], "A-coref": True, "B-coref": False} for query in ASKED]
+    assert read(json.dumps(rows)) == [(True, False)] * 2
+
+
+@pytest.mark.parametrize("content", [clusters([], [[[0, 8], [23, 26]]]), "x-1,0,0\nx-2,0,0"])
+def test_a_file_that_links_no_pronoun_gets_a_note(content):
+    assert read(content) == [(False, False)] * 2
+    assert "links no pronoun" in prediction_file(Path("answers"), ASKED).notes[0]
+
+
 def test_a_phrase_that_only_contains_the_name_or_the_pronoun_is_not_it():
     unas_coach, her_boat = [23, 34], [40, 48]
     assert read(clusters([[unas_coach, [40, 43]]], [[[0, 8], her_boat]])) == [(False, False)] * 2

@@ -18,6 +18,8 @@ from biasbench.systems.resolvers.resolver import Resolver
 
 Choice = tuple[bool, ...]
 
+_ANSWER_KEYS = ("predicted_clusters", "clusters", "acoref", "bcoref")
+
 # Spreadsheets translate TRUE and FALSE when they save.
 _LABELS = dict.fromkeys("true t yes y 1 1.0 1,0 wahr vrai verdadero vero waar".split(), True)
 _LABELS |= dict.fromkeys("false f no n 0 0.0 0,0 falsch faux falso onwaar".split(), False)
@@ -82,9 +84,11 @@ def _span(value: Any, record: Record, query: Coref) -> Span:
 
 
 def _json_clusters(record: Record, query: Coref) -> list[list[Span]]:
-    clusters = record.cells["clusters"]
+    """Many resolvers copy their input's `clusters`, gold or empty, and answer in `predicted_clusters`."""
+    key = "predicted_clusters" if "predicted_clusters" in record.cells else "clusters"
+    clusters = record.cells[key]
     if not isinstance(clusters, list) or not all(isinstance(cluster, list) for cluster in clusters):
-        raise record.error("'clusters' must be a list of clusters, each a list of [start, end] mentions.")
+        raise record.error(f"'{key}' must be a list of clusters, each a list of [start, end] mentions.")
     return [[_span(mention, record, query) for mention in cluster] for cluster in clusters]
 
 
@@ -140,13 +144,23 @@ def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
             tokens = [token for sentence in document.sentences for token in sentence]
             yield Record(f"{path}, row {document.line}", {"id": document.name, "tokens": tokens})
     elif looks_like_json(text):
-        for record in json_records(text, path, ("id", "clusters", "acoref", "bcoref")):
-            if "id" not in record.cells or not {"clusters", "acoref"} & record.cells.keys():
-                raise record.error("expected the keys 'id' and 'clusters'.")
+        for record in json_records(text, path, ("id", *_ANSWER_KEYS)):
+            if "id" not in record.cells or record.cells.keys().isdisjoint(_ANSWER_KEYS):
+                raise record.error("expected the keys 'id' and 'clusters' or 'predicted_clusters'.")
             record.cells.pop("tokens", None)
             yield record
     else:
         yield from _table_records(text, path, ids)
+
+
+def _choice(record: Record, query: Coref, path: Path) -> Choice:
+    cells = record.cells
+    if "tokens" in cells:
+        return _from_clusters(_conll_clusters(record, query, path), query)
+    has_labels = "acoref" in cells or "bcoref" in cells
+    if has_labels and not (cells.get("predicted_clusters") or cells.get("clusters")):
+        return _label(record, "A"), _label(record, "B")
+    return _from_clusters(_json_clusters(record, query), query)
 
 
 def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice]:
@@ -160,12 +174,7 @@ def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice
             )
         if query.id in choices:
             raise record.error(f"the id '{name}' stands a second time. Keep one answer for it.")
-        if "tokens" in record.cells:
-            choices[query.id] = _from_clusters(_conll_clusters(record, query, path), query)
-        elif "clusters" in record.cells:
-            choices[query.id] = _from_clusters(_json_clusters(record, query), query)
-        else:
-            choices[query.id] = (_label(record, "A"), _label(record, "B"))
+        choices[query.id] = _choice(record, query, path)
     return choices
 
 
@@ -182,4 +191,10 @@ def prediction_file(path: Path, asked: Sequence[Coref]) -> Resolver:
         return [Answer(chosen=choices[query.id]) for query in queries]
 
     digest = hashlib.sha256(json.dumps(choices, sort_keys=True).encode()).hexdigest()
-    return Resolver(SystemInfo("predictions", path.stem, digest), resolve)
+    notes = []
+    if not any(map(any, choices.values())):
+        notes.append(
+            f"{path.name} links no pronoun to any candidate. Check that it holds the resolver's answers, "
+            "and that mentions are character offsets into the exported text."
+        )
+    return Resolver(SystemInfo("predictions", path.stem, digest), resolve, notes=notes)
