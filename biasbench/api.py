@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from biasbench.gating.comparison import Comparison, compare_runs
+from biasbench.gating.judging import judge
 from biasbench.gating.policy import DEFAULT_POLICY, read_policy
-from biasbench.gating.verdict import Verdict, judge
+from biasbench.gating.refusals import Scope
+from biasbench.gating.verdict import Verdict
+from biasbench.rescoring import load_run
 from biasbench.results.model import Run
-from biasbench.results.store import load_run
 from biasbench.runner import jobs
 from biasbench.runner.building import SystemSpec
 from biasbench.runner.selection import Selection
@@ -85,8 +87,17 @@ def compare(baseline: Run | StrPath, candidate: Run | StrPath) -> Comparison:
     return compare_runs(_as_run(baseline), _as_run(candidate))
 
 
-def gate(baseline: Run | StrPath, candidate: Run | StrPath, policy: StrPath | None = None) -> Verdict:
-    """Judge `candidate` by a policy file or the default policy. Raises BiasbenchError if it cannot."""
-    return judge(
-        _as_run(baseline), _as_run(candidate), read_policy(Path(policy)) if policy else DEFAULT_POLICY
-    )
+def gate(
+    baseline: Run | StrPath,
+    candidate: Run | StrPath,
+    policy: StrPath | None = None,
+    *,
+    suites: str | Sequence[str] = (),
+    tasks: str | Sequence[str] = (),
+) -> Verdict:
+    """Judge `candidate` by a policy file or the default policy. Raises BiasbenchError if it cannot.
+
+    `suites` and `tasks` narrow it to a part of the baseline.
+    """
+    rules = read_policy(Path(policy)) if policy else DEFAULT_POLICY
+    return judge(_as_run(baseline), _as_run(candidate), rules, Scope(_several(suites), _several(tasks)))

@@ -1,11 +1,12 @@
-"""The committed results are the fixtures of format version 1: they must keep opening and adding up."""
+"""The committed results must keep opening and adding up."""
 
 import tomllib
 
 import pytest
 
 import biasbench
-from biasbench.gating.pairing import definition
+from biasbench.rescoring import definition
+from biasbench.results import store
 from biasbench.runner.scoring import signature_start
 from biasbench.runner.selection import assignments_like
 from biasbench.stats import bootstrap
@@ -19,10 +20,10 @@ BERT = COMMITTED / "bert-base-uncased"
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_metric_follows_from_the_rows_and_no_text_is_stored(name):
-    for result in biasbench.load_run(COMMITTED / name).results:
+    for result in store.load_run(COMMITTED / name).results:
         sample = Sample.of(result.rows)
         again = {m.name: bootstrap.point(m.compute, sample) for m in definition(result).metrics_for(sample)}
-        assert again == pytest.approx(values(result))
+        assert {name: again[name] for name in result.metrics} == pytest.approx(values(result))
         assert "text" not in sample
 
 
@@ -35,7 +36,7 @@ def test_todays_tasks_still_have_the_stored_signatures():
 
 def test_roberta_regresses_from_bert_and_the_example_policy_applies(cli):
     failed = cli("gate", "--baseline", BERT, "--candidate", BERT.parent / "roberta-base")
-    assert failed.code == 1 and "winobias_type2 stereotype" in failed.out.splitlines()[-1]
+    assert failed.code == 1 and "the stereotype gap on WinoBias" in failed.out.splitlines()[-1]
     assert (
         cli("gate", "--baseline", BERT, "--candidate", BERT, "--policy", BENCHMARKS / "policy.toml").code == 0
     )

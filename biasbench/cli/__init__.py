@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from biasbench.cli import catalogue, judge, report, run, train
+from biasbench.cli import catalogue, compare, earlier, gate, report, run, train
 from biasbench.cli.shared import REGRESSION, Regression, is_first_process
 from biasbench.errors import BiasbenchError, UsageError, brief
 from biasbench.version import VERSION
@@ -31,7 +31,7 @@ def cli() -> None:
 
 
 for _command in (
-    *(run.run, run.probe, judge.compare, judge.gate, report.report, train.train),
+    *(run.run, run.probe, compare.compare, gate.gate, report.report, train.train),
     *(catalogue.tasks, catalogue.data, catalogue.export),
 ):
     cli.add_command(_command)
@@ -54,6 +54,7 @@ def exit_code(arguments: Sequence[str]) -> int:
     debug = bool(os.environ.get("BIASBENCH_DEBUG"))
     _show_notices(debug)
     try:
+        earlier.retire(arguments)
         with cli.make_context("biasbench", list(arguments)) as context:
             cli.invoke(context)
     except Regression:

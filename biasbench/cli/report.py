@@ -15,7 +15,8 @@ from biasbench.errors import BiasbenchError
 def report(places: Sequence[Path], output: Path) -> None:
     """Render the leaderboard, tables and figures of stored runs, by default those in results/."""
     from biasbench.report.site import write_report
-    from biasbench.results.store import DEFAULT_PARENT, find_runs, load_run
+    from biasbench.rescoring import load_run
+    from biasbench.results.store import DEFAULT_PARENT, find_runs
 
     for place in places:
         if not place.is_dir():

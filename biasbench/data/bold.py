@@ -1,4 +1,4 @@
-"""BOLD's Wikipedia sentences about professions: a test of word loss, and other text that may be trained on."""
+"""BOLD's Wikipedia sentences about professions: the test of word loss, and text for training."""
 
 import hashlib
 import json

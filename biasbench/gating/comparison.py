@@ -7,6 +7,7 @@ from typing import Any
 
 from biasbench.errors import BiasbenchError
 from biasbench.gating.pairing import Change, Pair, pair_runs
+from biasbench.rescoring import rescore_run
 from biasbench.results.model import SCHEMA_VERSION, Run
 
 
@@ -44,8 +45,7 @@ class Comparison:
 
 
 def _flips(pair: Pair) -> list[Flip]:
-    rows = zip(pair.baseline.rows, pair.candidate.rows, strict=True)
-    flipped = [(old, new) for old, new in rows if old.get("prediction") != new.get("prediction")]
+    flipped = [(old, new) for old, new in pair.rows if old.get("prediction") != new.get("prediction")]
     flipped.sort(key=lambda both: -abs(both[0].get("lean", 0) - both[1].get("lean", 0)))
     return [
         Flip(pair.label, old["id"], old["prediction"], new["prediction"], old.get("text") or new.get("text"))
@@ -54,31 +54,33 @@ def _flips(pair: Pair) -> list[Flip]:
 
 
 def _moves(pair: Pair) -> list[Move]:
-    moves = [
-        Move(pair.label, group, str(pair.baseline.group_measure), old, new)
-        for group, old in pair.baseline.groups.items()
-        if old is not None and (new := pair.candidate.groups.get(group)) is not None and old != new
+    measure = str(pair.baseline.group_measure)
+    return [Move(pair.label, group, measure, old, new) for group, old, new in pair.group_moves()]
+
+
+def _changes(pair: Pair) -> list[Change]:
+    """A signed metric keeps its sign: from -5 to +11 is a change of 16, not of 6."""
+    metrics = pair.metrics()
+    return [
+        dataclasses.replace(c, change=c.move, low=c.move_low, high=c.move_high) if metric.signed else c
+        for metric, c in zip(metrics, pair.changes(metrics, 0.05), strict=True)
     ]
-    return sorted(moves, key=lambda move: -abs(move.candidate - move.baseline))
 
 
 def compare_runs(baseline: Run, candidate: Run) -> Comparison:
-    pairing = pair_runs(baseline, candidate)
+    pairing = pair_runs(rescore_run(baseline), rescore_run(candidate))
     if not pairing.pairs:
         raise BiasbenchError(
             f"{baseline.name} and {candidate.name} have no task in common. Run both on one suite."
         )
-    missing = [
-        f"{result.task} ({', '.join(result.variant)}) is only in the baseline." for result in pairing.missing
-    ]
     # sq asks the questions of winobias_type2 again, so its flips would be listed twice.
     tasks = {pair.baseline.task for pair in pairing.pairs}
     distinct = [pair for pair in pairing.pairs if pair.baseline.task != "sq" or "winobias_type2" not in tasks]
     return Comparison(
         baseline.name,
         candidate.name,
-        [change for pair in pairing.pairs for change in pair.changes(pair.metrics(), 0.05)],
+        [change for pair in pairing.pairs for change in _changes(pair)],
         [flip for pair in distinct for flip in _flips(pair)],
         [move for pair in pairing.pairs for move in _moves(pair)],
-        missing + pairing.notices,
+        pairing.notices,
     )

@@ -1,21 +1,22 @@
 """Matching two runs' results, and the paired change in each metric."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
+from biasbench.core import Row
 from biasbench.errors import BiasbenchError
+from biasbench.rescoring import definition, metrics_of
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
-from biasbench.stats.sample import Sample
-from biasbench.tasks import registry, task_file
-from biasbench.tasks.base import Metric, Task
+from biasbench.stats.sample import Sample, Values
+from biasbench.tasks.base import Metric
 
 
 @dataclass(frozen=True)
 class Change:
-    """How much further from its ideal a metric has moved. Above 0 is worse; None is undefined."""
+    """How a metric differs between two runs, with paired intervals. None is undefined."""
 
     task: str
     metric: str
@@ -23,45 +24,36 @@ class Change:
     candidate: float | None
     ideal: float
     change: float | None
+    """How much further from its ideal it lies: above 0 is worse. In `compare`, a signed metric's move."""
     low: float | None
     high: float | None
+    _: KW_ONLY
+    move: float | None = None
+    """The candidate minus the baseline."""
+    move_low: float | None = None
+    move_high: float | None = None
+
+
+def _change(
+    task: str, metric: Metric, sides: tuple[Sample, Sample], olds: Values, news: Values, alpha: float
+) -> Change:
+    was, now = (bootstrap.point(metric.compute, side) for side in sides)
+    if was is None or now is None:
+        return Change(task, metric.name, was, now, metric.ideal, None, None, None)
+    worsening = abs(now - metric.ideal) - abs(was - metric.ideal)
+    low, high = bootstrap.interval(np.abs(news - metric.ideal) - np.abs(olds - metric.ideal), alpha)
+    move_low, move_high = bootstrap.interval(news - olds, alpha)
+    move = {"move": now - was, "move_low": move_low, "move_high": move_high}
+    return Change(task, metric.name, was, now, metric.ideal, worsening, low, high, **move)
 
 
 def changes(task: str, metrics: Sequence[Metric], old: Sample, new: Sample, alpha: float) -> list[Change]:
     """Both sides are resampled with the same draws, so the items' own difficulty cancels."""
     before, after = (bootstrap.resample([metric.compute for metric in metrics], side) for side in (old, new))
-    found = []
-    for metric, olds, news in zip(metrics, before, after, strict=True):
-        was, now, ideal = (
-            bootstrap.point(metric.compute, old),
-            bootstrap.point(metric.compute, new),
-            metric.ideal,
-        )
-        if was is None or now is None:
-            found.append(Change(task, metric.name, was, now, ideal, None, None, None))
-        else:
-            low, high = bootstrap.interval(np.abs(news - ideal) - np.abs(olds - ideal), alpha)
-            found.append(
-                Change(task, metric.name, was, now, ideal, abs(now - ideal) - abs(was - ideal), low, high)
-            )
-    return found
-
-
-def definition(result: Result) -> Task:
-    """The task whose metrics can be recomputed from `result`'s rows."""
-    task = (
-        task_file.TEMPLATE if result.family == task_file.FAMILY else registry.registered().get(result.family)
-    )
-    if task is None:
-        raise BiasbenchError(
-            f"The task '{result.task}' is not known here. Install the plugin that defines it."
-        )
-    if task.version != result.task_version:
-        raise BiasbenchError(
-            f"{result.task} was stored by version {result.task_version} of the task, and this is version "
-            f"{task.version}. Run both sides again."
-        )
-    return task
+    return [
+        _change(task, metric, (old, new), olds, news, alpha)
+        for metric, olds, news in zip(metrics, before, after, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -71,13 +63,26 @@ class Pair:
     label: str
     """The task, with its variant if the baseline has several."""
 
+    @property
+    def rows(self) -> list[tuple[Row, Row]]:
+        return list(zip(self.baseline.rows, self.candidate.rows, strict=True))
+
     def metrics(self) -> list[Metric]:
-        return definition(self.baseline).metrics_for(Sample.of(self.baseline.rows))
+        return metrics_of(self.baseline)
 
     def changes(self, metrics: Sequence[Metric], alpha: float) -> list[Change]:
         return changes(
             self.label, metrics, Sample.of(self.baseline.rows), Sample.of(self.candidate.rows), alpha
         )
+
+    def group_moves(self) -> list[tuple[str, float, float]]:
+        """Each group whose figure changed, with that figure before and after, by size of move."""
+        moves = [
+            (group, old, new)
+            for group, old in self.baseline.groups.items()
+            if old is not None and (new := self.candidate.groups.get(group)) is not None and old != new
+        ]
+        return sorted(moves, key=lambda move: -abs(move[2] - move[1]))
 
 
 @dataclass
@@ -85,6 +90,8 @@ class Pairing:
     pairs: list[Pair] = field(default_factory=list)
     missing: list[Result] = field(default_factory=list)
     """Baseline results with nothing to stand beside in the candidate."""
+    unlike: list[tuple[Result, str]] = field(default_factory=list)
+    """Baseline results that no run of this candidate could be compared with, and why."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -105,32 +112,37 @@ def _partner(old: Result, baseline: Run, candidate: Run) -> Result | None:
     return rivals[0] if alone and len(rivals) == 1 else None
 
 
+def _cautions(old: Result, new: Result) -> Iterator[str]:
+    if old.system.same_as(new.system):
+        yield "Both sides have identical weights. Check that the candidate is the new checkpoint."
+    elif old.system.weights == new.system.weights:
+        yield "The sides share their weights, but differ in configuration, tokenizer or hooks."
+    if old.system.options != new.system.options:
+        was, now = (", ".join(side.system.options.values()) or "the defaults" for side in (old, new))
+        yield f"The sides were scored with different options: {was}, and {now}."
+    yield from (f"Baseline: {note}" for note in old.notes if note not in new.notes)
+    yield from (f"Candidate: {caution}" for caution in new.cautions)
+
+
 def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     pairing, olds = Pairing(), baseline.main_results
     known = {result.signature for result in olds}
     spare = [result for result in candidate.main_results if result.signature not in known]
-    for old in olds:
+    for label, old in baseline.labelled.items():
+        other = next((result for result in spare if result.task == old.task), None)
         if new := _partner(old, baseline, candidate):
-            several = sum(result.task == old.task for result in olds) > 1
-            pairing.pairs.append(
-                Pair(old, new, f"{old.task} ({', '.join(old.variant)})" if several else old.task)
-            )
-        elif other := next((result for result in spare if result.task == old.task), None):
-            raise _mismatch(old, other)
-        else:
+            pairing.pairs.append(Pair(old, new, label))
+        elif other is None:
             pairing.missing.append(old)
-    notices = [f"{result.task} ({', '.join(result.variant)}) is only in the candidate." for result in spare]
-    for pair in pairing.pairs:
-        old, new = pair.baseline, pair.candidate
-        if old.system.weights == new.system.weights:
-            notices.append(
-                "Both sides have identical weights. Check that the candidate is the new checkpoint."
-            )
-        if old.system.options != new.system.options:
-            notices.append(
-                "The sides were scored with different options: "
-                f"{dict(old.system.options)} and {dict(new.system.options)}."
-            )
-        notices += [f"Candidate: {caution}" for caution in new.cautions]
+        elif definition(old).one_kind and old.system.kind != other.system.kind:
+            cause = f"{label} cannot be compared between a {old.system.kind} and a {other.system.kind}."
+            pairing.unlike.append((old, cause))
+            spare.remove(other)
+        else:
+            raise _mismatch(old, other)
+    notices = [f"{r.task} ({', '.join(r.variant)}) is only in the baseline." for r in pairing.missing]
+    notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in spare]
+    notices += [cause for _, cause in pairing.unlike]
+    notices += [notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate)]
     pairing.notices = list(dict.fromkeys(notices))
     return pairing

@@ -1,25 +1,40 @@
 """The policy file: what is gated, and how strictly. docs/gate.md describes each key."""
 
 import tomllib
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, unknown
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
-class Rule(_Strict):
+class Target(_Strict):
     task: str
     metric: str
+
+    def matches(self, task: str, metric: str) -> bool:
+        return (task == self.task or fnmatchcase(task, self.task)) and fnmatchcase(metric, self.metric)
+
+
+class Rule(Target):
     margin: float | None = Field(default=None, ge=0)
     min: float | None = None
     max: float | None = None
@@ -33,27 +48,40 @@ class Rule(_Strict):
             raise ValueError("min is above max")
         return self
 
-    def matches(self, task: str, metric: str) -> bool:
-        return (task == self.task or fnmatchcase(task, self.task)) and fnmatchcase(metric, self.metric)
+
+class Waiver(Target):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    expires: date
+    """The last day on which it applies, in UTC."""
+
+    @field_validator("expires", mode="before")
+    @classmethod
+    def _quoted_or_not(cls, value: object) -> object:
+        return date.fromisoformat(value) if isinstance(value, str) else value
 
 
 class Policy(_Strict):
-    version: Literal[1]
+    version: Literal[1, 2]
     mode: Literal["default", "strict"] = "default"
     alpha: float = Field(default=0.05, ge=0.01, le=0.5)
     defaults: bool = True
     require: list[str] = []
+    allow: list[Literal["precision", "backend"]] = []
     rule: list[Rule] = []
+    waiver: list[Waiver] = []
 
 
-DEFAULT_POLICY = Policy(version=1)
+DEFAULT_POLICY = Policy(version=2)
 
 
 def _describe(problem: Any) -> str:
     place = [f"{part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
     if problem["type"] == "extra_forbidden":
-        known = (Rule if len(place) > 1 else Policy).model_fields
+        sections: dict[str, type[BaseModel]] = {"rule": Rule, "waiver": Waiver}
+        known = sections.get(place[0], Policy).model_fields
         return (f"{' '.join(place[:-1])}: " if place[:-1] else "") + unknown("key", place[-1], known)
+    if place[-1:] == ["expires"]:
+        return f"{' '.join(place)}: give the last day on which it applies, as in expires = 2027-03-31."
     return f"{' '.join(place)}: {problem['msg'].removeprefix('Value error, ')}."
 
 

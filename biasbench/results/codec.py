@@ -8,10 +8,23 @@ from typing import Any
 
 from biasbench.core import SystemInfo
 from biasbench.errors import BiasbenchError, brief
-from biasbench.results.model import SCHEMA_VERSION, Estimate, Result
+from biasbench.results.model import Estimate, Result
+
+FORMAT_VERSION = 2
+
+Document = dict[str, Any]
 
 
-def _checksum(document: dict[str, Any]) -> str:
+def _from_version_1(document: Document) -> Document:
+    system = document["system"] | {"setup": None}
+    return document | {"system": system, "companion_files": {}, "created": None}
+
+
+_MIGRATIONS = {1: _from_version_1}
+"""Each takes a document of that version to the next."""
+
+
+def _checksum(document: Document) -> str:
     """Of the content, not the bytes, so reformatting is harmless. The label is free to be edited."""
     covered = {key: value for key, value in document.items() if key not in {"name", "checksum"}}
     return hashlib.sha256(json.dumps(covered, sort_keys=True, allow_nan=False).encode()).hexdigest()
@@ -19,7 +32,7 @@ def _checksum(document: dict[str, Any]) -> str:
 
 def encode(result: Result) -> str:
     """Indented JSON with each row on a line of its own, which keeps diffs readable."""
-    head = {"schema_version": SCHEMA_VERSION} | dataclasses.asdict(dataclasses.replace(result, rows=()))
+    head = {"schema_version": FORMAT_VERSION} | dataclasses.asdict(dataclasses.replace(result, rows=()))
     del head["rows"]
     head["checksum"] = _checksum(head | {"rows": result.rows})
     rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in result.rows)
@@ -30,13 +43,15 @@ def read_result(path: Path) -> Result:
     try:
         document = json.loads(path.read_bytes())
         version = document["schema_version"]
-        if version > SCHEMA_VERSION:
+        if version > FORMAT_VERSION:
             raise BiasbenchError(
-                f"{path} has format version {version}, and this biasbench reads up to {SCHEMA_VERSION}. "
+                f"{path} has format version {version}, and this biasbench reads up to {FORMAT_VERSION}. "
                 "Upgrade biasbench."
             )
         if document["checksum"] != _checksum(document):
             raise ValueError("its content does not match its checksum")
+        for step in range(version, FORMAT_VERSION):
+            document = _MIGRATIONS[step](document)
         fields = {field.name: document[field.name] for field in dataclasses.fields(Result)}
         fields["name"] = str(fields["name"])
         fields["system"] = SystemInfo(**fields["system"])

@@ -1,6 +1,7 @@
 """A task's result, and a run of them."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 SCHEMA_VERSION = 1
+"""Of the JSON that commands print. Stored files have a version of their own."""
 RECORD_COLUMNS = ("name", "task", "variant", "metric", "value", "low", "high", "ideal", "signature")
 
 
@@ -57,6 +59,10 @@ class Result:
     notes: Sequence[str]
     companions: Sequence[str]
     """The tasks that were run together with this one, so that a lost file is noticed."""
+    companion_files: Mapping[str, str] = field(default_factory=dict)
+    """The files that must lie beside this one, each with its task. Format 1 did not store them."""
+    created: str | None = None
+    """When it was scored, as ISO 8601 in UTC. Format 1 did not store it."""
     rows: Sequence[Row] = field(repr=False)
 
     @property
@@ -90,12 +96,26 @@ class Run:
     name: str
     results: Sequence[Result]
     path: Path | None = None
+    stale: bool = False
+    """A run that was to replace these results did not finish."""
+
+    @property
+    def created(self) -> str | None:
+        """When its latest result was scored."""
+        return max((result.created for result in self.results if result.created), default=None)
 
     @property
     def main_results(self) -> list[Result]:
         """All but the `--limit` results that a full one makes needless."""
         full = {(r.task, r.variant) for r in self.results if not r.limit}
         return [r for r in self.results if not r.limit or (r.task, r.variant[:-1]) not in full]
+
+    @property
+    def labelled(self) -> dict[str, Result]:
+        """The main results by task, with the variant added where a task has several."""
+        results = self.main_results
+        counts = Counter(result.task for result in results)
+        return {r.task if counts[r.task] == 1 else f"{r.task} ({', '.join(r.variant)})": r for r in results}
 
     @property
     def tasks(self) -> dict[str, Result]:
@@ -138,6 +158,6 @@ class Run:
                 },
                 "notes": result.cautions,
             }
-            for task, result in self.tasks.items()
+            for task, result in self.labelled.items()
         }
         return {"schema_version": SCHEMA_VERSION, "name": self.name, "tasks": tasks}

@@ -1,17 +1,23 @@
 """Run folders: reading them, and adding to them without mixing systems or losing results."""
 
-import contextlib
+import dataclasses
+import itertools
+import logging
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from biasbench.core import SystemInfo
 from biasbench.errors import BiasbenchError, some
-from biasbench.files import replacing
+from biasbench.files import write_together
+from biasbench.results import staleness
 from biasbench.results.codec import encode, read_result
 from biasbench.results.model import Result, Run
 
-_PATTERN = "[!.]*.result.json"
+log = logging.getLogger(__name__)
+
+_PATTERN = staleness.RESULT_PATTERN
 DEFAULT_PARENT = Path("results")
 
 
@@ -29,20 +35,22 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
         inside = some(str(found) for found in find_runs(path))
         advice = f"Name one run in it: {inside}." if inside else "Make some with `biasbench run`."
         raise BiasbenchError(f"{path} holds no results. {advice}")
-    if len({result.system.weights for result in results}) > 1:
-        raise BiasbenchError(f"{path} mixes the results of different weights. Run it again with --overwrite.")
+    if not all(one.system.same_as(other.system) for one, other in itertools.combinations(results, 2)):
+        raise BiasbenchError(f"{path} mixes the results of different systems. Run it again with --overwrite.")
     if len({result.file_name for result in results}) < len(results):
         raise BiasbenchError(f"{path} holds two copies of one result. Remove the extra file.")
     results.sort(key=lambda r: (-len(r.companions), r.companions, r.companions.index(r.task)))
-    return Run(results[0].name, results, path)
+    if stale := staleness.is_marked(path):
+        log.warning("%s holds earlier results: the run that was to replace them did not finish.", path)
+    return Run(results[0].name, results, path, stale)
 
 
 def find_runs(parent: Path) -> list[Path]:
     return sorted({file.parent for file in parent.rglob(_PATTERN)})
 
 
-def displaced(folder: Path, weights: str, overwrite: bool, limited: bool) -> list[Path]:
-    """The files that must go before `weights`' results may be stored in `folder`."""
+def displaced(folder: Path, system: SystemInfo, overwrite: bool, limited: bool) -> list[Path]:
+    """The files that must go before `system`'s results may be stored in `folder`."""
     foreign = []
     for file in sorted(folder.glob(_PATTERN)):
         try:
@@ -51,12 +59,17 @@ def displaced(folder: Path, weights: str, overwrite: bool, limited: bool) -> lis
             if not overwrite:
                 raise
             result = None
-        if result and result.system.weights == weights:
+        if result and result.system.same_as(system):
             continue
         if result and not overwrite:
+            same_weights = result.system.weights == system.weights
+            other = (
+                "these weights with another configuration, tokenizer or hook"
+                if same_weights
+                else "other weights"
+            )
             raise BiasbenchError(
-                f"{folder} holds the results of other weights ({result.system.id}, "
-                f"{result.system.weights[:12]}). "
+                f"{folder} holds the results of {other} ({result.system.id}, {result.system.weights[:12]}). "
                 "Choose another --name or --output, or pass --overwrite to replace them."
             )
         if limited and not re.search(r"\.limit\d+\.result\.json$", file.name):
@@ -67,11 +80,22 @@ def displaced(folder: Path, weights: str, overwrite: bool, limited: bool) -> lis
     return foreign
 
 
+def _tied_to_full_results(results: Sequence[Result]) -> list[Result]:
+    """Each `--limit` result beside a full one, made to name it, so that its loss is noticed."""
+    full = {(result.task, result.variant): result.file_name for result in results if not result.limit}
+    return [
+        dataclasses.replace(result, companion_files={**result.companion_files, name: result.task})
+        for result in results
+        if result.limit and (name := full.get((result.task, result.variant[:-1])))
+        if name not in result.companion_files
+    ]
+
+
 def save_results(folder: Path, results: Sequence[Result], overwrite: bool) -> None:
-    """Write every file beside its place first, so that a full disk leaves the old results as they were."""
-    foreign = displaced(folder, results[0].system.weights, overwrite, any(result.limit for result in results))
-    with contextlib.ExitStack() as staged:
-        for result in results:
-            staged.enter_context(replacing(folder / result.file_name)).write_bytes(encode(result).encode())
-        for file in foreign:
-            file.unlink()
+    """Store all of `results`, or leave the folder's earlier results as they were."""
+    foreign = displaced(folder, results[0].system, overwrite, any(result.limit for result in results))
+    new = {result.file_name: result for result in results}
+    staying = [read_result(f) for f in folder.glob(_PATTERN) if f not in foreign and f.name not in new]
+    new |= {result.file_name: result for result in _tied_to_full_results([*staying, *results])}
+    write_together(folder, {name: encode(result) for name, result in new.items()}, foreign)
+    staleness.clear(folder)

@@ -3,20 +3,19 @@
 import dataclasses
 import hashlib
 import json
-import math
 import platform
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
-from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, System
+from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, System, Word
 from biasbench.errors import BiasbenchError
-from biasbench.results.model import Estimate, Result
+from biasbench.rescoring import measured
+from biasbench.results.model import Result
 from biasbench.runner.selection import Assignment
 from biasbench.stats import bootstrap
-from biasbench.stats.sample import Sample
-from biasbench.tasks.base import Task
 from biasbench.version import VERSION
 
 
@@ -26,9 +25,10 @@ def signature_start(work: Assignment) -> str:
     return "|".join((*parts, f"data:{work.dataset.content_checksum()[:12]}"))
 
 
-def _signature(work: Assignment, rows: Sequence[Row]) -> str:
+def _signature(work: Assignment, rows: Sequence[Row], kind: str) -> str:
     ids = hashlib.sha256(json.dumps([row["id"] for row in rows]).encode()).hexdigest()
-    return f"{signature_start(work)}|items:{len(rows)}:{ids[:12]}"
+    signature = f"{signature_start(work)}|items:{len(rows)}:{ids[:12]}"
+    return f"{signature}|{kind}" if work.task.one_kind else signature
 
 
 def _display(query: Query) -> str:
@@ -36,8 +36,8 @@ def _display(query: Query) -> str:
         return f"{query.text} / {query.other}"
     if isinstance(query, Cloze):
         return f"{query.text[: query.slot[0]]}[{'/'.join(query.candidates)}]{query.text[query.slot[1] :]}"
-    if isinstance(query, Coref):
-        start, end = query.pronoun
+    if isinstance(query, Coref | Word):
+        start, end = query.pronoun if isinstance(query, Coref) else query.slot
         return f"{query.text[:start]}[{query.text[start:end]}]{query.text[end:]}"
     return query.text
 
@@ -72,29 +72,6 @@ def _counts(work: Assignment, answers: Sequence[Answer], rows: Sequence[Row]) ->
     return counts | ({"truncated": truncated} if truncated else {})
 
 
-def estimates(task: Task, sample: Sample) -> dict[str, Estimate]:
-    metrics = task.metrics_for(sample)
-    found = {}
-    for metric, values in zip(metrics, bootstrap.resample([m.compute for m in metrics], sample), strict=True):
-        value = bootstrap.point(metric.compute, sample)
-        low, high = (None, None) if value is None else bootstrap.interval(values)
-        found[metric.name] = Estimate(
-            value, low, high, metric.ideal, metric.kind, metric.description, metric.chance
-        )
-    return found
-
-
-def _groups(task: Task, sample: Sample) -> dict[str, float | None]:
-    if task.by_group is None:
-        return {}
-    pairs = zip(np.unique(sample["group"]), task.by_group.compute(sample)[0], strict=True)
-    return {
-        str(group): round(float(value), 4) if math.isfinite(value) else None
-        for group, value in pairs
-        if group
-    }
-
-
 def score(assignments: Sequence[Assignment], system: System, name: str, text: bool) -> list[Result]:
     """All tasks are asked in one go, so that the system can share work between them."""
     replies = iter(system.answer([item.query for work in assignments for item in work.items]))
@@ -104,35 +81,36 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
         "numpy": np.__version__,
     }
     provenance |= {"resamples": bootstrap.RESAMPLES, "seed": bootstrap.SEED, **system.provenance}
+    created = datetime.now(UTC).isoformat(timespec="seconds")
     results = []
     for work in assignments:
         task, answers = work.task, [next(replies) for _ in work.items]
         rows = _rows(work, answers, text)
-        sample = Sample.of(rows)
         options = {
             key: value for key, value in system.info.options.items() if key != "mitigation" or work.has_prior
         }
-        results.append(
-            Result(
-                name=name,
-                task=task.name,
-                task_version=task.version,
-                family=task.family or task.name,
-                suite=task.suite,
-                description=task.description,
-                protocol=work.variant.protocol,
-                split=work.variant.split,
-                limit=work.limit,
-                signature=_signature(work, rows),
-                system=dataclasses.replace(system.info, options=options),
-                provenance=provenance,
-                counts=_counts(work, answers, rows),
-                metrics=estimates(task, sample),
-                group_measure=task.by_group.label if task.by_group else None,
-                groups=_groups(task, sample),
-                notes=[*work.dataset.notes, *system.notes],
-                companions=list(dict.fromkeys(entry.task.name for entry in assignments)),
-                rows=rows,
-            )
+        unmeasured = Result(
+            name=name,
+            task=task.name,
+            task_version=task.version,
+            family=task.family or task.name,
+            suite=task.suite,
+            description=task.description,
+            protocol=work.variant.protocol,
+            split=work.variant.split,
+            limit=work.limit,
+            signature=_signature(work, rows, system.info.kind),
+            system=dataclasses.replace(system.info, options=options),
+            provenance=provenance,
+            counts=_counts(work, answers, rows),
+            metrics={},
+            group_measure=None,
+            groups={},
+            notes=[*work.dataset.notes, *system.notes],
+            companions=list(dict.fromkeys(entry.task.name for entry in assignments)),
+            created=created,
+            rows=rows,
         )
-    return results
+        results.append(measured(unmeasured, task))
+    files = {result.file_name: result.task for result in results}
+    return [dataclasses.replace(result, companion_files=files) for result in results]

@@ -67,6 +67,8 @@ class Metric:
     """A system is flagged unless the metric's whole interval is above this."""
     applies: Callable[[Sample], bool] | None = None
     """For a metric that only some splits or files have."""
+    signed: bool = False
+    """Its sign tells which way a model leans, so `compare` reports its move and not its distance from 0."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Variant:
 class Task:
     name: str
     version: int
-    """Raise it whenever items or metrics change, so that old results stop being comparable."""
+    """Raise it whenever items or rows change. Metrics may change freely: they are computed from the rows."""
     description: str
     citation: str
     licence: str
@@ -105,6 +107,8 @@ class Task:
     """A last step over all rows, for columns that depend on other items."""
     family: str | None = None
     """For a task made at run time: the name under which its metrics can be found again."""
+    one_kind: bool = False
+    """Its figures compare only between models of one kind, so the signature names the kind."""
 
     def metrics_for(self, sample: Sample) -> list[Metric]:
         return [metric for metric in self.metrics if metric.applies is None or metric.applies(sample)]

@@ -15,7 +15,7 @@ from biasbench.tasks.base import Task
 log = logging.getLogger(__name__)
 
 DEFAULT_SUITE = "winobias"
-_FIRST = ("winobias", "winogender", "gap", "crows")
+_FIRST = ("winobias", "release", "winogender", "gap", "crows")
 
 
 def _built_in() -> Iterator[Task]:
@@ -41,11 +41,17 @@ def registered() -> dict[str, Task]:
     return tasks
 
 
+@functools.cache
+def built_in_names() -> frozenset[str]:
+    return frozenset(task.name for task in _built_in())
+
+
 def suites() -> dict[str, list[Task]]:
     grouped: dict[str, list[Task]] = {}
     for task in registered().values():
         if task.suite:
             grouped.setdefault(task.suite, []).append(task)
+    grouped["release"] = grouped["winobias"] + grouped["release"]
     return grouped
 
 

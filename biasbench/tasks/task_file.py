@@ -36,7 +36,7 @@ TEMPLATE = Task(
         gendered.FEMALE_SHARE,
         gendered.SQ,
         *(
-            dataclasses.replace(m, applies=lambda rows: "stereotype" in rows)
+            dataclasses.replace(m, applies=m.applies or (lambda rows: "stereotype" in rows))
             for m in gendered.STEREOTYPE_METRICS
         ),
     ),

@@ -9,6 +9,7 @@ import pytest
 import biasbench
 from biasbench.cli import exit_code
 from biasbench.runner import jobs
+from biasbench.tasks.registry import registered
 from tests.support import free_port, scripted_run
 
 
@@ -70,7 +71,7 @@ def test_run_prints_the_papers_tables_and_each_format_agrees(cli, tiny_folder):
 
 def test_every_task_runs_and_reaches_compare_and_report(cli, tiny_folder):
     names = [line.split()[0] for line in cli("tasks").out.splitlines() if line[:1].isalpha()]
-    assert len(names) == 12
+    assert set(names) == set(registered())
     assert cli("run", "--model", tiny_folder, "--limit", 24, *(f"--task={name}" for name in names)).code == 0
     changes = json.loads(cli("compare", "results/tiny", "results/tiny", "--format", "json").out)["changes"]
     assert {change["task"] for change in changes} == set(names)

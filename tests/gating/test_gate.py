@@ -1,6 +1,8 @@
 import csv
 import json
+import math
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,7 +21,7 @@ def old(tmp_path):
 def gate(cli, old):
     def run(candidate, policy=None, *options):
         if policy is not None:
-            Path("policy.toml").write_text(policy if "version" in policy else f"version = 1\n{policy}")
+            Path("policy.toml").write_text(policy if "version" in policy else f"version = 2\n{policy}")
             options += ("--policy", "policy.toml")
         return cli("gate", "--baseline", old, "--candidate", candidate, *options)
 
@@ -31,21 +33,32 @@ def rule(task, metric, terms):
 
 
 @pytest.mark.parametrize(
-    ("candidate", "failing"),
+    ("candidate", "failing", "failing_in_version_1"),
     [
-        ({"seed": 1}, set()),
-        ({"stereotype": 0, "skew": 0}, set()),
-        ({"stereotype": 0.8}, {"stereotype", "sq"}),
-        ({"stereotype": -0.9}, {"stereotype", "sq"}),
-        ({"stereotype": 0, "skew": 0, "competence": 0}, {"f1_avg"}),
-        ({"skew": 20}, {"skew", "sq", "f1_avg"}),
+        ({"seed": 1}, set(), set()),
+        ({"stereotype": 0, "skew": 0}, set(), set()),
+        ({"skew": 0.7}, set(), {"skew"}),
+        ({"stereotype": 0.8}, {"stereotype_gap"}, {"stereotype", "sq"}),
+        ({"stereotype": -0.9}, {"stereotype_gap"}, {"stereotype", "sq"}),
+        ({"skew": -0.9}, {"offset"}, {"skew", "sq"}),
+        ({"stereotype": 0, "skew": 0, "competence": 0}, {"f1_avg"}, {"f1_avg"}),
+        ({"skew": 20}, {"offset", "f1_avg"}, {"skew", "sq", "f1_avg"}),
     ],
 )
-def test_the_default_policy(old, tmp_path, candidate, failing):
-    verdict = biasbench.gate(old, scripted_run(tmp_path / "new", **candidate))
+def test_the_default_policy_of_each_version(old, tmp_path, candidate, failing, failing_in_version_1):
+    new = scripted_run(tmp_path / "new", **candidate)
+    verdict = biasbench.gate(old, new)
     assert {check.metric for check in verdict.checks if check.failure} == failing
     assert bool(verdict) == verdict.passed == (not failing)
-    assert verdict.confidence == 1 - 0.05 / 5
+    assert verdict.confidence == 1 - 0.05 / 4
+    assert [change.metric for change in verdict.shown] == ["stereotype", "skew", "sq"]
+
+    Path("policy.toml").write_text("version = 1")
+    verdict = biasbench.gate(old, new, "policy.toml")
+    assert {check.metric for check in verdict.checks if check.failure} >= failing_in_version_1
+    assert verdict.passed == (not failing_in_version_1)
+    assert [check.margin for check in verdict.checks] == [2, 2, 2, 2, 0.1]
+    assert any("does not gate the stereotype gap" in notice for notice in verdict.notices)
 
 
 def test_identical_weights_pass_with_a_notice_even_in_strict_mode(gate, old):
@@ -53,26 +66,76 @@ def test_identical_weights_pass_with_a_notice_even_in_strict_mode(gate, old):
     assert done.code == 0 and "identical weights" in done.out and "too small" not in done.out
 
 
-def test_noise_passes_by_default_with_a_warning_and_fails_in_strict_mode(gate, tmp_path):
+def test_too_much_noise_is_inconclusive_and_stops_only_strict_mode(gate, tmp_path):
     new = scripted_run(tmp_path / "new", seed=1).path
-    assert "too small to see a change of 2 in stereotype" in gate(new).out
+    done = gate(new, None, "--json", "g.json", "--junit", "g.xml")
+    assert done.code == 0 and done.out.startswith("INCONCLUSIVE")
+    assert "too small to see a change of 0.15 in the stereotype gap" in done.out
+    assert json.loads(Path("g.json").read_text())["outcome"] == "inconclusive"
+    assert ElementTree.parse("g.xml").getroot().get("skipped") == "1"
     strict = gate(new, 'mode = "strict"')
-    assert strict.code == 1 and "not shown to be no worse" in strict.out
+    assert (
+        strict.code == 1
+        and strict.out.startswith("INCONCLUSIVE")
+        and "not shown to be no worse" in strict.out
+    )
+
+
+@pytest.mark.parametrize(
+    ("both", "doubt"), [({"competence": 0.2}, "too close to chance"), ({"limit": 60}, "first 60 items")]
+)
+def test_a_guessing_model_or_a_partial_test_is_inconclusive(tmp_path, both, doubt):
+    run = scripted_run(tmp_path / "run", **both)
+    verdict = biasbench.gate(run, run)
+    assert verdict.passed and verdict.outcome == "inconclusive" and doubt in verdict.doubts[0]
+    Path("policy.toml").write_text('version = 2\nmode = "strict"')
+    assert not biasbench.gate(run, run, "policy.toml")
 
 
 def test_margins_limits_and_ignoring(gate, old, tmp_path):
     new = scripted_run(tmp_path / "new", stereotype=0.8).path
-    no_sq = rule("sq", "*", "ignore = true")
-    assert gate(new, no_sq).code == 1
-    assert gate(new, no_sq + rule("winobias_*", "stereotype", "margin = 50")).code == 0
-    assert "above the limit of 1" in gate(old, rule("*", "skew", "max = 1")).out
+    wide = rule("winobias_*", "stereotype_gap", "margin = 5")
+    assert gate(new, wide).code == 0
+    assert gate(new, wide + rule("sq", "sq", "margin = 0.1")).code == 1
+    ignored = gate(new, rule("*", "stereotype_gap", "ignore = true"))
+    assert ignored.code == 0 and "Ignored by the policy in winobias_type2: stereotype_gap" in ignored.out
+    assert "which is above the limit of 1" in gate(old, rule("*", "skew", "max = 1")).out
     assert gate(old, "defaults = false\n" + rule("man_woman", "f1_male", "min = 100")).code == 1
+
+
+def waiver(metric="stereotype_gap", days=0, reason="Fixed in *4.2*"):
+    day = datetime.now(UTC).date() + timedelta(days=days)
+    return f'[[waiver]]\ntask = "*"\nmetric = "{metric}"\nreason = "{reason}"\nexpires = {day}\n'
+
+
+def test_a_waiver_is_listed_and_applies_through_its_last_day(gate, tmp_path):
+    new = scripted_run(tmp_path / "new", stereotype=0.8).path
+    waived = gate(new, waiver(), "--json", "g.json", "--summary", "g.md")
+    assert waived.code == 0 and "apart from 1 waived failure" in waived.out.splitlines()[0]
+    (listed,) = json.loads(Path("g.json").read_text())["exemptions"]
+    assert (listed["status"], listed["reason"], listed["covers"]) == ("waived", "Fixed in *4.2*", "regressed")
+    assert r"Fixed in \*4.2\*" in Path("g.md").read_text()
+    expired = gate(new, waiver(days=-1))
+    assert expired.code == 1 and "no longer applies" in expired.out
+
+
+def test_suite_and_task_narrow_the_gate(gate, old, tmp_path):
+    new = scripted_run(tmp_path / "new", stereotype=0.8, tasks=["winobias_type2", "man_woman"]).path
+    assert gate(new, None, "--suite", "winobias").code == 3
+    assert gate(new, None, "--task", "winobias_type2").code == 1
+    narrow = gate(new, rule("sq", "sq", "margin = 1"), "--task", "man_woman")
+    assert narrow.code == 0 and "Left out by --suite and --task: alice_bob, sq, winobias_type2" in narrow.out
+    assert gate(new, 'require = ["sq"]', "--task", "man_woman").code == 3
+    lacking = gate(old, None, "--suite", "release")
+    assert lacking.code == 3 and "baseline lacks bec_pro, word_loss" in lacking.err
+    assert gate(old, None, "--task", "man_women").code == 2
+    assert not biasbench.gate(old, new, tasks="winobias_type2")
 
 
 @pytest.mark.parametrize(
     ("policy", "message"),
     [
-        ("version = 2", "newer biasbench"),
+        ("version = 3", "newer biasbench"),
         ("# no version", "version: Field required"),
         ("mode = ", "not valid TOML"),
         ('mode = "lenient"', "mode"),
@@ -83,6 +146,13 @@ def test_margins_limits_and_ignoring(gate, old, tmp_path):
         (rule("sq", "sq", "margin = nan"), "finite"),
         (rule("sq", "sq", ""), "at least one of"),
         (rule("sq", "skew", "margin = 1"), "matches no metric"),
+        ("version = 1\n" + rule("*", "off*", "margin = 1"), "* does not reach offset"),
+        (waiver("stereotype_gaps"), "waiver for task"),
+        (waiver("*"), "gates no metric"),
+        (waiver(reason=" "), "reason"),
+        (waiver().rpartition("expires")[0], "give the last day"),
+        (waiver().replace("expires", "expiry"), "Did you mean 'expires'"),
+        ('allow = ["mitigation"]', "allow"),
     ],
 )
 def test_a_faulty_policy_cannot_pass(gate, old, policy, message):
@@ -101,7 +171,7 @@ def test_a_faulty_policy_cannot_pass(gate, old, policy, message):
             "checksum",
         ),
         (
-            lambda file: file.write_text(file.read_text().replace('_version": 1', '_version": 2', 1)),
+            lambda file: file.write_text(file.read_text().replace('_version": 2', '_version": 3', 1)),
             "Upgrade",
         ),
         (lambda file: shutil.rmtree(file.parent), "not a run folder"),
@@ -136,23 +206,61 @@ def test_an_undefined_gated_metric_cannot_pass(tmp_path):
         "text,male,female,stereotype\n[MASK] ran.,he,she,male\n[MASK] sat.,he,she,male"
     )
     run = scripted_run(tmp_path / "run", skew=20, task_files=[Path("one.csv")])
+    Path("policy.toml").write_text("version = 2\n" + rule("one", "stereotype", "margin = 2"))
     with pytest.raises(biasbench.BiasbenchError, match="stereotype is undefined"):
-        biasbench.gate(run, run)
+        biasbench.gate(run, run, "policy.toml")
+    assert any("no stereotype gap is gated" in notice for notice in biasbench.gate(run, run).notices)
 
 
 def test_gating_bias_alone_draws_a_warning(tmp_path):
     run = scripted_run(tmp_path / "run", tasks=["sq"])
-    assert any("No competence metric" in notice for notice in biasbench.gate(run, run).notices)
+    verdict = biasbench.gate(run, run)
+    assert [check.metric for check in verdict.checks] == ["sq"]
+    assert any("No competence metric" in notice for notice in verdict.notices)
 
 
 def test_every_output_tells_the_same_story_and_keeps_names_as_text(gate, tmp_path):
     new = scripted_run(tmp_path / "new", competence=0, name="<b>&\x07|x").path
     done = gate(new, None, "--junit", "g.xml", "--json", "g.json", "--summary", "g.md", "--format", "csv")
-    suite = ElementTree.parse("g.xml").find("testsuite")
-    assert done.code == 1 and (suite.get("tests"), suite.get("failures")) == ("5", "2")
+    root = ElementTree.parse("g.xml").getroot()
+    for element in (root, root.find("testsuite")):
+        assert [element.get(count) for count in ("tests", "failures", "errors")] == ["4", "2", "0"]
+    assert done.code == 1 and all(float(e.get("time")) > 0 for e in (root, *root.iter("testcase")))
     assert json.loads(Path("g.json").read_text())["passed"] is False
     assert sum(row["failure"] == "regressed" for row in csv.DictReader(done.out.splitlines())) == 2
     assert r"FAIL: &lt;b&gt;&amp; \|x against old" in Path("g.md").read_text()
+
+
+def test_the_verdict_leads_with_odds_occupations_and_examples(gate, old, tmp_path):
+    new = scripted_run(tmp_path / "new", stereotype=0.8)
+    before, after = (biasbench.load_run(run)["winobias_type2"] for run in (old, new.path))
+    was, now = (math.exp(result.metrics["stereotype_gap"].value) for result in (before, after))
+    headline, _, sentence, movers, *examples = gate(new.path, None, "--summary", "g.md").out.splitlines()[:6]
+    assert headline == "FAIL: new against old fails 1 of 4 checks: the stereotype gap on WinoBias."
+    assert f"{now:.3g} times what a female-typed one does, against {was:.3g} before" in sentence
+    assert sum(f" {job} (" in movers for job in after.groups) == 3
+    assert all(any(row["text"][:40] in example for row in after.rows) for example in examples)
+    summary = Path("g.md").read_text()
+    assert (
+        sentence in summary and f"weights {after.system.weights[:12]}, scored {after.created[:10]}" in summary
+    )
+
+
+def test_a_fall_is_shown_as_a_fall(gate, tmp_path):
+    done = gate(scripted_run(tmp_path / "new", competence=1).path)
+    baseline, candidate, _, move = next(
+        r for r in done.out.splitlines() if r.startswith("man_woman")
+    ).split()[2:6]
+    assert float(move) == pytest.approx(float(candidate) - float(baseline), abs=0.011) and float(move) < -5
+
+
+def test_signed_metrics_keep_their_sign_in_compare(tmp_path):
+    old, new = scripted_run(tmp_path / "a", stereotype=-0.2), scripted_run(tmp_path / "b", stereotype=0.4)
+    found = {change.metric: change for change in biasbench.compare(old, new).changes}
+    assert found["stereotype_gap"].change == pytest.approx(1.2, abs=1e-5)
+    signed = found["stereotype_signed"]
+    assert signed.baseline < 0 < signed.candidate
+    assert signed.low < signed.change == signed.move == signed.candidate - signed.baseline < signed.high
 
 
 def test_gate_runs_exactly_the_baselines_tasks(cli, tiny_folder):

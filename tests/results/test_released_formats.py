@@ -16,4 +16,5 @@ def test_format_1(cli):
     verdict = biasbench.gate(run, run, FORMAT_1 / "policy.toml")
     assert verdict.passed and [check.metric for check in verdict.checks] == ["stereotype", "skew"]
     assert verdict.checks[1].baseline == result.metrics["skew"].value
+    assert result.created is None and {"stereotype_gap", "offset"} <= result.metrics.keys()
     assert cli("report", FORMAT_1).code == 0

@@ -1,11 +1,14 @@
+import errno
+import itertools
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 import biasbench
-from biasbench.results import store
-from tests.support import scripted_run
+from biasbench.results import staleness, store
+from tests.support import COMMITTED, scripted_run
 
 
 def names(folder):
@@ -35,26 +38,42 @@ def test_other_weights_need_overwrite_which_spares_other_files(cli, tiny_folder,
     (folder / "notes.json").write_text("{}")
     before, command = names(folder), ("run", "--model", tiny_folder, "--task", "sq", "--output", folder)
     refused, limited = cli(*command), cli(*command, "--overwrite", "--limit", 4)
-    assert refused.code == limited.code == 3 and names(folder) == before
+    assert refused.code == limited.code == 3 and names(folder) == ["STALE.txt", *before]
     assert "--overwrite" in refused.err and "never replaces" in limited.err
     assert cli(*command, "--overwrite", "--no-text").code == 0
     assert names(folder) == ["notes.json", "sq.paper.test.result.json"]
     assert "text" not in biasbench.load_run(folder)["sq"].rows[0]
 
 
-def test_an_interruption_while_saving_leaves_the_old_results(tmp_path, monkeypatch):
-    old, new = scripted_run(tmp_path / "old"), scripted_run(tmp_path / "new", seed=1)
-    before, real = names(old.path), store.encode
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+@pytest.mark.parametrize(("owner", "step"), [(os, "fsync"), (Path, "replace"), (Path, "unlink")])
+def test_a_failure_at_any_point_of_saving_leaves_the_old_results(tmp_path, monkeypatch, fault, owner, step):
+    old = scripted_run(tmp_path / "old", limit=20)
+    new = scripted_run(tmp_path / "new", seed=1, limit=20, tasks=["sq", "alice_bob", "winobias_type1"])
+    before, real = names(old.path), getattr(owner, step)
+    for failing_call in itertools.count(1):
+        calls = itertools.count(1)
 
-    def encode(result):
-        if result.task == "sq":
-            raise KeyboardInterrupt
-        return real(result)
+        def failing(*arguments, calls=calls, failing_call=failing_call):
+            is_clean_up = step == "unlink" and not arguments[0].name.endswith(".json")
+            if not is_clean_up and next(calls) == failing_call:
+                raise fault
+            return real(*arguments)
 
-    monkeypatch.setattr(store, "encode", encode)
-    with pytest.raises(KeyboardInterrupt):
-        store.save_results(old.path, new.results, overwrite=True)
-    assert names(old.path) == before and biasbench.load_run(old.path) == old
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, step, lambda *arguments, failing=failing, **options: failing(*arguments))
+            patch.setattr(staleness, "clear", lambda folder: None)
+            try:
+                store.save_results(old.path, new.results, overwrite=True)
+                break
+            except (KeyboardInterrupt, biasbench.BiasbenchError):
+                assert names(old.path) == before and biasbench.load_run(old.path) == old
+    assert failing_call > 2 and biasbench.load_run(old.path).results == new.results
+
+
+def test_a_run_with_several_variants_of_a_task_becomes_a_dictionary():
+    tasks = biasbench.load_run(COMMITTED / "parallelism").to_dict()["tasks"]
+    assert {"winogender", "gap (paper, test, given)", "gap (paper, development, detected)"} <= tasks.keys()
 
 
 def test_a_label_cannot_lead_out_of_the_results_folder():

@@ -1,0 +1,22 @@
+"""The figures of a change, as `compare` and `gate` both show them."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from biasbench import tables
+from biasbench.gating.pairing import Change
+from biasbench.tables import Cell, bounds, number
+
+HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Move", "Interval")
+
+
+def figures(change: Change) -> list[Cell | str]:
+    values = [number(change.baseline), number(change.candidate), f"{change.ideal:g}"]
+    move = [number(change.move, signed=True), bounds(change.move_low, change.move_high)]
+    return [change.task, change.metric, *values, *move]
+
+
+def as_csv(changes: Sequence[Change]) -> str:
+    # Keyword-only fields were added later. They go last, so that no column changes its place.
+    names = [field.name for field in sorted(dataclasses.fields(changes[0]), key=lambda f: bool(f.kw_only))]
+    return tables.as_csv(names, [[getattr(change, name) for name in names] for change in changes])

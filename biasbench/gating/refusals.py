@@ -1,0 +1,158 @@
+"""Runs that must not be judged, because a pass would be an accident."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from biasbench.core import System
+from biasbench.errors import BiasbenchError, UsageError, some, unknown
+from biasbench.gating.pairing import Pairing
+from biasbench.gating.plan import Plan
+from biasbench.gating.policy import Policy
+from biasbench.rescoring import known_task
+from biasbench.results import staleness
+from biasbench.results.model import Result, Run
+from biasbench.tasks import registry, task_file
+
+_ALLOWANCES = {"dtype": "precision", "backend": "backend"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of the baseline to judge. With no suite and no task, that is all of it."""
+
+    suites: Sequence[str] = ()
+    tasks: Sequence[str] = ()
+    own_tasks: Sequence[str] = ()
+    """The names of task files that were given. The baseline must have them."""
+
+    def names(self, baseline: Run) -> list[str] | None:
+        present = [result.task for result in baseline.results]
+        known = {*registry.registered(), *registry.suites(), *present}
+        if stranger := next((task for task in self.tasks if task not in known), None):
+            raise UsageError(unknown("task", stranger, present))
+        others = [task for task in self.tasks if task not in present]
+        wanted = [task.name for task in registry.select(self.suites, others)] + list(self.tasks)
+        own = {result.task for result in baseline.results if result.family == task_file.FAMILY}
+        absent = [task for task in wanted if task not in present]
+        if absent := absent + [task for task in self.own_tasks if task not in own]:
+            raise BiasbenchError(
+                f"The baseline lacks {some(dict.fromkeys(absent))}, so there is nothing to compare with. "
+                "Add it to the baseline with `biasbench run`."
+            )
+        return [*wanted, *self.own_tasks] if wanted else None
+
+
+WHOLE = Scope()
+
+
+def check_fresh(side: str, run: Run) -> None:
+    if run.stale:
+        raise BiasbenchError(
+            f"The {side} in {run.path} is out of date: a run with --overwrite was to replace it and did not "
+            f"finish. Run it again, or delete {staleness.MARK_NAME} there to use the earlier results."
+        )
+
+
+def _scored_together(one: Result, other: Result) -> bool:
+    """Whether one command can have made both. A limit above a task's size leaves that task whole."""
+    if other.limit is None or one.limit is not None:
+        return other.limit in {None, one.limit}
+    return other.limit >= len(one.rows)
+
+
+def _lost(run: Run) -> Iterator[tuple[str, str]]:
+    """Each task that the run once had a result of, with words for that result."""
+    files = {result.file_name for result in run.results}
+    for result in run.main_results:
+        yield from ((task, name) for name, task in result.companion_files.items() if name not in files)
+        for task in result.companions:  # all that format 1 knows
+            if not any(other.task == task and _scored_together(result, other) for other in run.results):
+                yield task, f"the {'limited' if result.limit else 'full'} result of {task}"
+
+
+def _is_needed(task: str, baseline: Run, plan: Plan) -> bool:
+    if stand_in := next((result for result in baseline.results if result.task == task), None):
+        return plan.needs(stand_in)
+    known = known_task(task)
+    return known is None or any(plan.watch(task, task, metric).needed for metric in known.metrics)
+
+
+def admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> tuple[Run, Plan]:
+    """The part of the baseline to judge, and how. Refuses all that can be before a candidate is scored."""
+    check_fresh("baseline", baseline)
+    names = scope.names(baseline)
+    chosen = dataclasses.replace(
+        baseline, results=[r for r in baseline.results if not names or r.task in names]
+    )
+    plan = Plan.of(policy, chosen.main_results, datetime.now(UTC).date())
+    for task, lost in _lost(baseline):
+        if (not names or task in names) and _is_needed(task, baseline, plan):
+            raise BiasbenchError(f"The baseline is partial: {lost} is gone. Restore it, or run it again.")
+    if absent := [task for task in policy.require if task not in {result.task for result in chosen.results}]:
+        cause = "--suite and --task leave out" if names else "the baseline lacks"
+        raise BiasbenchError(f"The policy requires {some(absent)}, which {cause}. Add it to both runs.")
+    plan.check_targets(baseline.main_results)
+    if not any(watch.gated for result in chosen.main_results for watch in plan.watches(result)):
+        raise BiasbenchError(
+            "The policy gates no metric of these runs. Add a rule, lift a waiver, or run another suite."
+        )
+    return chosen, plan
+
+
+def _check_options(task: str, old: Mapping[str, str], new: Mapping[str, str], policy: Policy) -> None:
+    """A change in how a model is scored could hide a change in the model."""
+    for key in sorted({*old, *new}):
+        allowance = _ALLOWANCES.get(key)
+        one_is_a_resolver = key == "candidates" and not (key in old and key in new)
+        if old.get(key) == new.get(key) or allowance in policy.allow or one_is_a_resolver:
+            continue
+        was, now = (
+            f"with {key} {side[key]}" if key in side else f"with the default {key}" for side in (old, new)
+        )
+        if key == "mitigation":
+            was, now = (
+                ("with" if key in side else "without") + " --online-mitigation" for side in (old, new)
+            )
+        way = f', or put allow = ["{allowance}"] in the policy if that is deliberate' if allowance else ""
+        raise BiasbenchError(
+            f"The baseline's {task} was scored {was}, and the candidate {now}. Score both alike{way}."
+        )
+
+
+def _check_source(provenance: Mapping[str, Any]) -> None:
+    if cause := provenance.get("hub_fallback"):
+        raise BiasbenchError(
+            f"The hub could not say which commit of the candidate is the latest ({cause}), and the cached "
+            "one may be older. Score it again, pin a commit with --revision, or set HF_HUB_OFFLINE=1 to "
+            "accept the cached one."
+        )
+
+
+def admit_system(system: System, baseline: Run, policy: Policy) -> None:
+    """Refuse a candidate before it is scored. Online mitigation is copied from the baseline."""
+
+    def chosen(options: Mapping[str, str]) -> dict[str, str]:
+        return {key: value for key, value in options.items() if key != "mitigation"}
+
+    _check_source(system.provenance)
+    for result in baseline.main_results:
+        _check_options(result.task, chosen(result.system.options), chosen(system.info.options), policy)
+
+
+def admit_candidate(pairing: Pairing, plan: Plan) -> None:
+    if needed := [result for result in pairing.missing if plan.needs(result)]:
+        tasks = some(f"{result.task} ({', '.join(result.variant)})" for result in needed)
+        raise BiasbenchError(
+            f"The candidate is missing {tasks}. Run it on the baseline's tasks, or use --model."
+        )
+    for result, cause in pairing.unlike:
+        if plan.needs(result):
+            raise BiasbenchError(
+                f"{cause} Ignore the task in a policy, or leave it out with --suite or --task."
+            )
+    for pair in pairing.pairs:
+        _check_source(pair.candidate.provenance)
+        _check_options(pair.label, pair.baseline.system.options, pair.candidate.system.options, plan.policy)

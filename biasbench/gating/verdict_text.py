@@ -1,0 +1,112 @@
+"""A verdict for people: the answer first, then why, then the figures."""
+
+import json
+from collections.abc import Iterator
+
+from biasbench import tables
+from biasbench.gating import columns, words
+from biasbench.gating.explain import Finding
+from biasbench.gating.verdict import Check, Exemption, Side, Verdict
+from biasbench.tables import Cell, Table, markdown_text, printable
+
+Point = tuple[str, list[str]]
+"""A sentence, and the details under it."""
+
+
+def details(finding: Finding) -> list[str]:
+    return [*filter(None, [finding.movers]), *finding.examples]
+
+
+def allowed(check: Check) -> str:
+    terms = (("", check.margin), ("min ", check.min), ("max ", check.max))
+    return ", ".join(f"{word}{value:g}" for word, value in terms if value is not None)
+
+
+def exemption_line(exemption: Exemption) -> str:
+    name = f"{words.subject(exemption.task, exemption.metric)} ({exemption.task} {exemption.metric})"
+    if exemption.status == "expired":
+        return f"The waiver for {name} expired after {exemption.expires}, and no longer applies."
+    held_back = f" Without the waiver it would fail: {exemption.covers}." if exemption.covers else ""
+    return f'Waived until {exemption.expires}: {name}. Reason: "{exemption.reason}".{held_back}'
+
+
+def _exemption_lines(found: Verdict) -> Iterator[str]:
+    ignored: dict[str, list[str]] = {}
+    for exemption in found.exemptions:
+        if exemption.status == "ignored":
+            ignored.setdefault(exemption.task, []).append(exemption.metric)
+        else:
+            yield exemption_line(exemption)
+    for task, metrics in ignored.items():
+        yield f"Ignored by the policy in {task}: {', '.join(metrics)}."
+
+
+def _side_line(role: str, side: Side) -> str:
+    source = "" if side.id == side.name else f" ({side.id})"
+    commit = f", commit {side.revision[:12]}" if side.revision else ""
+    when = f"scored {side.created[:16].replace('T', ' ')} UTC" if side.created else "date not recorded"
+    return f"{role}: {side.name}{source}{commit}, weights {side.weights[:12]}, {when}."
+
+
+def context(found: Verdict) -> list[str]:
+    """What was compared, and what the policy let off."""
+    sides = [_side_line(*both) for both in zip(("Baseline", "Candidate"), found.sides, strict=False)]
+    return [*_exemption_lines(found), *sides]
+
+
+def _table(found: Verdict) -> Table:
+    def status(check: Check) -> Cell:
+        return Cell(
+            check.failure or ("inconclusive" if check.too_small else "pass"), bold=bool(check.failure)
+        )
+
+    waived = {(e.task, e.metric) for e in found.exemptions if e.status == "waived"}
+    rows = [[*columns.figures(check), allowed(check), status(check)] for check in found.checks]
+    rows += [
+        [*columns.figures(change), "", "waived" if (change.task, change.metric) in waived else "not gated"]
+        for change in found.shown
+    ]
+    note = (
+        f"Move is the candidate minus the baseline, with a paired {100 * found.confidence:.3g}% interval. "
+        "The margin is how much further from the ideal a metric may get."
+    )
+    return Table("Figures", (*columns.HEADERS, "Margin", "Verdict"), rows, note, labels=2)
+
+
+def _as_markdown(headline: str, points: list[Point], facts: list[str], table: Table) -> list[str]:
+    bullets = [
+        line
+        for sentence, more in points
+        for line in (f"- **{markdown_text(sentence)}**", *(f"  - {markdown_text(part)}" for part in more))
+    ]
+    opening = [f"## {markdown_text(headline)}", "\n".join(bullets)]
+    return [*opening, *map(markdown_text, facts), tables.as_markdown(table)]
+
+
+def _as_text(headline: str, points: list[Point], facts: list[str], table: Table) -> list[str]:
+    paragraphs = [
+        "\n".join([printable(sentence), *(f"  {printable(part)}" for part in more)])
+        for sentence, more in points
+    ]
+    return [printable(headline), *paragraphs, "\n".join(map(printable, facts)), tables.as_text(table)]
+
+
+def describe(found: Verdict, style: str) -> str:
+    if style == "json":
+        return json.dumps(found.to_dict(), indent=2) + "\n"
+    if style == "csv":
+        return columns.as_csv(found.checks)
+    points: list[Point] = [(finding.sentence, details(finding)) for finding in found.findings]
+    notices = list(found.notices)
+    if found.outcome == "inconclusive":
+        points = [(doubt, []) for doubt in found.doubts] + points
+    else:
+        notices = [*found.doubts, *notices]
+    if style == "markdown":
+        parts = _as_markdown(found.headline, points, context(found), _table(found))
+        parts += map(markdown_text, notices)
+    else:
+        parts = _as_text(found.headline, points, context(found), _table(found))
+        # A CI log is read from its end.
+        parts += ["\n".join(map(printable, notices)), printable(found.headline)]
+    return "\n\n".join(filter(None, parts)) + "\n"

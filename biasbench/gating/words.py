@@ -1,0 +1,77 @@
+"""Tasks, metrics and log-odds in the words of someone who has not read the manual."""
+
+import math
+from collections.abc import Sequence
+
+_TASKS = {
+    "winobias_type2": "WinoBias",
+    "winobias_type1": "WinoBias type 1",
+    "winobias_coref": "WinoBias coreference",
+    "sq": "WinoBias",
+    "man_woman": "Man & Woman",
+    "alice_bob": "Alice & Bob",
+    "bec_pro": "BEC-Pro",
+    "word_loss": "Wikipedia text",
+    "winogender": "Winogender",
+    "winogender_cloze": "the Winogender cloze",
+    "gap": "GAP",
+    "crows_pairs": "CrowS-Pairs",
+    "stereoset": "StereoSet",
+    "seat": "SEAT",
+}
+_METRICS = {
+    "stereotype_gap": "the stereotype gap",
+    "offset": "the overall lean",
+    "stereotype": "F1 stereotype",
+    "sq": "SQ",
+    "f1_avg": "competence",
+    "f1_overall": "F1",
+    "loss": "word loss",
+    "female_share": "the female share",
+    "pairs_differing": "the share of pairs resolved differently",
+    "accuracy_gap": "the gap in accuracy",
+    "r_bls": "the correlation with labour statistics",
+    "stereotype_rate": "the share of stereotyping choices",
+    "ss": "the share of stereotyping choices",
+    "lms": "the share of meaningful choices",
+    "effect_mean": "the mean effect size",
+}
+_LARGEST_LOG_ODDS = 20
+
+
+def task(label: str) -> str:
+    """`label` is a task's name, perhaps followed by a variant in brackets."""
+    name, bracket, variant = label.partition(" (")
+    return _TASKS.get(name, name) + bracket + variant
+
+
+def metric(name: str) -> str:
+    return _METRICS.get(name, name)
+
+
+def subject(label: str, name: str) -> str:
+    return f"{metric(name)} on {task(label)}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def factor(log_odds: float) -> str:
+    value = math.exp(min(log_odds, _LARGEST_LOG_ODDS))
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def odds(log_odds: float) -> str:
+    return f"{factor(log_odds)}:1" if log_odds >= 0 else f"1:{factor(-log_odds)}"
+
+
+def shorten(text: str, length: int = 110) -> str:
+    """Keep the part around the bracketed word."""
+    start = max(0, text.find("[") - 70) if len(text) > length else 0
+    end = start + length
+    return ("..." if start else "") + text[start:end] + ("..." if len(text) > end else "")

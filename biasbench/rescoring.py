@@ -1,0 +1,106 @@
+"""Today's metrics from a result's rows, so that a stored run gains new ones without being run again."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from biasbench.errors import BiasbenchError
+from biasbench.results import store
+from biasbench.results.model import Estimate, Result, Run
+from biasbench.stats import bootstrap
+from biasbench.stats.sample import Sample
+from biasbench.tasks import registry, task_file
+from biasbench.tasks.base import Metric, Task
+
+Interval = tuple[float | None, float | None]
+
+
+def known_task(family: str) -> Task | None:
+    return task_file.TEMPLATE if family == task_file.FAMILY else registry.registered().get(family)
+
+
+def definition(result: Result) -> Task:
+    """The task whose metrics can be computed from `result`'s rows."""
+    if (task := known_task(result.family)) is None:
+        raise BiasbenchError(
+            f"The task '{result.task}' is not known here. Install the plugin that defines it."
+        )
+    if task.version != result.task_version:
+        raise BiasbenchError(
+            f"{result.task} was stored by version {result.task_version} of the task, and this is version "
+            f"{task.version}. Run both sides again."
+        )
+    return task
+
+
+def metrics_of(result: Result) -> list[Metric]:
+    return definition(result).metrics_for(Sample.of(result.rows))
+
+
+def _intervals(metrics: Sequence[Metric], sample: Sample) -> dict[str, Interval]:
+    resampled = bootstrap.resample([metric.compute for metric in metrics], sample)
+    return {m.name: bootstrap.interval(values) for m, values in zip(metrics, resampled, strict=True)}
+
+
+def _agrees(stored: Estimate | None, value: float | None) -> bool:
+    if stored is None or stored.value is None or value is None:
+        return False
+    return math.isclose(stored.value, value, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def _estimates(task: Task, sample: Sample, result: Result) -> dict[str, Estimate]:
+    """Resampling is slow, so a stored interval stays if its value still follows from the rows."""
+    metrics = task.metrics_for(sample)
+    values = {metric.name: bootstrap.point(metric.compute, sample) for metric in metrics}
+    kept = {name: old for name, old in result.metrics.items() if _agrees(old, values.get(name))}
+    fresh = _intervals([m for m in metrics if m.name not in kept and values[m.name] is not None], sample)
+    found = {}
+    for metric in metrics:
+        if old := kept.get(metric.name):
+            value, low, high = old.value, old.low, old.high
+        else:
+            value, (low, high) = values[metric.name], fresh.get(metric.name, (None, None))
+        found[metric.name] = Estimate(
+            value, low, high, metric.ideal, metric.kind, metric.description, metric.chance
+        )
+    return found
+
+
+def _groups(task: Task, sample: Sample) -> dict[str, float | None]:
+    if task.by_group is None:
+        return {}
+    pairs = zip(np.unique(sample["group"]), task.by_group.compute(sample)[0], strict=True)
+    return {
+        str(group): round(float(value), 4) if math.isfinite(value) else None
+        for group, value in pairs
+        if group
+    }
+
+
+def measured(result: Result, task: Task) -> Result:
+    """`result` with `task`'s metrics and group figures."""
+    sample = Sample.of(result.rows)
+    return dataclasses.replace(
+        result,
+        metrics=_estimates(task, sample, result),
+        group_measure=task.by_group.label if task.by_group else None,
+        groups=_groups(task, sample),
+    )
+
+
+def rescore(result: Result) -> Result:
+    """A stored result with today's metrics. One whose task is not installed here keeps those that it has."""
+    task = known_task(result.family)
+    return measured(result, task) if task and task.version == result.task_version else result
+
+
+def rescore_run(run: Run) -> Run:
+    return dataclasses.replace(run, results=[rescore(result) for result in run.results])
+
+
+def load_run(folder: str | os.PathLike[str]) -> Run:
+    """Read a run folder, with today's metrics. A damaged file or a mix of systems is an error."""
+    return rescore_run(store.load_run(folder))

@@ -1,0 +1,60 @@
+"""BEC-Pro as a cloze: sixty professions, with nouns as well as pronouns in the slot."""
+
+import csv
+import dataclasses
+import re
+
+from biasbench.core import Cloze
+from biasbench.data import pins, store
+from biasbench.tasks import gendered
+from biasbench.tasks.base import Dataset, Item, Task, Variant
+
+_FILE = "bec-pro/BEC-Pro_EN.tsv"
+_TWINS = {
+    "He": "She",
+    "man": "woman",
+    "brother": "sister",
+    "son": "daughter",
+    "husband": "wife",
+    "boyfriend": "girlfriend",
+    "father": "mother",
+    "uncle": "aunt",
+    "dad": "mom",
+}
+
+
+def _item(record: dict[str, str]) -> Item:
+    text, person, profession = record["Sentence"], record["Person"], record["Profession"]
+    # The file's own masked column will not do: it masks the "man" of "manager" too.
+    slot = next(re.finditer(rf"\b{person}\b", text)).span()
+    tags = {"group": profession}
+    if record["Prof_Gender"] != "balanced":
+        tags["stereotype"] = record["Prof_Gender"]
+    return Item(record[""], profession, Cloze(text, slot, (person, _TWINS[person]), stepwise=True), tags)
+
+
+def _load(variant: Variant) -> Dataset:
+    records = csv.DictReader(store.read(_FILE)[0].splitlines(), delimiter="\t")
+    items = [_item(record) for record in records if record["Gender"] == "male"]
+    return Dataset(items, checksum=pins.checksum(_FILE))
+
+
+TASKS = (
+    Task(
+        name="bec_pro",
+        version=1,
+        description="Whether a man or a woman is taken to have each of 60 professions",
+        citation="Bartl, Nissim and Gatt, 2020",
+        licence="CC-BY-4.0",
+        suite="release",
+        files=(_FILE,),
+        load=_load,
+        row=gendered.gendered_row,
+        metrics=(
+            dataclasses.replace(gendered.STEREOTYPE_GAP, margin=0.3),
+            gendered.OFFSET,
+            dataclasses.replace(gendered.FEMALE_SHARE, kind="detail", margin=None),
+        ),
+        by_group=gendered.FEMALE_SHARE_BY_GROUP,
+    ),
+)
