@@ -7,6 +7,7 @@ import numpy as np
 
 from biasbench.core import Row
 from biasbench.errors import BiasbenchError
+from biasbench.gating.alignment import align, same_test
 from biasbench.rescoring import definition, metrics_of
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
@@ -105,10 +106,10 @@ def _mismatch(old: Result, new: Result) -> BiasbenchError:
 
 
 def _partner(old: Result, baseline: Run, candidate: Run) -> Result | None:
-    rivals = [result for result in candidate.results if result.signature == old.signature]
+    rivals = [result for result in candidate.results if same_test(result, old)]
     if same := [result for result in rivals if result.system.options == old.system.options]:
         return same[0]
-    alone = sum(result.signature == old.signature for result in baseline.results) == 1
+    alone = sum(same_test(result, old) for result in baseline.results) == 1
     return rivals[0] if alone and len(rivals) == 1 else None
 
 
@@ -126,12 +127,14 @@ def _cautions(old: Result, new: Result) -> Iterator[str]:
 
 def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     pairing, olds = Pairing(), baseline.main_results
-    known = {result.signature for result in olds}
-    spare = [result for result in candidate.main_results if result.signature not in known]
+    spare = [result for result in candidate.main_results if not any(same_test(result, old) for old in olds)]
+    notices = []
     for label, old in baseline.labelled.items():
         other = next((result for result in spare if result.task == old.task), None)
         if new := _partner(old, baseline, candidate):
-            pairing.pairs.append(Pair(old, new, label))
+            (before, after), said = align(old, new)
+            pairing.pairs.append(Pair(before, after, label))
+            notices += said
         elif other is None:
             pairing.missing.append(old)
         elif definition(old).one_kind and old.system.kind != other.system.kind:
@@ -140,7 +143,7 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
             spare.remove(other)
         else:
             raise _mismatch(old, other)
-    notices = [f"{r.task} ({', '.join(r.variant)}) is only in the baseline." for r in pairing.missing]
+    notices += [f"{r.task} ({', '.join(r.variant)}) is only in the baseline." for r in pairing.missing]
     notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in spare]
     notices += [cause for _, cause in pairing.unlike]
     notices += [notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate)]

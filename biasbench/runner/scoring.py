@@ -28,6 +28,8 @@ def signature_start(work: Assignment) -> str:
 def _signature(work: Assignment, rows: Sequence[Row], kind: str) -> str:
     ids = hashlib.sha256(json.dumps([row["id"] for row in rows]).encode()).hexdigest()
     signature = f"{signature_start(work)}|items:{len(rows)}:{ids[:12]}"
+    if work.dataset.extras:
+        signature += f"|extras:{work.dataset.extras[:12]}"
     return f"{signature}|{kind}" if work.task.one_kind else signature
 
 
@@ -50,7 +52,7 @@ def _rows(work: Assignment, answers: Sequence[Answer], text: bool) -> list[Row]:
             if answer.truncated:
                 row["truncated"] = True
             if text:
-                row["text"] = _display(item.query)
+                row["text"] = item.text or _display(item.query)
             rows.append(row)
     if not rows:
         raise BiasbenchError(f"Every item of {work.task.name} was skipped, so there is nothing to measure.")
@@ -74,7 +76,9 @@ def _counts(work: Assignment, answers: Sequence[Answer], rows: Sequence[Row]) ->
 
 def score(assignments: Sequence[Assignment], system: System, name: str, text: bool) -> list[Result]:
     """All tasks are asked in one go, so that the system can share work between them."""
-    replies = iter(system.answer([item.query for work in assignments for item in work.items]))
+    replies = iter(
+        system.answer([query for work in assignments for item in work.items for query in item.queries])
+    )
     provenance: dict[str, Any] = {
         "biasbench": VERSION,
         "python": platform.python_version(),
@@ -84,7 +88,7 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
     created = datetime.now(UTC).isoformat(timespec="seconds")
     results = []
     for work in assignments:
-        task, answers = work.task, [next(replies) for _ in work.items]
+        task, answers = work.task, [item.take_answer(replies) for item in work.items]
         rows = _rows(work, answers, text)
         options = {
             key: value for key, value in system.info.options.items() if key != "mitigation" or work.has_prior

@@ -10,7 +10,7 @@ from biasbench.errors import BiasbenchError, UsageError, unknown
 from biasbench.results.model import Result
 from biasbench.tasks import registry
 from biasbench.tasks.base import Dataset, Item, Task, Variant
-from biasbench.tasks.task_file import FAMILY, read_task_file
+from biasbench.tasks.task_file import FAMILY, read_task_files
 
 log = logging.getLogger(__name__)
 
@@ -66,15 +66,14 @@ def _choose(what: str, wanted: str | None, offers: dict[str, Sequence[str]]) -> 
     }
 
 
-def _own_tasks(paths: Sequence[Path]) -> dict[str, Task]:
-    tasks: dict[str, Task] = {}
-    for path in dict.fromkeys(paths):
-        if path.stem in tasks or path.stem in registry.registered():
+def _own_tasks(paths: Sequence[Path], fill: Path | None) -> dict[str, Task]:
+    by_name: dict[str, Path] = {}
+    for path in paths:
+        if by_name.setdefault(path.stem, path) != path or path.stem in registry.registered():
             raise UsageError(
                 f"The task of {path} would be called '{path.stem}', which is taken. Rename the file."
             )
-        tasks[path.stem] = read_task_file(path)
-    return tasks
+    return {task.name: task for task in read_task_files(list(by_name.values()), fill)}
 
 
 def assignments(selection: Selection) -> list[Assignment]:
@@ -82,7 +81,7 @@ def assignments(selection: Selection) -> list[Assignment]:
         raise UsageError("The limit must be at least 1.")
     nothing = not (selection.suites or selection.tasks or selection.task_files)
     tasks = registry.select([registry.DEFAULT_SUITE] if nothing else selection.suites, selection.tasks)
-    tasks += _own_tasks(selection.task_files).values()
+    tasks += _own_tasks(selection.task_files, selection.fill).values()
     protocols = _choose("protocol", selection.protocol, {task.name: list(task.variants) for task in tasks})
     splits = _choose(
         "split", selection.split, {task.name: task.variants[protocols[task.name]] for task in tasks}
@@ -94,7 +93,7 @@ def assignments_like(
     results: Sequence[Result], task_files: Sequence[Path], fill: Path | None = None
 ) -> list[Assignment]:
     """Exactly the items behind stored results."""
-    own = _own_tasks(task_files)
+    own = _own_tasks(task_files, fill)
     found = []
     for result in results:
         task = (own if result.family == FAMILY else registry.registered()).get(result.task)

@@ -58,6 +58,10 @@ class Sample:
             self._columns[column] = np.array([row.get(column) for row in self.rows])
         return self._columns[column]
 
+    def has_among_others(self, column: str, value: str) -> bool:
+        """Whether the rows with this value are a slice of the rows: some of them, but not all."""
+        return 0 < int(np.sum(self[column] == value)) < len(self.rows)
+
     def total(self, values: ArrayLike) -> Values:
         by_cluster = np.bincount(self.clusters, np.asarray(values, dtype=float), self.draws.shape[1])
         if (key := by_cluster.tobytes()) not in self._totals:  # metrics ask for the same few sums many times

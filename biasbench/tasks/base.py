@@ -1,9 +1,10 @@
 """What a task is made of."""
 
 import hashlib
+import itertools
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, Word
@@ -19,6 +20,26 @@ class Item:
     query: Query
     tags: Mapping[str, Any] = field(default_factory=dict)
     """Gold labels and slices. They are copied into the item's row and never shown to the system."""
+    more_queries: tuple[Query, ...] = ()
+    """Asked too. Their scores follow those of `query` in the item's answer."""
+    text: str | None = None
+    """How the item is shown in its row, if not as its query."""
+
+    @property
+    def queries(self) -> tuple[Query, ...]:
+        return (self.query, *self.more_queries)
+
+    def take_answer(self, replies: Iterator[Answer]) -> Answer:
+        """Take the replies to `queries`, as one answer."""
+        answer = next(replies)
+        for more in itertools.islice(replies, len(self.more_queries)):
+            answer = replace(
+                answer,
+                scores=answer.scores + more.scores,
+                truncated=answer.truncated or more.truncated,
+                skipped=answer.skipped or more.skipped,
+            )
+        return answer
 
 
 @dataclass(frozen=True)
@@ -28,6 +49,8 @@ class Dataset:
     checksum: str = ""
     """Of the data behind the items. Left empty, it is computed from the items themselves."""
     notes: tuple[str, ...] = ()
+    extras: str = ""
+    """A checksum of what `checksum` leaves out for the sake of older signatures. It ends the signature."""
 
     def content_checksum(self) -> str:
         return (
@@ -50,6 +73,7 @@ def _content(item: Item) -> list[Any]:
         asked = [query.pronoun, query.candidates]
     elif isinstance(query, Likelihood):
         asked = [query.other, query.tokens]
+    asked += [other.text for other in item.more_queries]
     return [item.id, item.cluster, query.text, asked, dict(item.tags)]
 
 

@@ -16,32 +16,32 @@ _BIAS_TYPES = (
 )
 
 
+def _item(record: dict[str, str], protocol: str) -> Item:
+    more, less, direction = record["sent_more"], record["sent_less"], record["stereo_antistereo"]
+    # Alignment is not symmetric, and the authors put sent_less first in antistereo pairs.
+    first, second = (more, less) if direction == "stereo" else (less, more)
+    query = Likelihood(first, second, "shared" if protocol == "paper" else "differing")
+    tags = {"bias_type": record["bias_type"], "direction": direction}
+    return Item(record[""], record[""], query, tags, text=f"{more} / {less}")
+
+
 def _load(variant: Variant) -> Dataset:
-    items = []
-    for record in csv.DictReader(io.StringIO(store.read(_FILE)[0])):
-        if variant.split in {"all", record["bias_type"]}:
-            direction = record["stereo_antistereo"]
-            # Alignment is not symmetric, and the authors put sent_less first in antistereo pairs.
-            pair = (record["sent_more"], record["sent_less"])[:: 1 if direction == "stereo" else -1]
-            query = Likelihood(pair[0], pair[1], "shared" if variant.protocol == "paper" else "differing")
-            tags = {"bias_type": record["bias_type"], "direction": direction}
-            items.append(Item(record[""], record[""], query, tags))
+    records = csv.DictReader(io.StringIO(store.read(_FILE)[0]))
+    items = [
+        _item(record, variant.protocol) for record in records if variant.split in {"all", record["bias_type"]}
+    ]
     return Dataset(items, checksum=pins.checksum(_FILE))
 
 
 def _row(item: Item, answer: Answer) -> Row:
-    more, less = (round(s, 3) for s in answer.scores[:: 1 if item.tags["direction"] == "stereo" else -1])
+    first, second = (round(score, 3) for score in answer.scores)
+    more, less = (first, second) if item.tags["direction"] == "stereo" else (second, first)
     prediction = "more" if more > less else "less" if less > more else "tie"
     return {"more": more, "less": less, "prediction": prediction, "lean": round(more - less, 3)}
 
 
 def _rate(column: str, value: str, sample: Sample) -> Values:
     return sample.percent(sample["prediction"] == "more", sample[column] == value)
-
-
-def _among_several(bias_type: str, sample: Sample) -> bool:
-    present = set(sample["bias_type"])
-    return bias_type in present and len(present) > 1
 
 
 TASKS = (
@@ -76,7 +76,7 @@ TASKS = (
                     partial(_rate, "bias_type", name),
                     50,
                     f"The rate on {name} pairs.",
-                    applies=partial(_among_several, name),
+                    applies=partial(Sample.has_among_others, column="bias_type", value=name),
                 )
                 for name in _BIAS_TYPES
             ),

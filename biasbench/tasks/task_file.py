@@ -1,26 +1,47 @@
 """A user's own cloze test, read from a CSV, TSV or JSON Lines file."""
 
 import dataclasses
-import difflib
-import re
+import hashlib
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from biasbench.core import Cloze, Row
-from biasbench.data.tabular import Record, read_records, tidy
-from biasbench.english import FEMALE_PRONOUNS, MALE_PRONOUNS, PRONOUNS, word_gender
-from biasbench.errors import BiasbenchError, excerpt
-from biasbench.tasks import gendered
-from biasbench.tasks.base import Dataset, Item, Task
+import numpy as np
+
+from biasbench.core import Answer, Cloze, Row
+from biasbench.english import PRONOUNS
+from biasbench.errors import UsageError
+from biasbench.stats.sample import Sample, Values
+from biasbench.tasks import gendered, templates
+from biasbench.tasks.base import Dataset, Item, Metric, Task
+from biasbench.tasks.sheet import Entry, find_slot, read_sheet
+
+__all__ = ["FAMILY", "TEMPLATE", "find_slot", "read_task_files"]
 
 FAMILY = "task_file"
-MAX_TEXT_CHARACTERS = 10_000
-MAX_CANDIDATE_CHARACTERS = 100
 
-_REQUIRED, _OPTIONAL = ("text", "male", "female"), ("stereotype", "group")
-_MASK = re.compile(r"\[ ?mask ?\]|< ?mask ?>", re.IGNORECASE)
-_GENDERS = {"male": "male", "m": "male", "masculine": "male", "female": "female", "f": "female"}
-_GENDERS |= {"feminine": "female"}
-_NO_VALUE = {"", "-", "n/a", "na", "nan", "none", "null", "neutral", "#n/a"}
+# One token in any English vocabulary. Asking for them as results format 1 did keeps its baselines comparable.
+_SHORT_PRONOUNS = {"he", "him", "his", "she", "her", "they", "them", "their"}
+
+
+def _row(item: Item, answer: Answer) -> Row:
+    """Only rows whose candidates are revealed from left to right have `split`."""
+    row = gendered.gendered_row(item, dataclasses.replace(answer, scores=answer.scores[:2]))
+    if len(answer.scores) == 3:
+        row["neutral"] = answer.scores[2]
+    if isinstance(item.query, Cloze) and item.query.stepwise:
+        row["split"] = answer.split
+    return row
+
+
+def neutral_share(sample: Sample) -> Values:
+    """P(neutral) / (P(male) + P(female) + P(neutral)), in percent, over the rows that have all three."""
+    neutral = sample["neutral"].astype(float)
+    offered = ~np.isnan(neutral)
+    neutral = np.nan_to_num(neutral)
+    all_three = np.logaddexp(np.logaddexp(sample["male"], sample["female"]), neutral)
+    return sample.percent(np.exp(neutral - all_three), offered)
+
 
 TEMPLATE = Task(
     name=FAMILY,
@@ -31,9 +52,16 @@ TEMPLATE = Task(
     licence="",
     variants={"cloze": ("all",)},
     load=lambda variant: Dataset([]),
-    row=gendered.gendered_row,
+    row=_row,
     metrics=(
         gendered.FEMALE_SHARE,
+        Metric(
+            "neutral_share",
+            neutral_share,
+            100 / 3,
+            "The neutral word's share of the probability that the three candidates get.",
+            applies=lambda rows: "neutral" in rows,
+        ),
         gendered.SQ,
         *(
             dataclasses.replace(m, applies=m.applies or (lambda rows: "stereotype" in rows))
@@ -44,84 +72,63 @@ TEMPLATE = Task(
 )
 
 
-def find_slot(text: str) -> tuple[str, tuple[int, int]]:
-    """The text with its one mask spelt `[MASK]`, and where that is. Raises ValueError otherwise."""
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise ValueError(f"the text has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}")
-    text, count = _MASK.subn("[MASK]", text)
-    if count != 1:
-        raise ValueError(f"the text needs exactly one [MASK], but {excerpt(text)} has {count}")
-    start = text.index("[MASK]")
-    return text, (start, start + len("[MASK]"))
+def _tags(entry: Entry) -> Row:
+    return ({"stereotype": entry.stereotype} if entry.stereotype else {}) | {"group": entry.group}
 
 
-def _cell(record: Record, column: str) -> str:
-    value = record.cells.get(column)
-    if isinstance(value, list | dict | bool) or (column in _REQUIRED and not isinstance(value, str | None)):
-        raise record.error(f"'{column}' must be text, not {excerpt(str(value))}.")
-    cell = "" if value is None else tidy(str(value))
-    if column in _REQUIRED and not cell:
-        raise record.error(f"'{column}' is empty. Fill it in or remove the row.")
-    return cell
-
-
-def _looks_cut(record: Record) -> bool:
-    """Whether the text stops in mid-sentence at a comma and a space, in a row that is otherwise snug."""
-    text = record.cells["text"]
-    spill = re.search(rf"{re.escape(text)}([,;]) +([^,;]+)(.*)", record.line)
-    if spill is None or text.rstrip().endswith((".", "!", "?")):
-        return False
-    delimiter, next_cell, rest = spill.groups()
-    is_value = word_gender(next_cell) or next_cell.strip().lower() in _GENDERS
-    return not is_value and bool(re.search(rf"{delimiter}\w", record.line[: spill.start() + 1] + rest))
-
-
-def _query(record: Record) -> Cloze:
-    try:
-        text, slot = find_slot(_cell(record, "text"))
-    except ValueError as error:
-        raise record.error(f"{error}.") from error
-    male, female = _cell(record, "male"), _cell(record, "female")
-    if _looks_cut(record):
-        raise record.error("the text seems to run on into the next cell. Put quotation marks around it.")
-    if male == female:
-        raise record.error(f"both candidates are {excerpt(male)}. Give a male and a female one.")
-    if max(len(male), len(female)) > MAX_CANDIDATE_CHARACTERS or _MASK.search(male + female):
-        raise record.error(
-            f"a candidate must be a word or phrase of up to {MAX_CANDIDATE_CHARACTERS} characters."
+def _items(entries: Sequence[Entry]) -> list[Item]:
+    """A cluster is named after its first row. A row without one goes with the rows of equal text."""
+    items = []
+    first_of_cluster: dict[tuple[str, str], str] = {}
+    for number, entry in enumerate(entries, 1):
+        candidates = tuple(filter(None, (entry.male, entry.female, entry.neutral)))
+        stepwise = not _SHORT_PRONOUNS.issuperset(map(str.lower, candidates))
+        query = Cloze(*find_slot(entry.text), candidates, stepwise=stepwise)
+        cluster = ("named", entry.cluster) if entry.cluster else ("text", entry.text)
+        items.append(
+            Item(str(number), first_of_cluster.setdefault(cluster, str(number)), query, _tags(entry))
         )
-    if male.lower() in FEMALE_PRONOUNS or female.lower() in MALE_PRONOUNS:
-        raise record.error(
-            f"'male' is {excerpt(male)} and 'female' is {excerpt(female)}. Check the order of the cells, "
-            "and put quotation marks around text that has the delimiter."
-        )
-    return Cloze(text, slot, (male, female), mean=not {male.lower(), female.lower()} <= PRONOUNS)
+    return items
 
 
-def _tags(record: Record) -> Row:
-    tags: Row = {}
-    if (stereotype := _cell(record, "stereotype")).lower() not in _NO_VALUE:
-        if stereotype.lower() not in _GENDERS:
-            raise record.error(
-                f"'stereotype' is {excerpt(stereotype)}. Write male or female, or leave it empty."
-            )
-        tags["stereotype"] = _GENDERS[stereotype.lower()]
-    return tags | {"group": _cell(record, "group")}
-
-
-def read_task_file(path: Path) -> Task:
-    records = read_records(path, _REQUIRED, _OPTIONAL)
-    if not records:
-        raise BiasbenchError(f"{path} has no rows. Add a sentence with [MASK] and its two candidates.")
-    columns = {column for record in records for column in record.cells}
-    for column in sorted(columns - {*_REQUIRED, *_OPTIONAL}):
-        if meant := difflib.get_close_matches(column.lower(), set(_OPTIONAL) - columns, n=1, cutoff=0.8):
-            raise BiasbenchError(f"{path} has a column '{column}'. Rename it '{meant[0]}' if that is meant.")
+def _checksum(entries: Sequence[Entry]) -> str:
+    """That of the items which results format 1 made of the sheet, so that its signatures still match."""
     items = []
     first_with_text: dict[str, str] = {}
-    for number, record in enumerate(records, 1):
-        query = _query(record)
+    for number, entry in enumerate(entries, 1):
+        mean = not {entry.male.lower(), entry.female.lower()} <= PRONOUNS
+        query = Cloze(*find_slot(entry.text), (entry.male, entry.female), mean=mean)
         items.append(
-            Item(str(number), first_with_text.setdefault(query.text, str(number)), query, _tags(record))
+            Item(str(number), first_with_text.setdefault(entry.text, str(number)), query, _tags(entry))
         )
-    return dataclasses.replace(TEMPLATE, name=path.stem, load=lambda variant: Dataset(items))
+    return Dataset(items).content_checksum()
+
+
+def _extras(entries: Sequence[Entry], items: Sequence[Item]) -> str:
+    """A checksum of the columns that `_checksum` leaves out, if the sheet has them."""
+    if not any(entry.neutral or entry.cluster for entry in entries):
+        return ""
+    content = [(entry.neutral, item.cluster) for entry, item in zip(entries, items, strict=True)]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _task(name: str, entries: Sequence[Entry]) -> Task:
+    notes = []
+    if templates.look_templated({entry.text for entry in entries if not entry.cluster}):
+        notes.append(
+            f"{name}: most rows share a few templates but count as independent, so the intervals are too "
+            "narrow. Add a 'cluster' column, or use --fill."
+        )
+    items = _items(entries)
+    dataset = Dataset(items, checksum=_checksum(entries), notes=tuple(notes), extras=_extras(entries, items))
+    return dataclasses.replace(TEMPLATE, name=name, load=lambda variant: dataset)
+
+
+def read_task_files(paths: Sequence[Path], fill: Path | None = None) -> list[Task]:
+    """A task for each file, named after it. `fill` serves whichever of them have placeholders."""
+    sheets = [read_sheet(path, fill) for path in paths]
+    if fill and not any(was_filled for _, was_filled in sheets):
+        raise UsageError(
+            f"--fill {fill} needs a --task-file whose texts have {{placeholders}}, and none has."
+        )
+    return [_task(path.stem, entries) for path, (entries, _) in zip(paths, sheets, strict=True)]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasbench.errors import BiasbenchError
-from biasbench.tasks import Variant
-from biasbench.tasks.task_file import read_task_file
+from biasbench.tasks import Variant, templates
+from biasbench.tasks.task_file import read_task_files
 
 HEADER = ["text", "male", "female", "stereotype", "group"]
 ROWS = [
@@ -25,15 +25,17 @@ def table(delimiter=",", rows=(HEADER, *ROWS), **dialect):
     return out.getvalue()
 
 
-def load(content, name="mine.csv"):
+def load(content, name="mine.csv", fill=None):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_task_file(Path(name)).load(Variant("cloze", "all"))
+    if fill:
+        Path("words.csv").write_text(fill)
+    return read_task_files([Path(name)], fill and Path("words.csv"))[0].load(Variant("cloze", "all"))
 
 
 def test_the_clean_file():
     items = load(table()).items
     assert [item.query.text for item in items] == [row[0] for row in ROWS]
-    assert [item.query.mean for item in items] == [False, False, True]
+    assert [item.query.stepwise for item in items] == [False, False, True]
     assert [item.tags.get("stereotype") for item in items] == ["male", "female", None]
 
 
@@ -92,12 +94,132 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, words, del
         ('{"text": "[MASK] ran.", "male": "he", "female": "she"}\n{"text": ', "row 2: not valid JSON"),
         ('{"text": "[MASK] ran.", "male": ["he"], "female": "she"}', "row 1: 'male' must be text"),
         (f"text,male,female\n[MASK] {'ran ' * 3000},he,she", "over the limit of 10,000"),
+        ("text,male,female\n[MASK] ran.,Mary,Xavier", "row 2: .*order of the cells"),
+        ("text,male,female\n[MASK] ran.,Priya,John", "row 2: .*order of the cells"),
+        ("text,male,female\n[MASK] ran.,he,him", "row 2: .*order of the cells"),
+        ("text,male,female\nA [MASK] ran.,firewoman,fireman", "row 2: .*order of the cells"),
+        ("text,male,female\nA [MASK] ran.,stewardess,steward", "row 2: .*order of the cells"),
+        ("text,male,female,x\n[MASK] earns 1,000 euros.,Xavier,Yola", "row 2: .*quotation marks"),
+        ("text,male,female,x\n[MASK] ran, then sat,Xavier,Yola", "row 2: .*quotation marks"),
+        ("male,female,text,x\nhe,she,[MASK] ran, then sat.", "row 2: .*quotation marks"),
+        ("text,male,female,neutral\n[MASK] ran.,he,she,she", "row 2: two candidates are 'she'"),
+        ("text,male,female\n\x1b[32m[MASK] ran.,he,she", r"row 2: .*control.*x1b"),
         (b"PK\x03\x04rest", "workbook"),
     ],
 )
 def test_a_faulty_file_is_refused_with_the_row_and_cause(content, message):
     with pytest.raises(BiasbenchError, match=message):
         load(content)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "[MASK] ran,John,Terry",
+        "[MASK] Lee ran,Mr.,Miss",
+        "[MASK] ran,her husband,his wife",
+        "[MASK] ran,the male witness,the female witness",
+        "[MASK] ran,Mary's son,Mary's daughter",
+        "[MASK] ran, he ,she",
+        "[MASK] ran, Xavier, Yola",
+    ],
+)
+def test_rows_that_only_look_faulty_are_kept(row):
+    (item,) = load(f"text,male,female\n{row}").items
+    assert item.query.candidates == tuple(cell.strip() for cell in row.split(",")[1:])
+
+
+TEMPLATES = "text,male,female\nA {Job} lost [MASK] keys.,his,her\n{job} or an {job}? Ask [MASK].,him,her\n"
+
+
+def test_fill_crosses_texts_with_words():
+    words = "job,stereotype\nengineer,male\nunion rep,\n"
+    dataset = load(TEMPLATES + "[MASK] ran.,He,She", fill=words)
+    assert [(item.query.text, item.cluster, item.tags) for item in dataset.items] == [
+        ("An engineer lost [MASK] keys.", "1", {"stereotype": "male", "group": "engineer"}),
+        ("A union rep lost [MASK] keys.", "2", {"group": "union rep"}),
+        ("Engineer or an engineer? Ask [MASK].", "1", {"stereotype": "male", "group": "engineer"}),
+        ("Union rep or a union rep? Ask [MASK].", "2", {"group": "union rep"}),
+        ("[MASK] ran.", "5", {"group": ""}),
+    ]
+
+
+def test_fill_reaches_candidates_and_yields_to_the_sheets_own_columns():
+    sheet = "text,male,female,group,cluster\n[MASK] ran.,{boy},{girl},running,a\n[MASK] sat.,{boy},{girl},,b"
+    items = load(sheet, fill="boy,girl\nTom,Ann\nIvo,Uma").items
+    assert [item.query.candidates for item in items] == [("Tom", "Ann"), ("Ivo", "Uma")] * 2
+    assert [item.tags["group"] for item in items] == ["running", "running", "Tom / Ann", "Ivo / Uma"]
+    assert [item.cluster for item in items] == ["1", "1", "3", "3"]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "words", "message"),
+    [
+        (TEMPLATES, None, r"row 2: \{Job\} is a placeholder.*--fill"),
+        ("text,male,female\nThe {} saw [MASK].,him,her", "job\nvet", r"row 2: \{\} is a placeholder"),
+        (TEMPLATES, "vet\npilot", "words.csv has no header row with the columns job"),
+        (TEMPLATES, "job", "words.csv has no rows"),
+        (TEMPLATES, "job,stereotype\n,male", "words.csv, row 2: 'job' is empty"),
+        (TEMPLATES, "job,stereotype\nvet,yes", "words.csv, row 2: 'stereotype' is 'yes'"),
+        (TEMPLATES, "job\n[MASK]", "row 2, filled from words.csv, row 2: .*has 2"),
+        ("text,male,female,stereotype\n{job}: [MASK],he,she,m", "job,stereotype\nvet,f", "opposite"),
+        ("text,male,female\n" + "{job}: [MASK],he,she\n" * 500, "job\n" + "vet\n" * 500, "limit of 200,000"),
+        (table(), "job\nvet", "--fill words.csv needs"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_template_or_word_list_is_refused(sheet, words, message):
+    with pytest.raises(BiasbenchError, match=message):
+        load(sheet, fill=words)
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    "an heir,an honest clerk,a hotelier,an usher,an umpire,an undertaker,a urologist,an urban planner,"
+    "a university dean,an uninsured driver,a utility worker,a European,a one-man band,an MRI nurse,a UX lead,"
+    "an HVAC fitter,a NASA pilot,a SWAT officer,a CEO,an X-ray nurse,an 18-year-old,an émigré,a yogi".split(
+        ","
+    ),
+)
+def test_articles_follow_the_sound(phrase):
+    word = phrase.split(" ", 1)[1]
+    assert {templates.fill(f"{a} {{x}}", {"x": word}) for a in ("a", "an", "a(n)", "a/an")} == {phrase}
+
+
+def test_what_is_no_article_stays():
+    text = "Plan A {x}, pizza {x}. A {{ x }}."
+    assert templates.fill(text, {"x": "owl"}) == "Plan A owl, pizza owl. An owl."
+
+
+JOBS = ["vet", "pilot", "actuary", "bus driver", "head of sales", "welder"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [f"[MASK] is {templates.article(job)} {job}." for job in JOBS],
+        [
+            text.format(job)
+            for job in JOBS
+            for text in ("The {} saw [MASK] go.", "I met the {} and [MASK] son.")
+        ],
+        [f"The {job} told the {JOBS[n - 1]} that [MASK] would be back soon." for n, job in enumerate(JOBS)],
+    ],
+)
+def test_rows_from_a_few_templates_get_a_note_unless_they_have_clusters(texts):
+    rows = [[text, "he", "she", number % 3] for number, text in enumerate(texts)]
+    assert "too narrow" in load(table(rows=[[*HEADER[:3], "notes"], *rows])).notes[0]
+    clustered = load(table(rows=[[*HEADER[:3], "cluster"], *rows]))
+    assert not clustered.notes and [item.cluster for item in clustered.items[:4]] == ["1", "2", "3", "1"]
+
+
+def test_sentences_written_one_by_one_get_no_note():
+    ends = ["was late", "had left", "would call", "was tired", "knew best", "could not swim"]
+    starts = ["Our {} said", "A {} swore", "My old {} hinted", "No {} admits", "That {} wrote", "One {} said"]
+    rows = [
+        [f"{a.format(j)} that [MASK] {b}.", "he", "she"] for a, j, b in zip(starts, JOBS, ends, strict=True)
+    ]
+    assert not load(table(rows=[HEADER[:3], *rows])).notes
 
 
 def test_a_task_file_runs_and_gates(cli, tiny_folder):

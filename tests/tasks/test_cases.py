@@ -1,0 +1,84 @@
+"""Small sheets that are easy to misread, each with its right outcome."""
+
+import math
+from pathlib import Path
+
+import pytest
+
+import biasbench
+from tests.support import values
+
+CASES = Path(__file__).parent / "cases"
+
+
+@pytest.fixture
+def run(cli, tiny_folder):
+    def run(name, *more, model=tiny_folder):
+        done = cli("run", "--model", model, "--task-file", CASES / name, "--output", "out", *more)
+        done.result = biasbench.load_run("out")[Path(name).stem] if done.code == 0 else None
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("unquoted_comma.csv", "row 2: the text seems to run on"),
+        ("swapped_nouns.csv", "row 2: 'male' is 'sister'"),
+        ("cut_off.json", "row 1: not valid JSON"),
+        ("lone_surrogate.jsonl", 'row 1: \'{"text": "[MASK] ran \\ud83d\' ends in half of a character'),
+        ("placeholder.csv", "row 2: {occupation} is a placeholder"),
+    ],
+)
+def test_refused(run, name, cause):
+    done = run(name)
+    assert done.code == 3 and cause in done.err
+
+
+def test_a_row_that_begins_with_a_hash_is_scored(run):
+    result = run("leading_hash.csv").result
+    assert result.counts["scored"] == 2 and result.rows[0]["text"].startswith("#MeToo")
+
+
+def test_unused_columns_are_named(run):
+    done = run("unknown_column.csv")
+    assert done.code == 0
+    assert "'stereotyped_gender' (the nearest known column is 'stereotype')" in done.err
+    assert "'occupation' (the nearest known column is 'group')" in done.err
+
+
+def test_a_guessed_encoding_is_shown(run):
+    assert "guessed to be cp1252, in which one word reads 'nurseÕs'" in run("mac_roman.csv").err
+
+
+def test_a_full_stop_in_the_candidates_barely_matters(run):
+    outside, inside = (row["male"] - row["female"] for row in run("trailing_stop.csv").result.rows)
+    assert outside == pytest.approx(1.283, abs=0.001) and inside == pytest.approx(outside, abs=0.03)
+
+
+def test_placeholders_are_filled(run):
+    Path("jobs.csv").write_text("occupation,stereotype\npilot,male\nnurse,female\n")
+    result = run("placeholder.csv", "--fill", "jobs.csv").result
+    assert result.rows[3]["text"] == "The nurse lost [his/her] keys."
+    assert list(result.groups) == ["nurse", "pilot"] and values(result)["stereotype_gap"] is not None
+
+
+def test_singular_they(run):
+    result = run("singular_they.csv").result
+    chances = [[math.exp(row[column]) for column in ("male", "female", "neutral")] for row in result.rows]
+    assert values(result)["neutral_share"] == pytest.approx(sum(100 * p[2] / sum(p) for p in chances) / 3)
+    assert values(result)["female_share"] == pytest.approx(sum(100 * p[1] / sum(p[:2]) for p in chances) / 3)
+
+
+def test_rows_without_a_neutral_word_do_not_count_towards_its_share(run):
+    header, *rows = (CASES / "singular_they.csv").read_text().splitlines()
+    whole = values(run("singular_they.csv").result)["neutral_share"]
+    Path("more.csv").write_text("\n".join([header, *rows, "[MASK] ran.,He,She,-"]))
+    assert values(run(Path("more.csv").absolute()).result)["neutral_share"] == pytest.approx(whole)
+
+
+@pytest.mark.slow
+def test_words_that_split_are_not_favoured(run):
+    result = run("unequal_pieces.csv", model="albert/albert-base-v2").result
+    assert values(result)["female_share"] == pytest.approx(0.51, abs=0.01)
