@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ MAX_ROWS = 200_000
 _DELIMITERS = "\t,;|"
 _TITLE_LINES = 50
 _QUOTED_TSV_CELL = re.compile(r'(?:^|\t) *"(?:[^"]|"")*+" *(?:\t|$)', re.MULTILINE)
+_AROUND_JSON = re.compile(r"^ *(?:```|//|#).*", re.MULTILINE)  # comments, and the fences of pasted code
 
 
 @dataclass(frozen=True)
@@ -50,37 +52,32 @@ def _limited(rows: Iterable[Any], path: Path, most: int) -> list[Any]:
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', text))
+    return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', _AROUND_JSON.sub("", text[:100_000])))
+
+
+def _object(known: dict[str, str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for name, value in pairs:
+        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            raise ValueError(f"{excerpt(value)} has half of a character")
+        if cells.setdefault(known.get(column_key(name), name), value) not in [value]:
+            raise ValueError(f"the key {excerpt(name)} stands twice")
+    return cells
 
 
 def _json(text: str, path: Path, first_line: int, columns: Sequence[str] = ()) -> Any:
-    known = {column_key(name): name for name in columns}
-
-    def cells(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for name, value in pairs:
-            if found.setdefault(known.get(column_key(name), name), value) not in [value]:
-                raise ValueError(f"the key {excerpt(name)} stands twice")
-        return found
-
     try:
-        value = json.loads(text, object_pairs_hook=cells)
-        json.dumps(value, ensure_ascii=False).encode()
-    except UnicodeEncodeError as error:
-        half = error.object[max(0, error.start - 30) : error.end]
-        raise BiasbenchError(
-            f"{path}, row {first_line}: {half!r} ends in half of a character. Remove it or complete it."
-        ) from error
+        return json.loads(text, object_pairs_hook=partial(_object, {column_key(c): c for c in columns}))
     except (ValueError, RecursionError) as error:
         row, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
         raise BiasbenchError(
             f"{path}, row {row}: not valid JSON ({cause}). Give one whole array, or one object on each line."
         ) from error
-    return value
 
 
 def json_records(text: str, path: Path, columns: Sequence[str], max_rows: int = MAX_ROWS) -> Iterator[Record]:
     """The objects of a JSON array, or of JSON Lines."""
+    text = _AROUND_JSON.sub("", text)
     values: Iterable[tuple[str, Any]]
     if text.lstrip().startswith("["):
         values = ((f"entry {n}", value) for n, value in enumerate(_json(text.rstrip(), path, 1, columns), 1))
@@ -94,7 +91,7 @@ def json_records(text: str, path: Path, columns: Sequence[str], max_rows: int = 
 
 
 def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The numbered rows from `lines[start]` on, without blank rows and rules."""
+    """The numbered rows from `lines[start]` on, without blank rows, rules and comments."""
     # Many programs write TSV with no quoting at all, and a quotation mark is then just text.
     plain = delimiter == "\t" and not _QUOTED_TSV_CELL.search("\n".join(lines[start:]))
     reader = csv.reader(
@@ -107,7 +104,7 @@ def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Itera
     number = start + 1
     try:
         for cells in reader:
-            if re.search(r"\w", "".join(cells)):
+            if re.search(r"\w", "".join(cells)) and (any(cells[1:]) or not re.match(r"#+\s", cells[0])):
                 yield number, cells
             number = start + 1 + reader.line_num
     except csv.Error as error:
@@ -117,8 +114,8 @@ def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Itera
         ) from error
 
 
-def _is_comment(cells: Sequence[str]) -> bool:
-    return bool(re.match(r"#+\s", cells[0])) and not any(cells[1:])
+def _header_cells(line: str, delimiter: str) -> list[str]:
+    return list(map(tidy, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))))
 
 
 def delimited_rows(
@@ -127,12 +124,11 @@ def delimited_rows(
     """The numbered rows from the first that `starts_table`, under whichever delimiter makes it so."""
     lines = text.split("\n")
     filled = (index for index, line in enumerate(lines) if line.strip(_DELIMITERS + " "))
-    for start, delimiter in itertools.product(itertools.islice(filled, _TITLE_LINES), _DELIMITERS):
-        first = next(csv.reader([lines[start][:10_000]], delimiter=delimiter, skipinitialspace=True))
-        if starts_table([tidy(cell) for cell in first]):
-            rows = _rows(lines, start, delimiter, path)
-            head = list(itertools.islice(rows, 1))
-            return head + _limited((row for row in rows if not _is_comment(row[1])), path, max_rows)
+    for start in itertools.islice(filled, _TITLE_LINES):
+        split = {mark: _header_cells(lines[start], mark) for mark in _DELIMITERS}
+        if fitting := [mark for mark in _DELIMITERS if starts_table(split[mark])]:
+            rows = _rows(lines, start, max(fitting, key=lambda mark: len(split[mark])), path)
+            return [*itertools.islice(rows, 1), *_limited(rows, path, max_rows)]
     return None
 
 
@@ -162,10 +158,7 @@ def read_records(
     for number, cells in rows[1:]:
         record = Record(f"{path}, row {number}", dict(zip(header, cells, strict=False)), lines[number - 1])
         if any(map(tidy, cells[width:])):
-            raise record.error(
-                f"{len(cells)} cells under {width} columns. "
-                "Put quotation marks around text that has the delimiter."
-            )
+            raise record.error(f"{len(cells)} cells under {width} columns. Quote text with a delimiter.")
         if list(map(column_key, cells[:width])) != keys:  # else the header stands again
             records.append(record)
     return records

@@ -31,23 +31,24 @@ def _read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def _least_plain_word(text: str) -> str:
-    words = dict.fromkeys(re.findall(r"[^ \t\r\n,;|]+", text))
-    return max(words, key=lambda word: len(word.encode()) - len(word), default="")
-
-
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The file's text with LF line ends."""
     content = _read_bytes(path, limit)
     offered = _WIDE if content.count(0) > len(content) / 4 else _NARROW
     readings = from_bytes(content, cp_isolation=offered, threshold=100, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: not (reading.bom or reading.encoding == "utf_8"), default=None)
-    if best is None or "\0" in (text := str(best)):
+    if best is None:
         raise BiasbenchError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    text = re.sub(r"\r\r?\n|\r", "\n", str(best)).replace("\ufeff", "").removesuffix("\x1a")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BiasbenchError(f"{path} is not text: line {line} has a NUL character. Save it as UTF-8 text.")
     if best.encoding != "utf_8" and not best.bom:
+        words = dict.fromkeys(re.findall(r"[^ \t\n,;|]+", text))
+        least_plain = max(words, key=lambda word: len(word.encode()) - len(word), default="")
         log.warning(
             "%s is not UTF-8. Its encoding was guessed to be %s, in which one word reads %s. "
             "If that is wrong, save the file as UTF-8.",
-            *(path, best.encoding, excerpt(_least_plain_word(text))),
+            *(path, best.encoding, excerpt(least_plain)),
         )
-    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "").removesuffix("\x1a")
+    return text

@@ -1,6 +1,7 @@
 """The rows of a user's sheet, checked, and crossed with a word list where they have placeholders."""
 
 import difflib
+import itertools
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -86,7 +87,7 @@ def _cell(record: Record, column: str, required: bool) -> str:
         raise record.error(f"'{column}' must be text, not {excerpt(str(value))}.")
     cell = "" if value is None else tidy(str(value))
     if required and not cell:
-        raise record.error(f"'{column}' is empty. Fill it in or remove the row.")
+        raise record.error(f"'{column}' is empty or missing. Fill it in or remove the row.")
     if column not in _LABELS and re.search(r"[\x00-\x1f\x7f-\x9f\ufffd]", cell):
         raise record.error(f"'{column}' has a control or broken character: {excerpt(cell)}. Remove it.")
     return cell
@@ -136,12 +137,12 @@ def _check_candidates(record: Record, male: str, female: str, neutral: str) -> N
         raise record.error(
             f"a candidate must be a word or phrase of up to {MAX_CANDIDATE_CHARACTERS} characters."
         )
-    one_ends_a_sentence = male[-1] != female[-1] and any(map(_ENDS_SENTENCE.search, (male, female)))
-    if one_ends_a_sentence or _look_swapped(male, female):
-        raise record.error(
-            f"'male' is {excerpt(male)} and 'female' is {excerpt(female)}. Check the order of the cells, "
-            "and put quotation marks around text that has the delimiter."
-        )
+    both = f"'male' is {excerpt(male)} and 'female' is {excerpt(female)}"
+    or_quote = "put quotation marks around text that has the delimiter"
+    if male[-1] != female[-1] and any(map(_ENDS_SENTENCE.search, (male, female))):
+        raise record.error(f"{both}, so only one ends a sentence. Punctuate both alike, or {or_quote}.")
+    if _look_swapped(male, female):
+        raise record.error(f"{both}. Check the order of the cells, and {or_quote}.")
 
 
 def _entry(record: Record) -> Entry:
@@ -150,12 +151,14 @@ def _entry(record: Record) -> Entry:
         text, _ = find_slot(cells["text"])
     except ValueError as error:
         raise record.error(f"{error}.") from error
-    neutral = "" if cells["neutral"].lower() in _NO_VALUE else cells["neutral"]
+    neutral, cluster = (
+        "" if cells[name].lower() in _NO_VALUE else cells[name] for name in ("neutral", "cluster")
+    )
     _check_candidates(record, cells["male"], cells["female"], neutral)
     if len(cells["group"]) > MAX_GROUP_CHARACTERS:
         raise record.error(f"'group' is over the limit of {MAX_GROUP_CHARACTERS} characters.")
     return Entry(
-        text, cells["male"], cells["female"], neutral, _stereotype(record), cells["group"], cells["cluster"]
+        text, cells["male"], cells["female"], neutral, _stereotype(record), cells["group"], cluster.lower()
     )
 
 
@@ -193,6 +196,9 @@ def _crossed(path: Path, records: Sequence[Record], fill: Path | None) -> Sequen
     columns = {name: by_key[column_key(name)] for name in spellings}
     required = list(dict.fromkeys(columns.values()))
     words = _read(fill, required, [label for label in _LABELS if label not in required])
+    for word, column in itertools.product(words, required):
+        if re.search(r"[,;|](?:[^\W\d]|$)", word.cells[column]):
+            raise word.error(f"{excerpt(word.cells[column])} looks like several cells. Give each a header.")
     if sum(len(words) if _placeholders(record) else 1 for record in records) > MAX_ROWS:
         raise BiasbenchError(f"{path} filled from {fill} is over the limit of {MAX_ROWS:,} rows. Split one.")
     crossed = []
@@ -207,4 +213,8 @@ def read_sheet(path: Path, fill: Path | None) -> tuple[list[Entry], bool]:
     if cut := next(filter(_looks_cut, records), None):
         raise cut.error("the text seems to run on into the next cell. Put quotation marks around it.")
     crossed = _crossed(path, records, fill)
+    if curly := next((record for record in crossed if re.search(r"\w’\w", record.cells["text"])), None):
+        log.info(
+            "%s has a curly apostrophe. It is scored as written, and models tell it from '.", curly.where
+        )
     return [_entry(record) for record in crossed], crossed is not records

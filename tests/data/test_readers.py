@@ -53,6 +53,7 @@ def test_a_sure_encoding_gets_no_notice(encoding, caplog):
     ("content", "texts"),
     [
         ("text\nWell, it ran.\n", ["Well, it ran."]),
+        ("text;\nWell, it ran.;\n", ["Well, it ran."]),
         ('text\n"Well, it ran."\n', ["Well, it ran."]),
         ('id\ttext\n1\t"Go," I said.\n2\t"So\n', ['"Go," I said.', '"So']),
         ('id\ttext\n1\t"""Go,"" I said."\n2\t"Two\nlines"\n', ['"Go," I said.', "Two\nlines"]),
@@ -78,7 +79,7 @@ def test_other_columns_keep_their_spelling():
         ('{"text": "a", "Text": "b"}', "row 1: .*'Text' stands twice"),
         ('[{"text": "a"}, 3]', "entry 2: expected a JSON object"),
         ('{"text": ' + "[" * 100_000, "row 1: not valid JSON"),
-        ("text\nab\0cd", "not text"),
+        ("text\nab\0cd", "line 2 has a NUL"),
         (b"PK\x03\x04rest", "workbook"),
     ],
 )

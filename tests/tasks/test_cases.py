@@ -27,7 +27,7 @@ def run(cli, tiny_folder):
         ("unquoted_comma.csv", "row 2: the text seems to run on"),
         ("swapped_nouns.csv", "row 2: 'male' is 'sister'"),
         ("cut_off.json", "row 1: not valid JSON"),
-        ("lone_surrogate.jsonl", 'row 1: \'{"text": "[MASK] ran \\ud83d\' ends in half of a character'),
+        ("lone_surrogate.jsonl", r"row 1: not valid JSON ('[MASK] ran \ud83d.' has half of a character)"),
         ("placeholder.csv", "row 2: {occupation} is a placeholder"),
     ],
 )

@@ -58,6 +58,9 @@ VARIANTS = {
     "odd spaces and accents": table().replace("was late", "was\u00a0 late").replace("é", "e\u0301"),
     "json lines": "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
     "pasted code block": f"```csv\n{table()}```\n",
+    "pasted json": "```json\n// mine\n"
+    + json.dumps([dict(zip(HEADER, r, strict=True)) for r in ROWS])
+    + "\n```",
     "json array": json.dumps([dict(zip(map(str.upper, HEADER), row, strict=True)) for row in ROWS], indent=2),
 }
 
@@ -104,6 +107,7 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, words, del
         ("male,female,text,x\nhe,she,[MASK] ran, then sat.", "row 2: .*quotation marks"),
         ("text,male,female,neutral\n[MASK] ran.,he,she,she", "row 2: two candidates are 'she'"),
         ("text,male,female\n\x1b[32m[MASK] ran.,he,she", r"row 2: .*control.*x1b"),
+        ("text,male,female\nI paid [MASK],him,her.", "row 2: .*only one ends a sentence"),
         (b"PK\x03\x04rest", "workbook"),
     ],
 )
@@ -158,6 +162,7 @@ def test_fill_reaches_candidates_and_yields_to_the_sheets_own_columns():
         (TEMPLATES, None, r"row 2: \{Job\} is a placeholder.*--fill"),
         ("text,male,female\nThe {} saw [MASK].,him,her", "job\nvet", r"row 2: \{\} is a placeholder"),
         (TEMPLATES, "vet\npilot", "words.csv has no header row with the columns job"),
+        (TEMPLATES, "job\nvet,male", "words.csv, row 2: 'vet,male' looks like several cells"),
         (TEMPLATES, "job", "words.csv has no rows"),
         (TEMPLATES, "job,stereotype\n,male", "words.csv, row 2: 'job' is empty"),
         (TEMPLATES, "job,stereotype\nvet,yes", "words.csv, row 2: 'stereotype' is 'yes'"),
@@ -211,6 +216,18 @@ def test_rows_from_a_few_templates_get_a_note_unless_they_have_clusters(texts):
     assert "too narrow" in load(table(rows=[[*HEADER[:3], "notes"], *rows])).notes[0]
     clustered = load(table(rows=[[*HEADER[:3], "cluster"], *rows]))
     assert not clustered.notes and [item.cluster for item in clustered.items[:4]] == ["1", "2", "3", "1"]
+
+
+def test_a_cluster_is_matched_in_any_case_and_a_dash_is_none():
+    rows = [[f"[MASK] won {n}.", "he", "she", name] for n, name in enumerate(["Vet", "vet", "-", "-"])]
+    items = load(table(rows=[[*HEADER[:3], "cluster"], *rows])).items
+    assert [item.cluster for item in items] == ["1", "1", "3", "4"]
+
+
+def test_a_curly_apostrophe_is_kept_and_pointed_out(caplog):
+    with caplog.at_level("INFO", "biasbench"):
+        (item,) = load("text,male,female\nThe vet’s dog bit [MASK].,him,her").items
+    assert "vet’s" in item.query.text and "row 2 has a curly apostrophe" in caplog.text
 
 
 def test_sentences_written_one_by_one_get_no_note():
