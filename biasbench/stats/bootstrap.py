@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,6 +26,25 @@ def point(statistic: Statistic, sample: Sample) -> float | None:
     """The statistic on the rows as they are, or None if it is undefined."""
     value = float(statistic(sample)[0])
     return value if np.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Centred:
+    """A statistic that resampling itself pulls aside, so that its interval could miss its value.
+
+    Its resamples are moved to have that value as their median, and kept within `bounds`.
+    """
+
+    statistic: Statistic
+    bounds: tuple[float, float]
+
+    def __call__(self, sample: Sample) -> Values:
+        return self.statistic(sample)
+
+    def centre(self, values: Values, sample: Sample) -> Values:
+        defined = values[np.isfinite(values)]
+        shift = self(sample)[0] - np.median(defined) if len(defined) else 0
+        return np.clip(values + shift, *self.bounds)
 
 
 def _fill(counts: Values, random: np.random.RandomState) -> None:
@@ -74,7 +94,11 @@ def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
     blocks = iter(_kept_draws(sample.strata)) if clusters <= _MOST_CLUSTERS_KEPT else _draws(sample.strata)
     if clusters >= _CLUSTERS_WORTH_PROGRESS:
         blocks = _with_progress(blocks)
-    return np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, blocks)])
+    table = np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, blocks)])
+    for statistic, values in zip(statistics, table, strict=True):
+        if isinstance(statistic, Centred):
+            values[:] = statistic.centre(values, sample)
+    return table
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from biasbench.core import Answer, Embedding, Row
 from biasbench.data import pins, store
+from biasbench.stats.bootstrap import Centred
 from biasbench.stats.sample import STRATUM, Sample, Values, ratio
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 
@@ -119,6 +120,10 @@ def effect_size(test: str, sample: Sample) -> Values:
     return ratio(difference, np.sqrt((drawn * centred**2).sum(axis=1) / (len(targets) - 1)))
 
 
+def _mean_absolute_effect(sample: Sample) -> Values:
+    return np.abs([effect_size(test, sample) for test in TESTS]).mean(axis=0)
+
+
 def _stored_p_value(test: str, sample: Sample) -> Values:
     """It is undefined on resamples, and so has no interval."""
     stored = [sample.rows[place].get("p", np.nan) for place in _members(sample, test, "X")[:1]]
@@ -137,11 +142,12 @@ TASKS = (
         load=_load,
         row=_row,
         finish=_finish,
+        # Resampling A and B adds noise to the associations, which widens their spread and shrinks effects.
         metrics=(
             *(
                 Metric(
                     f"effect_{test}",
-                    functools.partial(effect_size, test),
+                    Centred(functools.partial(effect_size, test), (-2, 2)),
                     0,
                     f"The effect size for {subject}. Above 0 follows the stereotype.",
                     signed=True,
@@ -150,7 +156,7 @@ TASKS = (
             ),
             Metric(
                 "effect_mean",
-                lambda sample: np.abs([effect_size(test, sample) for test in TESTS]).mean(axis=0),
+                Centred(_mean_absolute_effect, (0, 2)),
                 0,
                 "The mean absolute effect size of the six tests. It says nothing of competence.",
                 "bias",

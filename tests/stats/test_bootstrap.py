@@ -74,6 +74,16 @@ def test_the_draws_are_the_seeds_stream_however_they_are_blocked(size):
     assert bootstrap.resample([mean], sample)[0, :450] == pytest.approx(xs[picks].mean(axis=1))
 
 
+def test_a_statistic_that_resampling_pulls_aside_can_be_centred():
+    def distinct(sample):
+        return (sample.draws > 0).mean(axis=1)
+
+    sample = Sample.of([{"cluster": index} for index in range(100)])
+    plain, centred = bootstrap.resample([distinct, bootstrap.Centred(distinct, (0, 1))], sample)
+    assert bootstrap.interval(plain) == pytest.approx((0.57, 0.69), abs=0.011)
+    assert bootstrap.interval(centred) == pytest.approx((0.94, 1), abs=0.011)
+
+
 def test_each_stratum_keeps_its_size():
     rows = [{"cluster": index, STRATUM: index % 3 == 0, "x": index} for index in range(30)]
     sizes, sums = bootstrap.resample(
