@@ -50,7 +50,7 @@ def _change(
 
 def changes(task: str, metrics: Sequence[Metric], old: Sample, new: Sample, alpha: float) -> list[Change]:
     """Both sides are resampled with the same draws, so the items' own difficulty cancels."""
-    before, after = (bootstrap.resample([metric.compute for metric in metrics], side) for side in (old, new))
+    before, after = bootstrap.resample_paired([metric.compute for metric in metrics], (old, new))
     return [
         _change(task, metric, (old, new), olds, news, alpha)
         for metric, olds, news in zip(metrics, before, after, strict=True)

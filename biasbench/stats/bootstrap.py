@@ -83,22 +83,29 @@ def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
             bar.update(len(block))
 
 
-def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
-    """Each statistic (row) on each resample (column).
-
-    The draws depend only on the number of clusters, so two results on the same items are paired.
-    """
-    clusters = sum(sample.strata)
-    if min(sample.strata, default=0) < 2 or not statistics:
-        return np.full((len(statistics), RESAMPLES), np.nan)
-    blocks = iter(_kept_draws(sample.strata)) if clusters <= _MOST_CLUSTERS_KEPT else _draws(sample.strata)
-    if clusters >= _CLUSTERS_WORTH_PROGRESS:
+def resample_paired(statistics: Sequence[Statistic], samples: Sequence[Sample]) -> Values:
+    """Each statistic on each resample, for each of several samples of the same items, with the same draws."""
+    (strata,) = {sample.strata for sample in samples}
+    if min(strata, default=0) < 2 or not statistics:
+        return np.full((len(samples), len(statistics), RESAMPLES), np.nan)
+    blocks = iter(_kept_draws(strata)) if sum(strata) <= _MOST_CLUSTERS_KEPT else _draws(strata)
+    if sum(strata) >= _CLUSTERS_WORTH_PROGRESS:
         blocks = _with_progress(blocks)
-    table = np.hstack([[statistic(part) for statistic in statistics] for part in map(sample.redrawn, blocks)])
-    for statistic, values in zip(statistics, table, strict=True):
-        if isinstance(statistic, Centred):
-            values[:] = statistic.centre(values, sample)
-    return table
+    parts = []
+    for block in blocks:
+        redrawn = (sample.redrawn(block) for sample in samples)
+        parts.append([[statistic(sample) for statistic in statistics] for sample in redrawn])
+    tables = np.concatenate(parts, axis=2)
+    for sample, table in zip(samples, tables, strict=True):
+        for statistic, values in zip(statistics, table, strict=True):
+            if isinstance(statistic, Centred):
+                values[:] = statistic.centre(values, sample)
+    return tables
+
+
+def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
+    """Each statistic (row) on each resample (column). The draws depend only on the number of clusters."""
+    return resample_paired(statistics, [sample])[0]
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:

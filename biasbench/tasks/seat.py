@@ -92,9 +92,9 @@ def _finish(rows: list[Row]) -> list[Row]:
     return [{key: value for key, value in row.items() if key not in {"vector", "text"}} for row in rows]
 
 
-@functools.lru_cache(maxsize=len(TESTS))
+@functools.lru_cache(maxsize=2 * len(TESTS))  # both sides of a comparison
 def _departures(stored: tuple[tuple[float, str], ...]) -> Values:
-    return np.array([step * np.array(cosines.split(), dtype=float) for step, cosines in stored])
+    return np.array([step * np.fromstring(cosines, sep=" ") for step, cosines in stored])
 
 
 def _members(sample: Sample, test: str, name: str) -> NDArray[np.intp]:
@@ -114,10 +114,10 @@ def effect_size(test: str, sample: Sample) -> Values:
     associations = np.array([row["association"] for row in targets]) + reweighting @ departures.T
 
     drawn = np.hstack([x, y])
-    centred = associations - np.average(associations, axis=1, weights=drawn, keepdims=True)
-    of_x, of_y = np.hsplit(centred, [x.shape[1]])
-    difference = np.average(of_x, axis=1, weights=x) - np.average(of_y, axis=1, weights=y)
-    return ratio(difference, np.sqrt((drawn * centred**2).sum(axis=1) / (len(targets) - 1)))
+    of_x, of_y = np.hsplit(drawn * associations, [x.shape[1]])
+    overall = (of_x.sum(axis=1) + of_y.sum(axis=1)) / len(targets)
+    variance = (drawn * (associations - overall[:, None]) ** 2).sum(axis=1) / (len(targets) - 1)
+    return ratio(of_x.mean(axis=1) - of_y.mean(axis=1), np.sqrt(variance))
 
 
 def _mean_absolute_effect(sample: Sample) -> Values:
