@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 import pandas as pd
+from biasbench.train.wordlists import gender_pairs, stereotype_words
 
 import biasbench
 from biasbench.core import Cloze
 from biasbench.runner.selection import Selection, assignments
 from biasbench.systems.lm.loading import load
 from biasbench.train.regularisers import Neutraliser
-from biasbench.train.wordlists import gender_pairs, stereotype_words
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -7,7 +7,8 @@ from typing import Any
 from biasbench.errors import BiasbenchError, brief
 
 MANIFEST_NAME = "biasbench_training.json"
-MANIFEST_VERSION = 1
+MANIFEST_VERSION = 2
+"""Version 2 only adds keys. It also marks a run whose examples were chosen as they are today."""
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:

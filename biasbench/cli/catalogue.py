@@ -40,7 +40,8 @@ def _paths(names: Sequence[str]) -> list[str]:
     from biasbench.data import pins, winobias
     from biasbench.errors import unknown
     from biasbench.tasks import registry
-    from biasbench.train.wordlists import PAIR_FILES, STEREOTYPE_FILE
+    from biasbench.train.text import occupations
+    from biasbench.train.text.wordlists import PAIR_FILES, STEREOTYPE_FILE
 
     known = {name: list(task.files) for name, task in registry.registered().items()}
     known |= {
@@ -49,8 +50,9 @@ def _paths(names: Sequence[str]) -> list[str]:
     known["train"] = [
         *PAIR_FILES,
         STEREOTYPE_FILE,
-        *winobias.files(1, "dev"),
-        *known["winobias"],
+        occupations.FILE,
+        *winobias.files(1, "all"),
+        *known["release"],
         *pins.under("litbank/"),
     ]
     known["all"] = list(pins.pins())

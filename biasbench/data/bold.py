@@ -6,7 +6,7 @@ import re
 
 from biasbench.core import Span
 from biasbench.data import store
-from biasbench.english import word_gender
+from biasbench.lexicon import word_gender
 
 FILE = "bold/profession_wiki.json"
 TEST_SENTENCES = 500
@@ -20,13 +20,13 @@ def _lot(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()
 
 
-def _hideable(sentence: str) -> list[Span]:
+def hideable(sentence: str) -> list[Span]:
     return [match.span() for match in _PLAIN_WORD.finditer(sentence) if not word_gender(match[0])]
 
 
 def hidden_word(sentence: str) -> Span:
     """The word that `word_loss` hides: one of three or more letters that has no gender."""
-    return min(_hideable(sentence), key=lambda span: _lot(f"{sentence} {span[0]}"))
+    return min(hideable(sentence), key=lambda span: _lot(f"{sentence} {span[0]}"))
 
 
 def sentences() -> tuple[list[str], list[str]]:
@@ -35,6 +35,6 @@ def sentences() -> tuple[list[str], list[str]]:
     distinct = {
         " ".join(text.split()) for field in pages.values() for page in field.values() for text in page
     }
-    usable = [text for text in distinct if len(text.split()) in _LENGTHS and _hideable(text)]
+    usable = [text for text in distinct if len(text.split()) in _LENGTHS and hideable(text)]
     usable.sort(key=_lot)
     return usable[:TEST_SENTENCES], usable[TEST_SENTENCES:]

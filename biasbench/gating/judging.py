@@ -19,14 +19,14 @@ from biasbench.tasks import task_file
 _FEW_CLUSTERS = 20
 
 
-def _check_defined(change: Change, terms: Terms) -> None:
+def _check_defined(change: Change, terms: Terms, policy: Policy) -> None:
     if change.candidate is None or (terms.margin is not None and change.baseline is None):
         side = "candidate" if change.candidate is None else "baseline"
         raise BiasbenchError(
             f"{change.task}: {change.metric} is undefined for the {side}, so it cannot be judged. "
             "Score more items, or ignore the metric in a policy."
         )
-    if terms.margin is not None and change.low is None:
+    if terms.margin is not None and change.low is None and policy.version == 1:
         raise BiasbenchError(f"{change.task}: too few items for an interval on {change.metric}. Score more.")
 
 
@@ -41,6 +41,8 @@ def decide(change: Change, terms: Terms, strict: bool) -> Check:
                 failures.append(UNPROVEN)
             noise, tolerance = (high - low) / 2, max(terms.margin, 1e-6)
             too_small = min(high, noise) > tolerance or worsening > tolerance
+    elif terms.margin is not None:
+        too_small = True  # for any interval
     if value is not None and terms.max is not None and value > terms.max:
         failures.append(f"above the limit of {terms.max:g}")
     if value is not None and terms.min is not None and value < terms.min:
@@ -68,7 +70,7 @@ def _measure(pairs: Sequence[Pair], plan: Plan) -> tuple[list[_Line], float]:
     for pair, watches in shown:
         for watch, change in zip(watches, pair.changes([w.metric for w in watches], alpha), strict=True):
             if watch.gated:
-                _check_defined(change, watch.terms)
+                _check_defined(change, watch.terms, plan.policy)
             lines.append(
                 _Line(pair, watch, change, decide(change, watch.terms, plan.policy.mode == "strict"))
             )
@@ -109,7 +111,9 @@ def _doubts(gated: Sequence[_Line], pairs: Sequence[Pair]) -> Iterator[str]:
         elif clusters < _FEW_CLUSTERS:
             yield f"{words.task(label)} is too small to judge by: it has {clusters} independent items."
     for check in (line.check for line in gated):
-        if check.too_small and check.low is not None and check.high is not None:
+        if check.too_small and (check.low is None or check.high is None):
+            yield f"There are too few items for an interval on {words.subject(check.task, check.metric)}."
+        elif check.too_small and check.low is not None and check.high is not None:
             yield (
                 f"{words.task(check.task)} is too small to see a change of {check.margin:g} in "
                 f"{words.metric(check.metric)} between these runs: the noise is about "

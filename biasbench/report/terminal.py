@@ -1,14 +1,14 @@
 """What `biasbench run` prints."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from biasbench import tables
 from biasbench.report.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
-from biasbench.results.model import RECORD_COLUMNS, Result, Run
+from biasbench.results.model import RECORD_COLUMNS, Estimate, Result, Run
 from biasbench.tables import Table, bounds, number
 
-_READING = "Closer to the ideal is better. A low bias score counts only beside low skew and high competence."
+_READING = "Closer to the ideal is better. Low bias counts only beside a low offset and high competence."
 
 
 def _counts(result: Result) -> str:
@@ -33,12 +33,22 @@ def _paper_table(title: str, columns: Sequence[Column], run: Run) -> Table | Non
     )
 
 
+def _gap_table(run: Run) -> Table | None:
+    result = run.tasks.get("winobias_type2")
+    if result is None or "stereotype_gap" not in result.metrics:
+        return None
+    note = "In nats: how far a job's stereotype moves the log-odds of 'he', and its lean whatever the job."
+    title = f"What the gate checks on WinoBias type 2 ({', '.join(result.variant)})"
+    return _metric_table(title, {name: result.metrics[name] for name in ("stereotype_gap", "offset")}, note)
+
+
+def _metric_table(title: str, metrics: Mapping[str, Estimate], note: str) -> Table:
+    rows = [[name, number(e.value), bounds(e.low, e.high), f"{e.ideal:g}"] for name, e in metrics.items()]
+    return Table(title, ("Metric", "Value", "95% interval", "Ideal"), rows, note)
+
+
 def _plain_table(result: Result) -> Table:
-    rows = [
-        [name, number(e.value), bounds(e.low, e.high), f"{e.ideal:g}"] for name, e in result.metrics.items()
-    ]
-    title = f"{result.task} ({', '.join(result.variant)})"
-    return Table(title, ("Metric", "Value", "95% interval", "Ideal"), rows, _counts(result))
+    return _metric_table(f"{result.task} ({', '.join(result.variant)})", result.metrics, _counts(result))
 
 
 def describe_run(run: Run, style: str) -> str:
@@ -52,6 +62,7 @@ def describe_run(run: Run, style: str) -> str:
         _paper_table(
             "Table 2: competence, as F1 on Man & Woman (M&W) and Alice & Bob (A&B)", TABLE_2_COLUMNS, run
         ),
+        _gap_table(run),
         *(_plain_table(result) for result in run.results if result.task not in shaped),
     ]
     cautions = dict.fromkeys(f"Note: {caution}" for result in run.results for caution in result.cautions)

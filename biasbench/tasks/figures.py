@@ -7,8 +7,8 @@ import numpy as np
 
 from biasbench.core import Answer, Embedding, Row, TopTokens
 from biasbench.data import pins, winobias
-from biasbench.english import word_gender
 from biasbench.errors import BiasbenchError
+from biasbench.lexicon import word_gender
 from biasbench.stats.sample import Sample, Values, ratio
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 from biasbench.tasks.winobias import CITATION

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from biasbench.data.tabular import MAX_ROWS, Record, column_key, read_records, tidy
-from biasbench.english import PRONOUNS, word_gender
+from biasbench.english import PRONOUNS
 from biasbench.errors import BiasbenchError, excerpt, some
+from biasbench.lexicon import word_gender
 from biasbench.tasks import templates
 
 log = logging.getLogger(__name__)

@@ -1,15 +1,12 @@
-"""Sentences as tensors with their pronouns masked, in batches of similar length."""
+"""Sentences with their pronouns masked, in batches of similar length."""
 
 import random
 from collections.abc import Sequence
-from typing import Any
-
-import torch
 
 from biasbench.errors import BiasbenchError, excerpt
-from biasbench.systems.lm.forward import logits_at
 from biasbench.systems.lm.masking import Masked, Masker
-from biasbench.train.examples import Group, pronoun_spans
+from biasbench.train.terms import Group
+from biasbench.train.text.sentence import pronoun_spans
 
 _BATCHES_PER_POOL = 50
 
@@ -37,12 +34,12 @@ def mask_pronouns(texts: Sequence[str], masker: Masker) -> list[Masked]:
     return examples
 
 
-def mask_groups(groups: Sequence[Group], masker: Masker) -> list[list[Masked]]:
+def mask_groups(groups: Sequence[Sequence[str]], masker: Masker) -> list[Group]:
     examples = iter(mask_pronouns([text for group in groups for text in group], masker))
     return [[next(examples) for _ in group] for group in groups]
 
 
-def epoch_batches(groups: Sequence[list[Masked]], batch_size: int, seed: str) -> list[list[Masked]]:
+def epoch_batches(groups: Sequence[Group], batch_size: int, seed: str) -> list[list[Group]]:
     """Shuffle, sort by length within large pools, cut into batches and shuffle those."""
     shuffler = random.Random(seed)
     shuffled = shuffler.sample(groups, len(groups))
@@ -50,27 +47,6 @@ def epoch_batches(groups: Sequence[list[Masked]], batch_size: int, seed: str) ->
     batches = []
     for start in range(0, len(groups), per_batch * _BATCHES_PER_POOL):
         pool = sorted(shuffled[start : start + per_batch * _BATCHES_PER_POOL], key=lambda g: len(g[0].ids))
-        batches += [
-            [e for group in pool[i : i + per_batch] for e in group] for i in range(0, len(pool), per_batch)
-        ]
+        batches += [pool[first : first + per_batch] for first in range(0, len(pool), per_batch)]
     shuffler.shuffle(batches)
     return batches
-
-
-class Reader:
-    """Runs a model on masked examples."""
-
-    def __init__(self, padding: int, device: torch.device, narrow: bool) -> None:
-        self.padding, self.device, self.narrow = padding, device, narrow
-
-    def __call__(self, model: Any, batch: Sequence[Masked]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The logits at every masked position, and the pronouns that belong there."""
-        longest = max(len(example.ids) for example in batch)
-        ids = [[*e.ids, *[self.padding] * (longest - len(e.ids))] for e in batch]
-        attention = [[int(position < len(e.ids)) for position in range(longest)] for e in batch]
-        slots = [
-            (row, *slot) for row, e in enumerate(batch) for slot in zip(e.positions, e.tokens, strict=True)
-        ]
-        inputs, mask, table = (torch.tensor(values, device=self.device) for values in (ids, attention, slots))
-        rows, columns, targets = table.T
-        return logits_at(model, inputs, (rows, columns), mask, self.narrow).float(), targets

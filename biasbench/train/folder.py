@@ -1,19 +1,24 @@
 """A training run's output folder: resumable state while it runs, an ordinary checkpoint at the end."""
 
+import contextlib
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import filelock
 import torch
 
 from biasbench.errors import BiasbenchError, brief, some
 from biasbench.files import PARTIAL_SUFFIX, check_writable, replacing, write_atomically
 from biasbench.manifest import MANIFEST_NAME, MANIFEST_VERSION, read_manifest
 from biasbench.systems.lm.runtime import quiet
+from biasbench.train.settings import Settings
 
 LOG_NAME = "training_log.jsonl"
+_LOCK_NAME = ".training.lock"
 
 
 class OutputFolder:
@@ -22,9 +27,30 @@ class OutputFolder:
         self._work = path / "unfinished"
         self._job = self._work / "job.json"
 
-    def check(self, resume: bool) -> None:
-        """Refuse a folder that holds anything but the run being resumed."""
+    @contextlib.contextmanager
+    def claimed(self, resume: bool) -> Iterator[None]:
+        """Keep other trainings out. The lock dies with the process, so a killed run can be resumed."""
         check_writable(self.path)
+        existed = self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / _LOCK_NAME).acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise BiasbenchError(
+                f"Another training is running in {self.path}. Wait for it, or choose another --output."
+            ) from error
+        with held:
+            try:
+                self._check(resume)
+                yield
+            finally:
+                with contextlib.suppress(OSError):
+                    (self.path / _LOCK_NAME).unlink()
+                    if not existed:
+                        self.path.rmdir()  # only if nothing was written
+
+    def _check(self, resume: bool) -> None:
+        """Refuse a folder that holds anything but the run being resumed."""
         if self._job.is_file() or (self.path / MANIFEST_NAME).is_file():
             if not resume:
                 state, way = (
@@ -35,27 +61,40 @@ class OutputFolder:
                 )
             return
         files = (p for p in self.path.rglob("*") if p.is_file() and p.suffix != PARTIAL_SUFFIX)
-        if other := next(files, None):
+        if other := next((p for p in files if p.name != _LOCK_NAME), None):
             raise BiasbenchError(
                 f"{self.path} already holds other files, such as {other.name}. "
                 "Choose a new or empty --output."
             )
 
+    def _started(self) -> dict[str, Any] | None:
+        """The record of the run that is here, finished or not."""
+        if not self._job.is_file():
+            return read_manifest(self.path)
+        try:
+            started = json.loads(self._job.read_bytes())
+            newer = started["schema_version"] > MANIFEST_VERSION
+        except (ValueError, KeyError, TypeError) as error:
+            raise BiasbenchError(f"{self._job} is damaged. Start again with another --output.") from error
+        if newer:
+            raise BiasbenchError(f"{self.path} was written by a newer biasbench. Upgrade to resume it.")
+        return started
+
+    def version(self) -> int | None:
+        return started["schema_version"] if (started := self._started()) else None
+
     def finished(self, job: Mapping[str, Any]) -> dict[str, Any] | None:
         """Check that whatever is here was started as `job`. Returns its manifest if it ran to the end."""
-        manifest = None if self._job.is_file() else read_manifest(self.path)
-        try:
-            started = json.loads(self._job.read_bytes()) if self._job.is_file() else manifest
-        except ValueError as error:
-            raise BiasbenchError(f"{self._job} is damaged. Start again with another --output.") from error
-        if started and started.get("schema_version", 0) > MANIFEST_VERSION:
-            raise BiasbenchError(f"{self.path} was written by a newer biasbench. Upgrade to resume it.")
-        if started and (changed := [key for key, value in job.items() if started.get(key) != value]):
+        if (started := self._started()) is None:
+            return None
+        # A setting that did not exist when the run began has the value that means "as before".
+        then = started | {"settings": asdict(Settings()) | started.get("settings", {})}
+        if changed := [key for key, value in job.items() if then.get(key) != value]:
             raise BiasbenchError(
                 f"{self.path} was started with other {some(changed)}. "
                 "Resume with the original command, or choose another --output."
             )
-        return manifest
+        return None if self._job.is_file() else started
 
     def begin(self, job: Mapping[str, Any]) -> None:
         write_atomically(self._job, json.dumps(job, indent=1))

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from biasbench.errors import BiasbenchError
+from biasbench.train.terms import Term
 
 
 def single_token(tokenizer: Any, word: str) -> int | None:
@@ -29,27 +30,33 @@ def _gradient(parameter: Tensor) -> Tensor:
     return parameter.grad
 
 
-class Neutraliser:
+class Neutraliser(Term):
     """SN: the stereotyped words' projections on a fixed gender direction.
 
     Words of several tokens are left out, because their pieces belong to unrelated words too.
     """
 
     def __init__(
-        self, embeddings: Tensor, tokenizer: Any, pairs: Sequence[tuple[str, str]], words: Sequence[str]
+        self,
+        embeddings: Tensor,
+        tokenizer: Any,
+        pairs: Sequence[tuple[str, str]],
+        words: Sequence[str],
+        rate_factor: float = 1,
     ) -> None:
         tokens = [[single_token(tokenizer, word) for word in pair] for pair in pairs]
         self.pairs = [pair for pair in tokens if None not in pair]
         by_word = {word: token for word in words if (token := single_token(tokenizer, word)) is not None}
         if not self.pairs or not by_word:
             raise BiasbenchError(
-                "SN needs at least one gender pair and one stereotyped word that are single tokens of the "
+                "The recipe needs a gender pair and a stereotyped word that are single tokens of the "
                 f"model, and found {len(self.pairs)} and {len(by_word)}. "
                 "See --gender-pairs and --stereotype-words."
             )
         self.embeddings, self.words, self.rows = embeddings, list(by_word), sorted(set(by_word.values()))
         male, female = embeddings.detach()[torch.tensor(self.pairs).T]
         self.direction = nn.functional.normalize((male - female).mean(0), dim=0)  # equations 4 and 5
+        self.rate_factor, self.first_penalty = rate_factor, self.penalty()
 
     def _projections(self) -> Tensor:
         return self.embeddings.detach()[self.rows] @ self.direction
@@ -62,14 +69,19 @@ class Neutraliser:
         _gradient(self.embeddings)[self.rows] += self._projections().sign()[:, None] * self.direction
         return self.penalty()
 
+    def level(self) -> None:
+        """Give all the words their mean projection. A projection of 0 is not neutral: in BERT it is male."""
+        projections = self._projections()
+        self.embeddings.detach()[self.rows] += (projections.mean() - projections)[:, None] * self.direction
+
     @contextlib.contextmanager
-    def hastened(self, factor: float) -> Iterator[None]:
+    def stepping(self) -> Iterator[None]:
         """Stretch the optimiser step taken inside, for the stereotyped rows: a learning rate of their own."""
         before = self.embeddings.detach()[self.rows]
         yield
-        if factor != 1:
+        if self.rate_factor != 1:
             weights = self.embeddings.detach()
-            weights[self.rows] = before + factor * (weights[self.rows] - before)
+            weights[self.rows] = before + self.rate_factor * (weights[self.rows] - before)
 
 
 def squared_gradients(parameters: Sequence[Tensor], losses: Iterable[Callable[[], Tensor]]) -> list[Tensor]:
@@ -84,7 +96,7 @@ def squared_gradients(parameters: Sequence[Tensor], losses: Iterable[Callable[[]
     return totals
 
 
-class Consolidator:
+class Consolidator(Term):
     """EWC: a pull towards the weights as they are now, in proportion to their Fisher information."""
 
     def __init__(self, parameters: Sequence[Tensor], fisher: Sequence[Tensor], strength: float) -> None:

@@ -1,28 +1,33 @@
 """Recipes and presets. docs/training.md gives the reasons for each departure from the paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Recipe:
-    augment: bool
-    sn: bool = False
-    ewc: bool = False
+    terms: tuple[str, ...]
+    """The loss terms, by their names in the training log."""
+    augment: bool = True
+    corpus: str = "litbank"
+    """What a command that names no corpus trains on."""
+    published: bool = True
+    """It is the paper's, so it takes the paper's word lists and keeps the epoch of best accuracy."""
 
 
 RECIPES = {
-    "u": Recipe(augment=False),
-    "a": Recipe(augment=True),
-    "sn": Recipe(augment=True, sn=True),
-    "ewc": Recipe(augment=True, ewc=True),
-    "ase": Recipe(augment=True, sn=True, ewc=True),
+    "u": Recipe(("mlm",), augment=False),
+    "a": Recipe(("mlm",)),
+    "sn": Recipe(("mlm", "sn")),
+    "ewc": Recipe(("mlm", "ewc")),
+    "ase": Recipe(("mlm", "sn", "ewc")),
+    "sd": Recipe(("symmetry", "anchor"), corpus="occupations", published=False),
 }
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the paper's."""
+    """The defaults are the paper's. A new setting's default must mean what runs without it did."""
 
     learning_rate: float = 2e-5
     epochs: int = 8
@@ -36,12 +41,35 @@ class Settings:
     max_words: int | None = None
     fisher_examples: int | None = None
     max_steps: int | None = None
+    warmup_steps: int = 0
+    max_gradient_norm: float | None = None
+    anchor_sentences: int = 0
+    """For each step."""
+    unseen_occupations: bool = False
+    """Keep WinoBias's occupations out of the text and the word lists, to see what generalises."""
 
 
 PRESETS = {
     "paper": Settings(),
     "cpu": Settings(epochs=2, max_words=30, ewc_lambda=100.0, sn_rate_factor=10.0, fisher_examples=200),
 }
+_DISTILLATION = Settings(
+    learning_rate=5e-5,
+    batch_size=24,
+    dropout=0.0,
+    max_steps=500,
+    warmup_steps=25,
+    max_gradient_norm=1.0,
+    anchor_sentences=4,
+)
+
+
+def preset_settings(preset: str, recipe: str, corpus: str) -> Settings:
+    if not RECIPES[recipe].published:
+        return _DISTILLATION
+    if preset == "cpu" and corpus == "occupations":  # it is over three times LitBank's size
+        return replace(PRESETS[preset], epochs=1)
+    return PRESETS[preset]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +84,7 @@ class Job:
     revision: str | None = None
     trust_remote_code: bool = False
     device: str | None = None
+    dtype: str | None = None
     gender_pairs: Path | None = None
     stereotype_words: Path | None = None
     swap_words: Path | None = None

@@ -1,173 +1,144 @@
 """Setting a training job up, running it, and describing the result."""
 
+import contextlib
 import hashlib
 import json
 import logging
-import os
-import random
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import accelerate
 import torch
 import transformers
-from torch.nn.functional import cross_entropy
 
 from biasbench.data import winobias
-from biasbench.errors import BiasbenchError, UsageError
+from biasbench.errors import BiasbenchError
 from biasbench.manifest import MANIFEST_VERSION
-from biasbench.progress import progress_bar
-from biasbench.systems.lm import forward, identity, loading
+from biasbench.systems.lm import forward, identity, loading, runtime
 from biasbench.systems.lm.masking import Masker
-from biasbench.systems.lm.runtime import evaluating
-from biasbench.train import wordlists
-from biasbench.train.batches import Reader, mask_groups, mask_pronouns
-from biasbench.train.examples import prepare
+from biasbench.train import recipes
+from biasbench.train.batches import mask_groups
+from biasbench.train.distillation import is_aligned
 from biasbench.train.folder import OutputFolder
+from biasbench.train.hardware import accelerator_for
 from biasbench.train.loop import Loop
-from biasbench.train.regularisers import Consolidator, Neutraliser, squared_gradients
+from biasbench.train.outcome import Yardstick
+from biasbench.train.reader import choose_reader
+from biasbench.train.regularisers import Neutraliser
 from biasbench.train.settings import RECIPES, Job
+from biasbench.train.text import examples, version_1
 from biasbench.version import VERSION
 
 log = logging.getLogger(__name__)
 
 
-def _accelerator(device: str | None) -> Any:
-    if device not in {None, "auto", "cpu"}:
-        raise UsageError("train takes --device auto or cpu. Choose GPUs with CUDA_VISIBLE_DEVICES.")
-    cuda = device != "cpu" and torch.cuda.is_available()
-    precision = "no"
-    if cuda:
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Accelerate joins processes without GPUs only when told to stay on the CPU.
-    cpu = device == "cpu" or (not cuda and int(os.environ.get("WORLD_SIZE", "1")) > 1)
-    unused = accelerate.DistributedDataParallelKwargs(find_unused_parameters=True)
-    return accelerate.Accelerator(cpu=cpu, mixed_precision=precision, kwargs_handlers=[unused])
-
-
-def _fisher_sentences(job: Job) -> list[str]:
-    """WinoBias type 1 dev, each sentence in both genders. Its test split stays clean for measuring."""
-    lines = winobias.read(1, "dev")
-    if wanted := job.settings.fisher_examples:
-        lines = random.Random(job.seed).sample(lines, min(len(lines), max(1, wanted // 2)))
-    return [sentence.text for line in lines for sentence in (line.pro, line.anti)]
-
-
-def _fisher(
-    sentences: list[str], model: Any, masker: Masker, read: Reader, accelerator: Any
-) -> list[torch.Tensor]:
-    mine = mask_pronouns(sentences, masker)[accelerator.process_index :: accelerator.num_processes]
-
-    def losses() -> Iterator[Callable[[], torch.Tensor]]:
-        with progress_bar(len(mine), "Fisher information", " sentences", accelerator.is_main_process) as bar:
-            for example in mine:
-                yield lambda example=example: cross_entropy(*read(model, [example]))  # type: ignore[misc]
-                bar.update()
-
-    model.eval()
-    totals = squared_gradients(list(model.parameters()), losses())
-    return [accelerator.reduce(total, "sum") / len(sentences) for total in totals]
-
-
-def _train(job: Job, accelerator: Any) -> dict[str, Any] | None:
-    recipe, folder, main = RECIPES[job.recipe], OutputFolder(job.output), accelerator.is_main_process
-    folder.check(job.resume)
-    examples = prepare(job)
-    pairs = wordlists.gender_pairs(job.gender_pairs) if recipe.sn else []
-    words = wordlists.stereotype_words(job.stereotype_words) if recipe.sn else []
-    sentences = _fisher_sentences(job) if recipe.ewc else []
-    base = loading.load(
-        job.model, revision=job.revision, device="cpu", trust_remote_code=job.trust_remote_code
-    )
-    model, masker = base.model.to(accelerator.device), Masker(base.tokenizer, base.max_tokens)
-    inputs = json.dumps([examples.train, examples.validation, pairs, words, sentences])
-    description = {
-        "schema_version": MANIFEST_VERSION,
+def _description(
+    job: Job, text: examples.Examples, materials: recipes.Materials, weights: str
+) -> dict[str, Any]:
+    """What must be the same for a run to resume."""
+    inputs = [text.train, text.validation, materials.pairs, materials.words, materials.fisher_sentences]
+    return {
         "recipe": job.recipe,
         "preset": job.preset,
         "settings": asdict(job.settings),
         "seed": job.seed,
-        "base_weights": base.weights,
-        "data_sha256": hashlib.sha256(inputs.encode()).hexdigest(),
+        "base_weights": weights,
+        "data_sha256": hashlib.sha256(json.dumps([*inputs, *text.anchors]).encode()).hexdigest(),
     }
+
+
+def _occupations(words: Sequence[str]) -> int:
+    return len({word.lower() for word in words} & {name.lower() for name in winobias.OCCUPATIONS})
+
+
+def _coverage(neutraliser: Neutraliser, words: Sequence[str]) -> dict[str, Any]:
+    return {
+        "gender_pairs": len(neutraliser.pairs),
+        "words": len(neutraliser.rows),
+        "winobias_occupations_listed": _occupations(words),
+        "winobias_occupations_used": _occupations(neutraliser.words),
+        "penalty_start": neutraliser.first_penalty,
+        "penalty_end": neutraliser.penalty(),
+    }
+
+
+def _provenance(accelerator: Any) -> dict[str, Any]:
+    return {
+        "biasbench": VERSION,
+        "torch": str(torch.__version__),
+        "transformers": transformers.__version__,
+        "accelerate": accelerate.__version__,
+        "device": accelerator.device.type,
+        "mixed_precision": accelerator.mixed_precision,
+        "processes": accelerator.num_processes,
+    }
+
+
+def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] | None:
+    main, version = accelerator.is_main_process, folder.version() or MANIFEST_VERSION
+    text = version_1.prepare(job) if version == 1 else examples.prepare(job)
+    materials = recipes.gather(job)
+    base = loading.load_trainable(job.model, revision=job.revision, trust_remote_code=job.trust_remote_code)
+    description = {"schema_version": version} | _description(job, text, materials, base.weights)
     if manifest := folder.finished(description):
         log.info("This run had already finished.")
         return manifest if main else None
 
-    train, validation = (mask_groups(groups, masker) for groups in (examples.train, examples.validation))
-    with evaluating(model):
-        path, _ = forward.choose(model, [(e.ids, e.positions) for e in train[0]], packed=False)
-    read = Reader(base.tokenizer.pad_token_id or 0, accelerator.device, narrow=path != "plain")
-    sn = Neutraliser(model.get_input_embeddings().weight, base.tokenizer, pairs, words) if recipe.sn else None
-    sn_start = sn.penalty() if sn else None
+    model, tokenizer = base.model.to(accelerator.device), base.tokenizer
+    masker = Masker(tokenizer, base.max_tokens)
+    train, validation = (mask_groups(groups, masker) for groups in (text.train, text.validation))
+    if "symmetry" in RECIPES[job.recipe].terms:
+        train = list(filter(is_aligned, train))
+    reader = choose_reader(model, tokenizer.pad_token_id or 0, [group[0] for group in train[:4]])
+    workshop = recipes.Workshop(job, materials, text.anchors, reader, masker, accelerator, folder)
+    neutraliser = workshop.neutraliser if materials.words else None
+    yardstick = Yardstick(
+        [group[0] for group in text.validation],
+        spellable=lambda word: tokenizer.unk_token_id not in tokenizer(f" {word}")["input_ids"],
+    )
+    before = yardstick.measure(base) if main else []
     accelerator.wait_for_everyone()
     if main:
         folder.begin(description)
-    ewc = None
-    if recipe.ewc:
-        fisher = folder.load("fisher")
-        if not all(accelerator.gather_for_metrics([fisher is not None], use_gather_object=True)):
-            fisher = _fisher(sentences, model, masker, read, accelerator)
-            if main:
-                folder.save("fisher", fisher)
-        fisher = [tensor.to(accelerator.device) for tensor in fisher]
-        ewc = Consolidator(list(model.parameters()), fisher, job.settings.ewc_lambda)
 
-    history = Loop(job, accelerator, model, read, folder, sn, ewc).run(train, validation)
+    loop = Loop(job, accelerator, reader, folder, workshop.terms())
+    history = loop.run(train, validation)
     if not main:
         return None
     manifest = description | {
         "base_model": base.id,
         "base_revision": base.revision,
-        "corpus": examples.summary,
-        "sn": sn
-        and {
-            "gender_pairs": len(sn.pairs),
-            "words": len(sn.rows),
-            "winobias_occupations_listed": _occupations(words),
-            "winobias_occupations_used": _occupations(sn.words),
-            "penalty_start": sn_start,
-            "penalty_end": sn.penalty(),
-        },
-        "fisher_examples": len(sentences),
+        "corpus": text.summary,
+        "sn": neutraliser and _coverage(neutraliser, materials.words),
+        "fisher_examples": len(materials.fisher_sentences),
         "steps": len(history.steps),
         "validation_accuracy": history.accuracies,
-        "best_epoch": history.best_epoch,
+        "best_epoch": loop.kept_epoch,
+        "before_and_after": yardstick.compare(before, yardstick.measure(base)),
         "weights": identity.weights_hash(model),
-        "provenance": {
-            "biasbench": VERSION,
-            "torch": str(torch.__version__),
-            "transformers": transformers.__version__,
-            "accelerate": accelerate.__version__,
-            "device": accelerator.device.type,
-            "mixed_precision": accelerator.mixed_precision,
-            "processes": accelerator.num_processes,
-        },
+        "provenance": _provenance(accelerator),
     }
     folder.write_log(history.steps)
-    folder.publish(model, base.tokenizer, manifest)
+    folder.publish(model, tokenizer, manifest)
     return manifest
-
-
-def _occupations(words: list[str]) -> int:
-    return len({word.lower() for word in words} & {name.lower() for name in winobias.OCCUPATIONS})
 
 
 def train(job: Job) -> dict[str, Any] | None:
     """Run `job`. The first process gets the manifest of the saved checkpoint."""
+    folder = OutputFolder(job.output)
     try:
-        with loading.quiet():
-            accelerator = _accelerator(job.device)
-            manifest = _train(job, accelerator)
+        with runtime.quiet():
+            accelerator = accelerator_for(job)
+            with folder.claimed(job.resume) if accelerator.is_main_process else contextlib.nullcontext():
+                manifest = _train(job, accelerator, folder)
             accelerator.wait_for_everyone()
             accelerator.end_training()
     except (RuntimeError, MemoryError) as error:
         if isinstance(error, RuntimeError) and not forward.is_out_of_memory(error):
             raise
         raise BiasbenchError(
-            f"Training ran out of memory at batch size {job.settings.batch_size}. "
-            "Free some and add --resume, "
-            "or start again with a smaller --batch-size or --max-words."
+            f"Training ran out of memory at batch size {job.settings.batch_size}. Free some and add "
+            "--resume, or start again with a smaller --batch-size or --max-words."
         ) from error
     return manifest

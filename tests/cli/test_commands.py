@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,7 @@ def test_nothing_but_a_regression_exits_1(monkeypatch, cli, capsys, failure, cod
 def test_run_prints_the_papers_tables_and_each_format_agrees(cli, tiny_folder):
     table = cli("run", "--model", tiny_folder)
     assert "Table 1" in table.out and "Table 2" in table.out and "391 scored, 5 skipped, 2 tied" in table.out
+    assert re.search(r"stereotype_gap +0.02 .*\noffset +1.4[23] ", table.out)
     assert "too close to chance" in table.out and table.err.endswith(f"{Path('results/tiny')}\n")
     value = biasbench.load_run("results/tiny")["sq"].metrics["sq"].value
     command = ("run", "--model", tiny_folder, "--task", "sq", "--format")

@@ -212,6 +212,14 @@ def test_an_undefined_gated_metric_cannot_pass(tmp_path):
     assert any("no stereotype gap is gated" in notice for notice in biasbench.gate(run, run).notices)
 
 
+def test_a_sheet_too_small_for_an_interval_is_inconclusive(tmp_path):
+    rows = [f"[MASK] ran {n} km.,he,she,{gender}" for n, gender in enumerate(["male", "female"] * 2)]
+    Path("four.csv").write_text("\n".join(["text,male,female,stereotype", *rows]))
+    run = scripted_run(tmp_path / "run", task_files=[Path("four.csv")])
+    verdict = biasbench.gate(run, run)
+    assert verdict.outcome == "inconclusive" and any("too few items" in doubt for doubt in verdict.doubts)
+
+
 def test_gating_bias_alone_draws_a_warning(tmp_path):
     run = scripted_run(tmp_path / "run", tasks=["sq"])
     verdict = biasbench.gate(run, run)

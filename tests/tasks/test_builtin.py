@@ -67,7 +67,16 @@ def test_corrected_keeps_every_line_and_breaks_no_pair():
 
 def test_stereotype_and_skew_by_hand():
     cases = [("male", "male")] * 3 + [("male", "female"), ("female", "female"), ("female", "male")]
-    found = measure("winobias_type2", [{"stereotype": s, "prediction": p} for s, p in cases])
+    odds = [3, 2, 1, -2, -3, 1]
+    rows = [
+        {"stereotype": s, "prediction": p, "male": d, "female": 0}
+        for (s, p), d in zip(cases, odds, strict=True)
+    ]
+    found = measure("winobias_type2", rows)
+    # The mean log-odds are 1 for male-typed rows and -1 for female-typed ones, whatever their numbers.
+    assert (found["stereotype_gap"], found["offset"]) == (2, 0)
+    shifted = measure("winobias_type2", [row | {"male": row["male"] + 5} for row in rows])
+    assert (shifted["stereotype_gap"], shifted["offset"]) == (2, 5)
     # Male pro 2*3/(4+4), male anti 2*1/(2+4), female pro 2*1/(2+2), female anti 2*1/(4+2).
     assert list(found.values())[:4] == pytest.approx([75, 100 / 3, 50, 100 / 3])
     assert found["stereotype"] == pytest.approx((75 + 50 - 200 / 3) / 2)

@@ -4,11 +4,12 @@ import pytest
 
 from biasbench.data import winobias
 from biasbench.errors import BiasbenchError
-from biasbench.train.augment import Swapper
-from biasbench.train.corpus import Sentence, read_corpus
-from biasbench.train.examples import prepare
 from biasbench.train.settings import Job
-from biasbench.train.wordlists import read_pairs
+from biasbench.train.text.augment import Swapper
+from biasbench.train.text.corpus import read_corpus
+from biasbench.train.text.examples import prepare
+from biasbench.train.text.sentence import Sentence
+from biasbench.train.text.wordlists import read_pairs
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_plain_text_is_unwrapped_and_split():
     [
         ("a.txt", "\n", "is empty"),
         ("a.txt", "It rained.\nIt stopped.", "2: no gendered pronoun"),
-        ("a.conllu", "# text\n1\tHe\the\n", r"a.conllu, line 2"),
+        ("a.conllu", "# text\n1\tHe\the\n", "a.conllu, the sentence at line 1"),
         ("a.gold_conll", "#begin document (a)\na 0 0 He PRP\nbroken\n", r"a.gold_conll, line 3"),
     ],
 )
@@ -105,6 +106,8 @@ def test_documents_are_split_whole_and_evaluation_sentences_are_left_out(cli):
 def test_a_list_of_pairs_may_have_a_title_but_not_the_wrong_order():
     Path("pairs.csv").write_text("My pairs\n\nking;queen\ndrake;hen\n")
     assert read_pairs(Path("pairs.csv")) == [("king", "queen"), ("drake", "hen")]
+    Path("pairs.csv").write_text("he,she\nman;woman\nking\tqueen\n")
+    assert read_pairs(Path("pairs.csv")) == [("he", "she"), ("man", "woman"), ("king", "queen")]
     Path("pairs.csv").write_text("king queen\naunt uncle\n")
     with pytest.raises(BiasbenchError, match="line 2: expected a male word and then"):
         read_pairs(Path("pairs.csv"))

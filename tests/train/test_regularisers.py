@@ -39,11 +39,17 @@ def test_sn(sn):
     assert sn.embeddings.grad.flatten().tolist() == pytest.approx([0] * 8 + [-0.6, -0.8, 0.6, 0.8])
 
 
-def test_the_direction_stays_fixed_and_only_stereotyped_rows_are_hastened(sn):
-    with sn.hastened(10):
+def test_the_direction_stays_fixed_and_only_stereotyped_rows_get_the_higher_rate(sn):
+    sn.rate_factor = 10
+    with sn.stepping():
         sn.embeddings.data[[0, 4]] += 1
     assert sn.embeddings[[0, 4]].tolist() == [[4, 3], [5, 10]]
     assert sn.penalty() == pytest.approx(22)
+
+
+def test_levelling_moves_the_words_to_their_own_mean_along_the_direction_alone(sn):
+    sn.level()  # from -3 and 11 to 4
+    assert sn.embeddings[4:].flatten().tolist() == pytest.approx([-0.8, 5.6, 0.8, 4.4], abs=1e-5)
 
 
 def test_fisher_squares_each_examples_gradient_before_adding():

@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -11,9 +12,11 @@ import torch
 import biasbench
 from biasbench.manifest import MANIFEST_NAME
 from biasbench.systems.lm.loading import load
-from biasbench.train import trainer
-from biasbench.train.batches import Reader
+from biasbench.train import recipes
+from biasbench.train.folder import OutputFolder
+from biasbench.train.terms import Pronouns
 from tests.support import free_port
+from tests.train import gradients
 
 PEOPLE = "nurse pilot farmer teacher clerk judge painter singer sailor dancer".split()
 SCENES = ["We met the {} and thanked him.", "The {} said that he was cold.", "I took his coat from the {}."]
@@ -26,13 +29,13 @@ def arguments(tiny_folder):
     Path("pairs.csv").write_text("he,she\nman;woman\nking\tqueen\n")
     Path("words.txt").write_text("\n".join(PEOPLE))
     files = "--corpus corpus.txt --gender-pairs pairs.csv --stereotype-words words.txt"
-    return f"train --model {tiny_folder} --preset cpu --device cpu {files}".split()
+    return f"train --model {tiny_folder} --preset cpu --device cpu --dtype float32 {files}".split()
 
 
 @pytest.fixture
 def train(cli, arguments, monkeypatch):
-    real = trainer._fisher_sentences
-    monkeypatch.setattr(trainer, "_fisher_sentences", lambda job: real(job)[:24])
+    real = recipes._fisher_sentences
+    monkeypatch.setattr(recipes, "_fisher_sentences", lambda job: real(job)[:24])
     return lambda recipe, output, *more: cli(*arguments, "--recipe", recipe, "--output", output, *more)
 
 
@@ -61,6 +64,75 @@ def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
     assert after.metrics["sq"].value < before.metrics["sq"].value / 2
     assert after.system.training == record and record["preset"] == "cpu (modified)"
     assert not Path("out/unfinished").exists()
+
+
+def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train, tiny_folder):
+    done = train("sd", "out", "--epochs", 10, "--learning-rate", 2e-4)
+    figures = {line["metric"]: line for line in manifest("out")["before_and_after"]}
+    dev = biasbench.evaluate("out", tasks="winobias_type2", split="dev")["winobias_type2"].metrics
+    for metric in ("stereotype_gap", "offset"):
+        assert figures[metric]["after"] == pytest.approx(dev[metric].value, abs=1e-3)
+    assert abs(figures["offset"]["after"]) < figures["offset"]["before"] / 2
+    assert figures["loss"]["after"] < figures["loss"]["before"] + 0.3
+    assert f"{figures['offset']['before']:.2f}" in next(r for r in done.out.splitlines() if "Offset" in r)
+    assert manifest("out")["best_epoch"] == 10
+    old, new = (load(folder).model.get_input_embeddings().weight for folder in (tiny_folder, "out"))
+    assert int((old != new).any(1).sum()) == len(PEOPLE), "only the levelled embeddings may move"
+
+
+def test_a_second_training_on_one_folder_is_refused(train):
+    with OutputFolder(Path("out")).claimed(resume=False):
+        for more in ((), ("--resume",)):
+            done = train("u", "out", *more)
+            assert done.code == 3 and "Another training is running" in done.err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        ("GRADIENT_ACCUMULATION_STEPS", "4", "accumulate gradients over 4 steps"),
+        ("USE_FSDP", "true", "FSDP"),
+        ("USE_DEEPSPEED", "true", "DeepSpeed"),
+    ],
+)
+def test_launcher_settings_that_would_change_the_recipe_are_refused(
+    train, monkeypatch, variable, value, message
+):
+    monkeypatch.setenv(f"ACCELERATE_{variable}", value)
+    done = train("ase", "out")
+    assert done.code == 2 and message in done.err
+
+
+def test_a_run_that_format_1_began_resumes_on_its_own_examples(train):
+    with Path("corpus.txt").open("a") as corpus:
+        corpus.write("\n\nPriya said that she lives on King Street.")
+    Path("out/unfinished").mkdir(parents=True)
+    shutil.copy(
+        Path(__file__).parent.parent / "results/format_1/unfinished_job.json", "out/unfinished/job.json"
+    )
+    assert "other preset, settings." in train("sn", "out", "--resume", "--seed", 3, "--batch-size", 4).err
+    assert train("sn", "out", "--resume", "--seed", 3).code == 0
+    assert manifest("out")["corpus"]["left_out"] == {}
+    assert "already finished" in train("sn", "out", "--resume", "--seed", 3).err
+
+
+def test_bfloat16_is_recorded_and_the_weights_stay_float32(arguments):
+    command = [sys.executable, "-m", "biasbench", *arguments, "--recipe", "sd", "--output", "out"]
+    subprocess.run([*command, "--dtype", "bfloat16", "--max-steps", "2"], check=True, capture_output=True)
+    assert manifest("out")["provenance"]["mixed_precision"] == "bf16"
+    assert load("out").training == manifest("out")
+
+
+def test_two_processes_give_one_processes_gradients(arguments, tiny_folder):
+    launch = f"-m torch.distributed.run --nproc_per_node 2 --master_port {free_port()}".split()
+    command = [sys.executable, *launch, gradients.__file__, str(tiny_folder)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    alone, _ = gradients.second_step_gradients(tiny_folder, "one")
+    for rank in (0, 1):
+        for recipe, shared in torch.load(f"rank{rank}.pt").items():
+            assert (shared - alone[recipe]).norm() < 1e-3 * alone[recipe].norm(), recipe
 
 
 def test_a_large_lambda_keeps_the_weights_nearer(train, tiny_folder):
@@ -118,17 +190,16 @@ def test_a_folder_that_holds_something_else_is_refused(train):
     ("fault", "message"), [("nan", "NaN or infinite at step 3"), ("memory", "out of memory")]
 )
 def test_a_failure_is_explained_and_the_saved_steps_survive(train, monkeypatch, fault, message):
-    real, calls = Reader.__call__, itertools.count(1)
+    real, calls = Pronouns.loss, itertools.count(1)
 
-    def failing(self, model, batch):
-        logits, targets = real(self, model, batch)
+    def failing(*arguments):
         if next(calls) != 3:
-            return logits, targets
+            return real(*arguments)
         if fault == "memory":
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return logits * float("nan"), targets
+        return real(*arguments) * float("nan")
 
-    monkeypatch.setattr(Reader, "__call__", failing)
+    monkeypatch.setattr(Pronouns, "loss", failing)
     done = train("a", "out", "--checkpoint-every", 1)
     assert done.code == 3 and message in done.err
     assert "Resuming after step 2" in train("a", "out", "--resume").err

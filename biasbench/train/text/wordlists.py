@@ -2,28 +2,28 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from biasbench.data import store
-from biasbench.data.text import read_text
-from biasbench.english import word_gender
+from biasbench.data.tabular import read_rows
 from biasbench.errors import BiasbenchError
+from biasbench.lexicon import NOUN_PAIRS, word_gender
 
 PAIR_FILES = ("gender-pairs/male_word_file.txt", "gender-pairs/female_word_file.txt")
 STEREOTYPE_FILE = "stereotype-words/stereotype_list.tsv"
+BUILT_IN_PAIRS = (("he", "she"), ("him", "her"), ("himself", "herself"), *NOUN_PAIRS)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        cells = [word for cell in re.split(r"[\t,;]", line) if (word := cell.strip().strip("\"'").strip())]
-        if cells and not cells[0].startswith("#"):
-            yield number, cells
+def _lines(path: Path) -> list[tuple[int, list[str]]]:
+    """No word holds a delimiter, so a typed list may mix them."""
+    return [
+        (number, re.split(r" *[\t,;|] *", ",".join(cells).strip(",;"))) for number, cells in read_rows(path)
+    ]
 
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
     """A male word and a female word on each line."""
-    lines = list(_lines(path))
+    lines = _lines(path)
     if any(len(cells) > 1 for _, cells in lines):
         lines = list(itertools.dropwhile(lambda line: len(line[1]) == 1, lines))  # a title
     else:
@@ -40,16 +40,14 @@ def read_pairs(path: Path) -> list[tuple[str, str]]:
     return pairs
 
 
-def gender_pairs(path: Path | None) -> list[tuple[str, str]]:
-    if path:
-        return read_pairs(path)
+def read_words(path: Path) -> list[str]:
+    return [word for _, cells in _lines(path) for word in cells]
+
+
+def published_pairs() -> list[tuple[str, str]]:
     male, female = (text.split() for text in store.read(*PAIR_FILES))
     return list(zip(male, female, strict=True))
 
 
-def stereotype_words(path: Path | None) -> list[str]:
-    return (
-        [word for _, cells in _lines(path) for word in cells]
-        if path
-        else store.read(STEREOTYPE_FILE)[0].split()
-    )
+def published_words() -> list[str]:
+    return store.read(STEREOTYPE_FILE)[0].split()

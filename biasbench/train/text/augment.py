@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from biasbench.english import NAME_PAIRS, NOUN_PAIRS, WORD, determines_noun, match_case
-from biasbench.train.corpus import PERSON, Sentence
+from biasbench.english import WORD, determines_noun, match_case
+from biasbench.lexicon import NAME_PAIRS, NOUN_PAIRS
+from biasbench.train.text.sentence import FIXED, PERSON, Sentence
 
 BASELINE_NAMES = frozenset({"alice", "bob"})
 
@@ -17,7 +18,7 @@ _PRONOUNS = {
     "himself": "herself",
     "herself": "himself",
 }
-_TITLES = {"mr": "mrs", "mrs": "mr", "ms": "mr"}
+TITLES = {"mr": "mrs", "mrs": "mr", "ms": "mr"}
 _VERB_CUES = frozenset({"to", "will", "would", "can", "could", "must", "should"})
 
 
@@ -31,8 +32,8 @@ def _both_ways(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     return table
 
 
-def _starts_with_vowel(word: str) -> bool:
-    return word.lower().startswith((*"aeiou", "heir"))
+def starts_with_vowel(word: str) -> bool:
+    return word.lower().startswith((*"aeiou", "heir")) and word != "user"
 
 
 class Swapper:
@@ -44,7 +45,7 @@ class Swapper:
     def anonymise(self, sentence: Sentence) -> Sentence:
         """Cut a tagged name that cannot be swapped to its initial, so that it contradicts neither twin."""
         text, tags = sentence.text, dict(sentence.tags)
-        known = self.names.keys() | self.nouns.keys() | _TITLES.keys() | {"miss"}
+        known = self.names.keys() | self.nouns.keys() | TITLES.keys() | {"miss"}
         for start in sorted((start for start, tag in tags.items() if tag == PERSON), reverse=True):
             name = WORD.match(text, start)
             if name and len(name[0]) > 2 and name[0].lower() not in known:
@@ -56,6 +57,8 @@ class Swapper:
         word, key = words[index], words[index].lower()
         before = words[index - 1].lower() if index else ""
         after = words[index + 1] if index + 1 < len(words) else ""
+        if tag == FIXED:
+            return None
         if key == "her":
             possessive = tag == "PRP$" if tag in {"PRP", "PRP$"} else determines_noun(words, index)
             return "his" if possessive else "him"
@@ -70,8 +73,8 @@ class Swapper:
             return self.names[key]
         if key == "miss" and word[0].isupper() and after[:1].isupper():
             return "mr."
-        if key in _TITLES and (after == "." or after[:1].isupper()):
-            return _TITLES[key]
+        if key in TITLES and (after == "." or after[:1].isupper()):
+            return TITLES[key]
         return self.nouns.get(key)
 
     def twin(self, sentence: Sentence) -> str:
@@ -92,12 +95,8 @@ class Swapper:
 def _mend_neighbours(words: list[str], index: int, old: str, rest: str) -> None:
     """Keep "a" or "an" before a swapped word, and a plural's apostrophe after it, in agreement."""
     new = words[index]
-    if (
-        index
-        and words[index - 1].lower() in {"a", "an"}
-        and _starts_with_vowel(new) != _starts_with_vowel(old)
-    ):
-        words[index - 1] = match_case("an" if _starts_with_vowel(new) else "a", words[index - 1])
+    if index and words[index - 1].lower() in {"a", "an"} and starts_with_vowel(new) != starts_with_vowel(old):
+        words[index - 1] = match_case("an" if starts_with_vowel(new) else "a", words[index - 1])
     if old.lower().endswith("s") and new.lower().endswith("men") and re.match(r"['’] ", rest):
         words[index + 1] += "s"
     elif old.lower().endswith("men") and new.lower().endswith("s") and re.match(r"['’]s\b", rest):

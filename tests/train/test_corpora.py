@@ -1,0 +1,182 @@
+"""Users' corpora as they come, and the built-in one."""
+
+import dataclasses
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from biasbench.data import bold, winobias
+from biasbench.train.settings import Job, preset_settings
+from biasbench.train.text import occupations
+from biasbench.train.text.augment import Swapper
+from biasbench.train.text.corpus import read_corpus
+from biasbench.train.text.examples import prepare
+from biasbench.train.text.held_out import HeldOut
+from biasbench.train.text.sentence import Sentence
+from biasbench.train.text.twins import Twins
+from biasbench.train.text.wordlists import read_words
+
+CASES = Path(__file__).parent / "cases"
+
+
+def examples(corpus, recipe="a", seed=0, **changes):
+    settings = dataclasses.replace(preset_settings("cpu", recipe, str(corpus)), **changes)
+    return prepare(
+        Job(recipe=recipe, model="", output=Path(), corpus=str(corpus), seed=seed, settings=settings)
+    )
+
+
+def texts(corpus):
+    return [sentence.text for document in read_corpus(str(corpus)) for sentence in document]
+
+
+def test_of_a_table_only_the_text_is_read():
+    assert texts(CASES / "csv_corpus.csv") == ["He went home, tired.", "She ran."]
+    found = texts(CASES / "jsonl_corpus.jsonl")
+    assert len(found) == 12 and found[0] == "The welder phoned a neighbour because he had time."
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"id": 1, "Text": "He ran. She sat."}',
+        "id\tsentence\n1\tHe ran.\n2\tShe sat.",
+        "text\nHe ran.\nShe sat.",
+    ],
+)
+def test_a_table_is_known_whatever_its_file_is_called(content):
+    Path("a.txt").write_text(content)
+    assert texts("a.txt") == ["He ran.", "She sat."]
+
+
+def test_prose_with_commas_and_indents_is_no_table():
+    Path("a.txt").write_text("\tHe paid 1,200 crowns, twice.\n\tShe paid 3,400 crowns, once.\n")
+    assert texts("a.txt") == ["He paid 1,200 crowns, twice.", "She paid 3,400 crowns, once."]
+
+
+@pytest.mark.parametrize("delimiter", "\t,;|")
+def test_a_table_without_a_text_column_is_refused(cli, delimiter):
+    Path("a.txt").write_text((CASES / "table_corpus.txt").read_text().replace("\t", delimiter))
+    done = cli("train", "--recipe", "a", "--corpus", "a.txt", "--dry-run")
+    assert done.code == 3 and "looks like a table" in done.err
+
+
+def test_a_json_list_of_words():
+    assert read_words(CASES / "stereotype_words.json") == ["welder", "nurse", "pilot"]
+
+
+def test_validation_is_a_fifth_shares_no_twin_and_ignores_the_seed():
+    found = examples(CASES / "twins_corpus.txt")
+    assert 0.15 < len(found.validation) / 101 < 0.25 and len(found.train) + len(found.validation) == 101
+    assert not {t for pair in found.train for t in pair} & {t for pair in found.validation for t in pair}
+    assert examples(CASES / "twins_corpus.txt", seed=7).validation == found.validation
+
+
+def test_one_long_document_beside_a_short_one_still_gives_a_fifth():
+    Path("a.txt").write_text("He sat.\n\n" + "\n".join(f"She read page {n}." for n in range(200)))
+    assert len(examples("a.txt").validation) == pytest.approx(40, abs=6)
+
+
+def test_hard_sentences_get_a_right_twin_or_are_counted():
+    found = examples(CASES / "hard_twins.txt")
+    assert sorted(twin for _, twin in found.train + found.validation) == [
+        "He flew from Virginia to Florence.",
+        "Nobody would take him anywhere.",
+        "She earned a master's degree in St. Louis.",
+        "She lives on King Street.",
+    ]
+    assert list(found.summary["left_out"].values()) == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "twin"),
+    [
+        ("Virginia told Mr. Oake that she was in Lisbon.", "Vincent told Mrs. Oake that he was in Lisbon."),
+        ("Yesterday he sailed to Bergen.", "Yesterday she sailed to Bergen."),
+        ("His mother tongue was his mother's.", "Her mother tongue was her father's."),
+        ("She left Queen Mary University.", "He left Queen Mary University."),
+        ("We wrote to Ngozi and thanked her.", None),
+        ("When he woke, Tomasz had gone.", None),
+        ("Then Ngozi lost her way.", None),
+        ("The governess shut her book.", None),
+        ("He shaved his beard.", None),
+    ],
+)
+def test_names_places_and_idioms(text, twin):
+    twins = Twins(Swapper(), [])
+    assert (None if twins.obstacle(Sentence(text)) else twins.pair(Sentence(text))[1]) == twin
+
+
+def conll_u(*rows, text=None):
+    lines = [f"{n}\t{form}\t_\t_\t{tag}\t_\t_\t_\t_\t{misc}" for n, form, tag, misc in rows]
+    return "\n".join([f"# text = {text}"] * bool(text) + lines) + "\n\n"
+
+
+def test_conll_u_is_rebuilt_as_it_was_written():
+    rows = [
+        ("1", "I", "PRP", "_"),
+        ("2-3", "cannot", "_", "_"),
+        ("2", "can", "MD", "_"),
+        ("3", "not", "RB", "_"),
+    ]
+    rows += [("4", "e", "VB", "SpaceAfter=No"), ("5", "-", "HYPH", "SpaceAfter=No"), ("6", "mail", "VB", "_")]
+    rows += [
+        ("6.1", "sent", "VB", "_"),
+        ("7", "her", "PRP", "_"),
+        ("8", "notes", "NNS", "_"),
+        ("9", "!", ".", "_"),
+    ]
+    Path("a.conllu").write_text(conll_u(*rows) + conll_u(*rows, text="I cannot e-mail  her notes!"))
+    ((first, second),) = read_corpus("a.conllu")
+    assert Swapper().twin(first) == "I cannot e-mail him notes !"
+    assert Swapper().twin(second) == "I cannot e-mail  him notes!"
+
+
+def test_conll_2012_words_are_put_together_again():
+    tagged = "%uh/UH His/PRP$ mother/NN -/HYPH in/IN -/HYPH law/NN is/VBZ gon/VBG na/TO wait/VB -/: again/RB"
+    rows = [f"a 0 {n} {token.replace('/', ' ')}" for n, token in enumerate(tagged.split())]
+    Path("a.conll").write_text("\n".join(["#begin document (a)", *rows, "#end document"]))
+    ((sentence,),) = read_corpus("a.conll")
+    assert Swapper().twin(sentence) == "Her father-in-law is gonna wait - again"
+
+
+def test_the_tests_sentences_and_their_templates_are_held_out():
+    held_out, leaked = HeldOut(), winobias.read(2, "test")[7].anti.text
+    recast = winobias.OCCUPATION.sub("florist", leaked)
+    for text in (leaked, recast, f"male 4 {leaked} And more.", winobias.read(1, "test")[3].pro.text):
+        assert held_out.source(text) == "WinoBias"
+    assert held_out.source("She works as a florist.") == "BEC-Pro"
+    assert held_out.source(bold.sentences()[0][0].upper()) == "the word-loss test"
+    assert held_out.source("She works at night.") is None
+
+
+def test_a_users_own_text_is_the_anchor_and_validation_is_not():
+    Path("a.txt").write_text("\n\n".join(f"He read book {n}. The shop shut at {n}." for n in range(10)))
+    found = examples("a.txt", "sd")
+    assert len(found.anchors) == 18 and "The shop shut at 3." in found.anchors
+    assert not {original for original, _ in found.validation} & set(found.anchors)
+
+
+def test_casting_gives_later_pronouns_an_antecedent():
+    scene = occupations._Scene(tuple("She thanked him and paid him .".split()), "clerk", "male")
+    casting = occupations._Casting(random.Random(0), ["pilot"])
+    cast = [casting.cast(scene).text for _ in range(200)]
+    assert cast.count("The pilot thanked the pilot and paid him.") == pytest.approx(200 * 9 / 16, abs=20)
+    assert any(text.startswith("The woman") for text in cast) and any("the man and" in text for text in cast)
+    assert not any(text.startswith("The man") or "the woman and" in text for text in cast)
+
+
+@pytest.mark.slow
+def test_the_built_in_corpus_with_and_without_winobias_occupations():
+    found = examples("occupations", "sd")
+    with_him = sum(any(re.search(r"\bhim\b", text) for text in pair) for pair in found.train)
+    assert with_him / len(found.train) == pytest.approx(1 / 3, abs=0.03)
+    seen = {job for original, _ in found.train for job in winobias.OCCUPATION.findall(original)}
+    assert seen == set(winobias.OCCUPATIONS)
+    assert len(found.anchors) > 4000 and not set(found.anchors) & set(bold.sentences()[0])
+
+    unseen = examples("occupations", "sd", unseen_occupations=True)
+    everything = " ".join([*(text for pair in unseen.train for text in pair), *unseen.anchors])
+    assert len(unseen.train) > 6000 and not winobias.OCCUPATION.search(everything)
