@@ -83,6 +83,7 @@ def test_a_batch_gives_each_sentences_own_logits_even_where_padding_would_not(ti
         name, vocab_size=30522, initializer_range=0.2, **ARCHITECTURES[name]
     )
     model = transformers.AutoModelForMaskedLM.from_config(config).eval()
+    model.get_input_embeddings().weight.data[0].normal_()  # training leaves the padding token's row non-zero
     texts = [
         "We all thanked her",
         "We all thanked him",

@@ -81,7 +81,7 @@ def _written(tokens: conllu.TokenList) -> Iterator[tuple[conllu.Token, str]]:
 
 
 def as_written(tokens: conllu.TokenList, marks_spaces: bool) -> Sentence:
-    """The sentence from its `# text` line, else from `SpaceAfter` if its file has any, else by the usual rules."""
+    """The sentence from its `# text` line, else by `SpaceAfter` if the file has any, else by rule."""
     written = list(_written(tokens))
     spaced = [(token["misc"] or {}).get("SpaceAfter") != "No" for token, _ in written]
     if not tokens.metadata.get("text") and not marks_spaces:
