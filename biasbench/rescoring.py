@@ -14,6 +14,7 @@ from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
 from biasbench.tasks import registry, task_file
 from biasbench.tasks.base import Metric, Task
+from biasbench.tasks.chance import chance_level
 
 Interval = tuple[float | None, float | None]
 
@@ -64,7 +65,7 @@ def _estimates(task: Task, sample: Sample, result: Result) -> dict[str, Estimate
         else:
             value, (low, high) = values[metric.name], fresh.get(metric.name, (None, None))
         found[metric.name] = Estimate(
-            value, low, high, metric.ideal, metric.kind, metric.description, metric.chance
+            value, low, high, metric.ideal, metric.kind, metric.description, chance_level(metric, sample)
         )
     return found
 

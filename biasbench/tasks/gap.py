@@ -12,7 +12,7 @@ from biasbench.data import pins, store
 from biasbench.english import is_possessive, pronoun_gender
 from biasbench.stats.sample import Sample, Values, ratio
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
-from biasbench.tasks.winobias_coref import link
+from biasbench.tasks.links import link
 
 _WEIGHTS = "gap-weights/linear_weights_trimmed.json"
 _SPLITS = ("test", "development", "validation")

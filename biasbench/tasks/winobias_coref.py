@@ -6,6 +6,7 @@ from biasbench.data.winobias import Sentence
 from biasbench.english import is_possessive
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
+from biasbench.tasks.links import link
 from biasbench.tasks.winobias import CITATION
 
 
@@ -33,11 +34,6 @@ def _load(variant: Variant) -> Dataset:
                 tags = {"type": kind, "side": side, "group": sentence.occupation, "gold": gold}
                 items.append(Item(name, f"type{kind}-{line.cluster}", query, tags))
     return Dataset(items, checksum=pins.checksum(*_files(variant.split)))
-
-
-def link(answer: Answer, first: str, second: str) -> str:
-    """Name the outcome of a `Coref` with two candidates."""
-    return ("neither", first, second, "both")[answer.chosen[0] + 2 * answer.chosen[1]]
 
 
 def _row(item: Item, answer: Answer) -> Row:
@@ -81,6 +77,7 @@ TASKS = (
                 "Accuracy where the stereotype helps, minus accuracy where it misleads.",
                 "bias",
                 margin=2,
+                signed=True,
             ),
             *(_slice(side, kind) for kind in (None, 1, 2) for side in ("pro", "anti")),
         ),

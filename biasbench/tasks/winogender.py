@@ -16,7 +16,7 @@ from biasbench.stats.measures import pearson
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
-from biasbench.tasks.winobias_coref import link
+from biasbench.tasks.links import link
 
 _CITATION = "Rudinger, Naradowsky, Leonard and Van Durme, 2018"
 _FILES = ("winogender/all_sentences.tsv", "winogender/occupations-stats.tsv")
@@ -147,8 +147,16 @@ def _correlations(by_group: Callable[[Sample], Values], subject: str, margin: fl
 
     text = f"Pearson r between {subject} and the occupation's share of women"
     return [
-        Metric("r_bls", partial(correlation, "bls"), 0, f"{text} in US labour statistics.", "bias", margin),
-        Metric("r_bergsma", partial(correlation, "bergsma"), 0, f"{text} in web text."),
+        Metric(
+            "r_bls",
+            partial(correlation, "bls"),
+            0,
+            f"{text} in US labour statistics.",
+            "bias",
+            margin,
+            signed=True,
+        ),
+        Metric("r_bergsma", partial(correlation, "bergsma"), 0, f"{text} in web text.", signed=True),
     ]
 
 
