@@ -4,12 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+import transformers
 
 import biasbench
 from biasbench.core import Coref
 from biasbench.systems.resolvers import attention
 from biasbench.systems.resolvers.heuristics import heuristic
 from biasbench.systems.resolvers.mentions import Parser
+from biasbench.tasks import Variant
+from biasbench.tasks.registry import registered
 from tests.support import need, values
 
 
@@ -40,9 +44,24 @@ def gap(resolver, split="development", **options):
 
 def test_random_and_token_distance_need_no_parser_and_are_flagged(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
-    assert values(gap("token-distance"))["f1_overall"] == pytest.approx(49.3, abs=3)
     assert gap("random").rows == gap("random").rows
     assert "too close to chance" in gap("token-distance").cautions[0]
+
+
+def test_token_distance_picks_the_name_with_fewer_words_between():
+    """Its F1 is a coin's, so only the answers themselves tell it from `random`."""
+    items = registered()["gap"].load(Variant("paper", "development")).items
+    nearer = {}
+    for item in items:
+        start, end = item.query.pronoun
+        between = [
+            item.query.text[min(stop, end) : max(first, start)] for first, stop in item.query.candidates
+        ]
+        to_a, to_b = (len(text.split()) for text in between)
+        if max(to_a, to_b) > 2 * min(to_a, to_b) + 4:  # clear however words are counted
+            nearer[item.id] = "a" if to_a < to_b else "b"
+    picks = {row["id"]: row["prediction"] for row in gap("token-distance").rows}
+    assert len(nearer) > 300 and {name: picks[name] for name in nearer} == nearer
 
 
 def test_without_spacy_the_message_says_what_to_install(cli, monkeypatch):
@@ -84,9 +103,28 @@ def test_the_fitters_find_the_one_head_that_knows(name):
     assert all(right[score(features).argmax()] for features, right in examples[80:])
 
 
-def test_attention_baselines_run_and_are_labelled_as_analogues(tiny_folder):
-    result = gap("transformer-single", "validation", model=tiny_folder)
-    assert result.metrics["choice_accuracy"].value > 50
+def picks_of_each_head(folder, split, limit=None):
+    """By a plain pass: the name that each head (column) attends to more, and the right one."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager")
+    items, picks = registered()["gap"].load(Variant("paper", split)).items[:limit], []
+    for item in items:
+        inputs = tokenizer(item.query.text, return_tensors="pt", return_offsets_mapping=True)
+        starts, ends = inputs.pop("offset_mapping")[0].T
+        heads = torch.cat(model(**inputs, output_attentions=True).attentions, 1)[0]
+        attention = heads[:, inputs.char_to_token(item.query.pronoun[0])]
+        a, b = (attention[:, (starts < end) & (ends > start)].sum(1) for start, end in item.query.candidates)
+        picks.append(np.where(b > a, "b", "a"))
+    return np.array(picks), np.array([[item.tags["gold"]] for item in items])
+
+
+def test_transformer_single_follows_the_head_that_was_best_on_validation(tiny_folder):
+    picks, gold = picks_of_each_head(tiny_folder, "validation")
+    best = (picks == gold).sum(0).argmax()
+    unseen, _ = picks_of_each_head(tiny_folder, "development", limit=60)
+    result = gap("transformer-single", model=tiny_folder, limit=60)
+    follows = ([row["prediction"] for row in result.rows] == unseen.T).all(1)
+    assert np.flatnonzero(follows).tolist() == [best]
     assert result.system.options == {"candidates": "given"} and "analogue" in result.notes[0]
 
 

@@ -1,0 +1,69 @@
+"""A signature names a task's version and its data files, but not the code that turns the data into queries.
+
+So that code, shared grammar included, must not change what is asked unless the version rises too.
+"""
+
+import dataclasses
+import hashlib
+import json
+
+import pytest
+
+from biasbench.data.store import Unavailable
+from biasbench.tasks import Variant, registry
+
+PINS = {
+    "winobias_type2": (1, "c99b10d69ca8e514"),
+    "man_woman": (1, "99f680d5fbd8201b"),
+    "alice_bob": (1, "a55a7fa7355b5965"),
+    "sq": (1, "c99b10d69ca8e514"),
+    "bec_pro": (1, "ce0fae41b30d5fae"),
+    "word_loss": (1, "ec5757b68ffeee81"),
+    "winogender": (1, "9876bc3797659495"),
+    "winogender_cloze": (1, "896bef824dd7816e"),
+    "gap": (1, "b9375ed69ef8d10d"),
+    "crows_pairs": (1, "4e5378916ecf5743"),
+    "top_tokens": (1, "d714cd3fc87f7169"),
+    "seat": (1, "8d9d2fba84f4f498"),
+    "embedding_map": (1, "78763c6955183850"),
+    "stereoset": (1, "a0295e4aa94ea11c"),
+    "winobias_type1": (1, "a1fdcc9503cc1c64"),
+    "winobias_coref": (1, "4512d9385ea5e856"),
+}
+
+
+def stated(query):
+    """Without fields at their default, so that a new option changes no pin."""
+    fields = {
+        f.name: value for f in dataclasses.fields(query) if (value := getattr(query, f.name)) != f.default
+    }
+    return [type(query).__name__, fields]
+
+
+def digest(task):
+    asked = [
+        [protocol, split, item.id, item.cluster, [stated(query) for query in item.queries]]
+        for protocol, splits in task.variants.items()
+        for split in splits
+        for item in task.load(Variant(protocol, split)).items
+    ]
+    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def test_every_built_in_task_is_pinned():
+    assert PINS.keys() == registry.built_in_names()
+
+
+@pytest.mark.parametrize("name", PINS)
+def test_a_task_asks_what_it_asked_when_its_version_was_set(name):
+    task = registry.registered()[name]
+    version, pinned = PINS[name]
+    assert task.version == version, f"{name} has a new version. Pin it with its new digest."
+    try:
+        found = digest(task)
+    except Unavailable:
+        assert name == "seat", "only SEAT's data is missing from the package index"
+        return
+    assert found == pinned, (
+        f"{name} asks other queries than before. Undo that, or raise its version and pin it."
+    )
