@@ -1,0 +1,106 @@
+name: biasbench gate
+description: Fail the job if a language model is more gender-biased, or less competent, than the last release.
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  baseline:
+    description: The run folder of the last release.
+    required: true
+  model:
+    description: The new checkpoint, as a folder or a hub id. Give this or `candidate`.
+  candidate:
+    description: The run folder of a checkpoint that is already scored.
+  revision:
+    description: A branch, tag or commit of `model` on the hub.
+  policy:
+    description: A policy file, in place of the default policy.
+  arguments:
+    description: More arguments of `biasbench gate`, one on each line, such as `--suite=release`.
+  extras:
+    description: Extras of biasbench to install, with commas between them.
+  output:
+    description: The folder for the verdict's files and the candidate's results.
+    default: biasbench-gate
+  python-version:
+    description: The Python that runs biasbench. The job's own is left as it is.
+    default: "3.12"
+
+outputs:
+  exit-code:
+    description: 0 for a pass, 1 for a regression, 2 for wrong usage, 3 if the gate could not judge.
+    value: ${{ steps.gate.outputs.exit-code }}
+  summary:
+    description: The path of the verdict as Markdown.
+    value: ${{ steps.gate.outputs.summary }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v7
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    # Model weights are left out, because a pull request from a fork can read the repository's caches.
+    - id: cache
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ runner.temp }}/biasbench-cache
+        key: biasbench-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: biasbench-${{ runner.os }}-${{ runner.arch }}-
+
+    - id: install
+      name: Install biasbench with the CPU build of PyTorch
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.extras }}
+        PIP_CACHE_DIR: ${{ runner.temp }}/biasbench-cache/pip
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/biasbench-venv"
+        pip="$RUNNER_TEMP/biasbench-venv/bin/pip"
+        "$pip" install --quiet torch --index-url https://download.pytorch.org/whl/cpu
+        "$pip" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+
+    - id: gate
+      name: Gate
+      shell: bash
+      env:
+        BASELINE: ${{ inputs.baseline }}
+        MODEL: ${{ inputs.model }}
+        CANDIDATE: ${{ inputs.candidate }}
+        REVISION: ${{ inputs.revision }}
+        POLICY: ${{ inputs.policy }}
+        ARGUMENTS: ${{ inputs.arguments }}
+        OUTPUT: ${{ inputs.output }}
+        BIASBENCH_CACHE_DIR: ${{ runner.temp }}/biasbench-cache/biasbench
+      run: |
+        summary="$OUTPUT/summary.md"
+        mkdir -p -- "$OUTPUT"
+        : > "$summary"
+        options=(--baseline "$BASELINE" --summary "$summary" --json "$OUTPUT/verdict.json" --junit "$OUTPUT/junit.xml")
+        if [ -n "$MODEL" ]; then options+=(--model "$MODEL" --output "$OUTPUT/run" --overwrite); fi
+        if [ -n "$CANDIDATE" ]; then options+=(--candidate "$CANDIDATE"); fi
+        if [ -n "$REVISION" ]; then options+=(--revision "$REVISION"); fi
+        if [ -n "$POLICY" ]; then options+=(--policy "$POLICY"); fi
+        while read -r argument; do
+          if [ -n "$argument" ]; then options+=("$argument"); fi
+        done <<< "$ARGUMENTS"
+
+        code=0
+        "$RUNNER_TEMP/biasbench-venv/bin/biasbench" gate "${options[@]}" || code=$?
+        if [ ! -s "$summary" ]; then
+          echo "### The gate could not judge (exit code $code). The job's log says why." > "$summary"
+        fi
+        cat -- "$summary" >> "$GITHUB_STEP_SUMMARY"
+        printf 'exit-code=%s\nsummary=%s\n' "$code" "$summary" >> "$GITHUB_OUTPUT"
+        exit "$code"
+
+    - if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ runner.temp }}/biasbench-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}
