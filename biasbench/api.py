@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from biasbench.gating.comparison import Comparison, compare_runs
+from biasbench.gating.comparison import Comparison
 from biasbench.gating.judging import judge
 from biasbench.gating.policy import DEFAULT_POLICY, read_policy
 from biasbench.gating.refusals import Scope
+from biasbench.gating.seeds import compare_groups
 from biasbench.gating.verdict import Verdict
 from biasbench.rescoring import load_run
 from biasbench.results.model import Run
+from biasbench.results.seeds import load_seeds
 from biasbench.runner import jobs
 from biasbench.runner.building import SystemSpec
 from biasbench.runner.selection import Selection
@@ -82,9 +84,16 @@ def _as_run(run: Run | StrPath) -> Run:
     return run if isinstance(run, Run) else load_run(run)
 
 
-def compare(baseline: Run | StrPath, candidate: Run | StrPath) -> Comparison:
-    """Pair two runs, or run folders, item by item."""
-    return compare_runs(_as_run(baseline), _as_run(candidate))
+def _as_seeds(side: Run | StrPath | Sequence[Run | StrPath]) -> list[Run]:
+    given = [side] if isinstance(side, Run | str | os.PathLike) else side
+    return [run for entry in given for run in ([entry] if isinstance(entry, Run) else load_seeds(entry))]
+
+
+def compare(
+    baseline: Run | StrPath | Sequence[Run | StrPath], candidate: Run | StrPath | Sequence[Run | StrPath]
+) -> Comparison:
+    """Pair two runs, or run folders, item by item. Either side may be a list of one recipe's seeds."""
+    return compare_groups(_as_seeds(baseline), _as_seeds(candidate))
 
 
 def gate(

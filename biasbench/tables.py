@@ -3,52 +3,84 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from tabulate import tabulate
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "†": r"\dag{}"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
-_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+_MARKDOWN_MARKUP = re.compile(
+    r"""
+    [\\`*|~$!]
+    | (?<![^\W_])_ | _(?![^\W_])       # an underscore, unless it is inside a word
+    | \[(?![-+\d.,\ ]+\](?![(:]))      # a bracket, unless it opens an interval
+    | ^[\#+-](?=\ )                    # a heading or a bullet
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
     detail: str = ""
-    """An interval or a change, shown small or in brackets."""
+    """An interval or a description, shown small."""
     bold: bool = False
     order: float | None = None
     """What a sortable page sorts by."""
+    beside: str = ""
+    """A spread or a change. CSV leaves it out, so that the figure stays a number."""
 
     def __str__(self) -> str:
-        return f"{self.text} {self.detail}".strip()
+        return " ".join(filter(None, (self.text, self.beside, self.detail)))
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+    detail: str = ""
+    """Shown small, or in brackets."""
+    meaning: str = ""
+    """The definition, which a page shows on hover."""
+    code: str = ""
+    """The column's name in CSV, where that is not `text`."""
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.detail})" if self.detail else self.text
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    headers: Sequence[str]
+    headers: Sequence[Header | str]
     rows: Sequence[Sequence[Cell | str]]
     note: str = ""
     labels: int = 1
     """How many leading columns are words. The rest are figures."""
     grouped: bool = False
     """Whether the first column names groups of rows, and is shown once for each."""
+    key: str = ""
+    """Names the table in file names, links and LaTeX labels."""
+    number: str = ""
+    """Its number in a paper. LaTeX leaves it out, and counts for itself."""
+    published: Collection[int] = ()
+    """The rows that were published by others, not measured."""
+    signatures: Sequence[str] = ()
+
+    @property
+    def heading(self) -> str:
+        return f"{self.number}: {self.title}" if self.number else self.title
+
+    def columns(self) -> list[Header]:
+        return [header if isinstance(header, Header) else Header(header) for header in self.headers]
 
     def cells(self, repeat_groups: bool = False) -> list[list[Cell]]:
         rows = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
         if self.grouped and not repeat_groups:
-            return [[Cell("") if i and r[0] == rows[i - 1][0] else r[0], *r[1:]] for i, r in enumerate(rows)]
+            groups = [row[0] for row in rows]
+            for previous, row in zip(groups, rows[1:], strict=False):
+                if row[0] == previous:
+                    row[0] = Cell("")
         return rows
 
 
@@ -56,10 +88,21 @@ def number(value: float | None, signed: bool = False, decimals: int = 2) -> str:
     return "n/a" if value is None else f"{value:{'+' if signed else ''}z.{decimals}f}"
 
 
+def figure(value: float | None, low: float | None) -> str:
+    """A small value that has no interval, such as a p-value, keeps two significant digits."""
+    return f"{value:.2g}" if value and low is None and abs(value) < 0.1 else number(value)
+
+
 def bounds(low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return ""
-    decimals = 1 if high - low >= 2 else 2 if high - low >= 0.1 or high == low else 3
+    width = high - low
+    if width >= 2:
+        decimals = 1
+    elif 0 < width < 0.1:
+        decimals = 3
+    else:
+        decimals = 2
     return f"[{number(low, decimals=decimals)}, {number(high, decimals=decimals)}]"
 
 
@@ -69,16 +112,8 @@ def printable(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(
-        r"[\\`*|~$!]|(?<![^\W_])_|_(?![^\W_])|\[(?![-+\d., ]+\](?![(:]))|^[#+-](?= )",
-        r"\\\g<0>",
-        printable(text),
-    )
+    escaped = _MARKDOWN_MARKUP.sub(r"\\\g<0>", printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in printable(text))
 
 
 def _grid(table: Table, headers: Sequence[str], rows: Sequence[Sequence[str]], style: str) -> str:
@@ -88,43 +123,20 @@ def _grid(table: Table, headers: Sequence[str], rows: Sequence[Sequence[str]], s
 
 def as_text(table: Table) -> str:
     rows = [[printable(str(cell)) for cell in row] for row in table.cells()]
-    grid = _grid(table, [printable(header) for header in table.headers], rows, "simple")
-    return "\n".join(filter(None, [printable(table.title), grid, printable(table.note)]))
+    grid = _grid(table, [printable(str(header)) for header in table.headers], rows, "simple")
+    return "\n".join(filter(None, [printable(table.heading), grid, printable(table.note)]))
 
 
 def as_markdown(table: Table) -> str:
     def render(cell: Cell) -> str:
         text = markdown_text(cell.text)
-        return f"{f'**{text}**' if cell.bold else text} {markdown_text(cell.detail)}".strip()
+        figure = f"**{text}**" if cell.bold else text
+        return " ".join(filter(None, (figure, markdown_text(cell.beside), markdown_text(cell.detail))))
 
     rows = [[render(cell) for cell in row] for row in table.cells()]
-    grid = _grid(table, [markdown_text(header) for header in table.headers], rows, "pipe")
-    return "\n\n".join(filter(None, [f"### {markdown_text(table.title)}", grid, markdown_text(table.note)]))
-
-
-def as_latex(table: Table) -> str:
-    """Needs the booktabs and graphicx packages."""
-
-    def render(cell: Cell) -> str:
-        text = rf"\textbf{{{latex_text(cell.text)}}}" if cell.bold else latex_text(cell.text)
-        return text + (rf" {{\scriptsize {latex_text(cell.detail)}}}" if cell.detail else "")
-
-    columns = "l" * table.labels + "r" * (len(table.headers) - table.labels)
-    lines = [
-        r"\begin{table*}",
-        r"\centering",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-    ]
-    lines += [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        " & ".join(map(latex_text, table.headers)) + r" \\",
-    ]
-    for index, row in enumerate(table.cells()):
-        lines += [r"\midrule"] if not index or (table.grouped and row[0].text) else []
-        lines.append(" & ".join(map(render, row)) + r" \\")
-    caption = latex_text(f"{table.title}. {table.note}".strip())
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", rf"\caption{{{caption}}}", r"\end{table*}"])
+    grid = _grid(table, [markdown_text(str(header)) for header in table.headers], rows, "pipe")
+    heading = table.heading and f"### {markdown_text(table.heading)}"
+    return "\n\n".join(filter(None, [heading, grid, markdown_text(table.note)]))
 
 
 def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -1,21 +1,42 @@
 """`biasbench compare`."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import click
 
 from biasbench.cli import shared
-from biasbench.cli.shared import PATH
+
+_BETWEEN = "--vs"
 
 
-@click.command()
-@click.argument("baseline", type=PATH, metavar="BASELINE_DIR")
-@click.argument("candidate", type=PATH, metavar="CANDIDATE_DIR")
+def _sides(folders: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    if unknown := [word for word in folders if word.startswith("-") and word != _BETWEEN]:
+        raise click.NoSuchOption(unknown[0], possibilities=[_BETWEEN, "--format"])
+    if _BETWEEN not in folders and len(folders) == 2:
+        return folders[:1], folders[1:]
+    if folders.count(_BETWEEN) != 1 or _BETWEEN in (folders[0], folders[-1]):
+        raise click.UsageError(f"Give two run folders, or two groups of them with {_BETWEEN} in between.")
+    middle = folders.index(_BETWEEN)
+    return folders[:middle], folders[middle + 1 :]
+
+
+# Click has no option that takes any number of values, which a shell's wildcard needs.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("folders", nargs=-1, metavar=f"BASELINE_DIR... [{_BETWEEN}] CANDIDATE_DIR...")
 @shared.format_option
-def compare(baseline: Path, candidate: Path, style: str) -> None:
-    """Show what changed between two runs, item by item."""
-    from biasbench.gating.comparison import compare_runs
-    from biasbench.gating.comparison_text import describe
-    from biasbench.results.store import load_run
+def compare(folders: Sequence[str], style: str) -> None:
+    """Show what changed between two runs, item by item.
 
-    click.echo(describe(compare_runs(load_run(baseline), load_run(candidate)), style), nl=False)
+    \b
+    To count the variation between training seeds too, give a group on either side:
+      biasbench compare results/old-seed* --vs results/new-seed*
+    A folder that holds only the seeds of one recipe is a group as well.
+    """
+    sides = _sides(folders)
+
+    from biasbench.gating.comparison_text import describe
+    from biasbench.gating.seeds import compare_groups
+    from biasbench.results.seeds import load_seeds
+
+    baseline, candidate = ([run for folder in side for run in load_seeds(folder)] for side in sides)
+    click.echo(describe(compare_groups(baseline, candidate), style), nl=False)

@@ -7,9 +7,21 @@ from biasbench import tables
 from biasbench.gating import columns, words
 from biasbench.gating.columns import HEADERS
 from biasbench.gating.comparison import Comparison
-from biasbench.tables import Table, number
+from biasbench.gating.pairing import Change
+from biasbench.gating.seeds import SeedChange
+from biasbench.tables import Cell, Table, number
 
 _SHOWN = 5
+
+
+def _figures(change: Change) -> list[Cell | str]:
+    cells = columns.figures(change)
+    if isinstance(change, SeedChange):
+        for header, spread in (("Baseline", change.baseline_spread), ("Candidate", change.candidate_spread)):
+            if spread is not None:
+                place = HEADERS.index(header)
+                cells[place] = Cell(str(cells[place]), beside=f"+/- {number(spread)}")
+    return cells
 
 
 def describe(found: Comparison, style: str) -> str:
@@ -17,21 +29,17 @@ def describe(found: Comparison, style: str) -> str:
         return json.dumps(found.to_dict(), indent=2) + "\n"
     if style == "csv":
         return columns.as_csv(found.changes)
-    title = f"{found.candidate} against {found.baseline}"
     note = (
         "Move is the candidate minus the baseline. "
         "Intervals are 95%, paired, and not corrected for the number of metrics."
     )
-    parts = [
-        Table(
-            title,
-            HEADERS,
-            [columns.figures(change) for change in found.changes],
-            note,
-            labels=2,
-            grouped=True,
+    if isinstance(found.changes[0], SeedChange):
+        note += (
+            " A group shows its mean +/- the standard deviation over seeds, and intervals count seeds too."
+            " An item has flipped only if each side's seeds all agree."
         )
-    ]
+    title = f"{found.candidate} against {found.baseline}"
+    parts = [Table(title, HEADERS, [_figures(c) for c in found.changes], note, labels=2, grouped=True)]
     for task, same_task in itertools.groupby(found.moves, key=lambda move: move.task):
         moves = list(same_task)[:_SHOWN]
         rows = [

@@ -1,0 +1,170 @@
+"""Comparing two recipes, each by a group of seeds."""
+
+import itertools
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from biasbench.errors import BiasbenchError
+from biasbench.gating.comparison import Comparison, Flip, Move, compare_runs
+from biasbench.gating.pairing import Change, Pair, pair_runs
+from biasbench.rescoring import metrics_of, rescore_run
+from biasbench.results.model import Result, Run
+from biasbench.results.seeds import group_name, seed_of
+from biasbench.stats import seeds
+from biasbench.stats.sample import Sample
+from biasbench.stats.seeds import SeedMean
+from biasbench.tasks.base import Metric
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedChange(Change):
+    """`baseline` and `candidate` are means over seeds, and the intervals count items and seeds."""
+
+    baseline_spread: float | None = None
+    """The standard deviation over seeds."""
+    candidate_spread: float | None = None
+
+
+@dataclass(frozen=True)
+class _Test:
+    """One task's result from every seed of each side."""
+
+    label: str
+    olds: Sequence[Result]
+    news: Sequence[Result]
+
+
+def _check_group(runs: Sequence[Run]) -> None:
+    for one, other in itertools.combinations(runs, 2):
+        first, second = one.results[0].system, other.results[0].system
+        both = f"{one.path or one.name} and {other.path or other.name}"
+        if first.weights == second.weights:
+            raise BiasbenchError(f"{both} have the same weights, so they are not two seeds. Give each once.")
+        recipes = [
+            seed.recipe if s.training and (seed := seed_of("", s)) else s.kind for s in (first, second)
+        ]
+        if recipes[0] != recipes[1]:
+            raise BiasbenchError(
+                f"{both} are not seeds of one recipe: they differ in kind of model, recipe, base model, "
+                "settings or corpus. Put only one recipe's runs on each side."
+            )
+
+
+def _check_alike(label: str, results: Sequence[Result]) -> None:
+    first = results[0]
+    for other in results[1:]:
+        if other.system.options != first.system.options:
+            raise BiasbenchError(
+                f"{first.name} and {other.name} were scored with different options on {label}, "
+                "so they are not seeds of one system. Run them alike."
+            )
+        if [row["id"] for row in other.rows] != [row["id"] for row in first.rows]:
+            raise BiasbenchError(
+                f"{first.name} and {other.name} scored different items of {label}. Run them alike."
+            )
+
+
+def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_Test], list[str]]:
+    """The tasks that every seed has, and the notices. Each run is paired with the other side's first."""
+    pairings = [pair_runs(old, news[0]) for old in olds] + [pair_runs(olds[0], new) for new in news]
+    notices = [notice for pairing in pairings for notice in pairing.notices]
+    by_label: dict[str, list[Pair]] = {}
+    for pair in (pair for pairing in pairings for pair in pairing.pairs):
+        by_label.setdefault(pair.label, []).append(pair)
+    tests = []
+    for label, pairs in by_label.items():
+        if len(pairs) < len(pairings):
+            notices.append(f"{label} is left out, because not every seed has it.")
+            continue
+        test = _Test(
+            label, [p.baseline for p in pairs[: len(olds)]], [p.candidate for p in pairs[len(olds) :]]
+        )
+        _check_alike(label, test.olds)
+        _check_alike(label, test.news)
+        tests.append(test)
+    return tests, notices
+
+
+def _spread(side: SeedMean) -> float | None:
+    return statistics.stdev(side.values) if len(side.values) > 1 else None
+
+
+def _change(label: str, metric: Metric, old: SeedMean | None, new: SeedMean | None) -> SeedChange:
+    means = (old.mean if old else None, new.mean if new else None)
+    if old is None or new is None:
+        return SeedChange(label, metric.name, *means, metric.ideal, None, None, None)
+    move = seeds.move(old, new)
+    change = move if metric.signed else seeds.worsening(old, new, metric.ideal)
+    return SeedChange(
+        *(label, metric.name, old.mean, new.mean, metric.ideal, change.value, change.low, change.high),
+        move=move.value,
+        move_low=move.low,
+        move_high=move.high,
+        baseline_spread=_spread(old),
+        candidate_spread=_spread(new),
+    )
+
+
+def _changes(test: _Test) -> list[SeedChange]:
+    metrics = metrics_of(test.olds[0])
+    before, after = (
+        seeds.seed_means([metric.compute for metric in metrics], [Sample.of(result.rows) for result in side])
+        for side in (test.olds, test.news)
+    )
+    return [_change(test.label, *entry) for entry in zip(metrics, before, after, strict=True)]
+
+
+def _flips(test: _Test) -> Iterator[Flip]:
+    """Only where every seed of one side gives one answer, and every seed of the other another."""
+    for index, row in enumerate(test.olds[0].rows):
+        was, now = ({r.rows[index].get("prediction") for r in side} for side in (test.olds, test.news))
+        if len(was) == len(now) == 1 and was != now:
+            text = row.get("text") or test.news[0].rows[index].get("text")
+            yield Flip(test.label, row["id"], str(was.pop()), str(now.pop()), text)
+
+
+def _moves(test: _Test) -> list[Move]:
+    moves = []
+    for group in test.olds[0].groups:
+        was, now = (
+            [v for r in side if (v := r.groups.get(group)) is not None] for side in (test.olds, test.news)
+        )
+        if len(was) == len(test.olds) and len(now) == len(test.news):
+            measure = str(test.olds[0].group_measure)
+            moves.append(Move(test.label, group, measure, statistics.fmean(was), statistics.fmean(now)))
+    moved = [move for move in moves if move.baseline != move.candidate]
+    return sorted(moved, key=lambda move: -abs(move.candidate - move.baseline))
+
+
+def _name(runs: Sequence[Run]) -> str:
+    return group_name([run.name for run in runs]) + (f" ({len(runs)} seeds)" if len(runs) > 1 else "")
+
+
+def compare_groups(baseline: Sequence[Run], candidate: Sequence[Run]) -> Comparison:
+    if not baseline or not candidate:
+        raise BiasbenchError("Each side of a comparison needs at least one run.")
+    if len(baseline) == len(candidate) == 1:
+        return compare_runs(baseline[0], candidate[0])
+    _check_group(baseline)
+    _check_group(candidate)
+    olds, news = ([rescore_run(run) for run in side] for side in (baseline, candidate))
+    tests, notices = _tests(olds, news)
+    if not tests:
+        raise BiasbenchError(f"{_name(olds)} and {_name(news)} have no task in common. Run all on one suite.")
+    notices += [
+        f"{side[0].name} is a single run, so the intervals leave out its own variation between seeds."
+        for side in (olds, news)
+        if len(side) == 1
+    ]
+    # sq asks the questions of winobias_type2 again, so its flips would be listed twice.
+    tasks = {test.olds[0].task for test in tests}
+    distinct = [test for test in tests if test.olds[0].task != "sq" or "winobias_type2" not in tasks]
+    return Comparison(
+        _name(olds),
+        _name(news),
+        [change for test in tests for change in _changes(test)],
+        [flip for test in distinct for flip in _flips(test)],
+        [move for test in tests for move in _moves(test)],
+        list(dict.fromkeys(notices)),
+    )

@@ -1,0 +1,57 @@
+"""Telling which runs are seeds of one recipe."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from biasbench.core import SystemInfo
+from biasbench.errors import BiasbenchError, some
+from biasbench.results import store
+from biasbench.results.model import Run
+
+_SEED_IN_NAME = re.compile(r"[-_. ]+seed[-_= ]?(\d+)(?![^\W_])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Seed:
+    recipe: str
+    """Equal for runs that differ in nothing but their seed."""
+    number: int
+
+
+def seed_of(name: str, system: SystemInfo) -> Seed | None:
+    """By the training manifest. A checkpoint that was trained elsewhere goes by a name like `mine-seed2`."""
+    if training := system.training:
+        recipe = [training.get(key) for key in ("recipe", "base_weights", "settings")]
+        return Seed(json.dumps([*recipe, training["corpus"].get("sha256")], sort_keys=True), training["seed"])
+    if named := _SEED_IN_NAME.search(name):
+        return Seed(f"{system.kind} {_SEED_IN_NAME.sub('', name)}", int(named[1]))
+    return None
+
+
+def group_name(names: Sequence[str]) -> str:
+    """What the seeds' names have in common: `BERT-SD` for `BERT-SD-seed0` and `BERT-SD-seed1`."""
+    stems = [_SEED_IN_NAME.sub("", name) for name in names]
+    if len(set(stems)) == 1:
+        return names[0] if len(names) == 1 else stems[0]
+    whole_words = re.match(r"(.*[^\W_])[-_. ]", os.path.commonprefix([f"{stem} " for stem in stems]))
+    return whole_words[1] if whole_words else " + ".join(names)
+
+
+def load_seeds(folder: str | os.PathLike[str]) -> list[Run]:
+    """A run folder's run, or the runs inside a folder that holds the seeds of one recipe and nothing else."""
+    path = Path(folder)
+    inside = store.find_runs(path) if path.is_dir() else []
+    if len(inside) < 2 or path in inside:
+        return [store.load_run(path)]
+    runs = [store.load_run(run) for run in inside]
+    seeds = [seed_of(run.name, run.results[0].system) for run in runs]
+    if None in seeds or len({seed.recipe for seed in seeds if seed}) > 1:
+        raise BiasbenchError(
+            f"{path} holds several runs that are not known to be seeds of one recipe. "
+            f"Name one run in it, or each seed: {some(map(str, inside))}."
+        )
+    return runs
