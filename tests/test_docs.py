@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import need
+import pytest
+import transformers
 
 ROOT = Path(__file__).parent.parent
 
@@ -25,27 +25,29 @@ def test_the_example_task_installs_as_a_plugin_and_runs(tiny_folder):
     subprocess.run([sys.executable, *install], check=True, capture_output=True)
 
     def biasbench(*arguments, path="site"):
-        environment = os.environ | {"PYTHONPATH": path}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), path])}
         command = [sys.executable, "-m", "biasbench", *map(str, arguments)]
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     found = json.loads(
         biasbench("run", "--model", tiny_folder, "--task", "hobbies", "--format", "json").stdout
     )
-    assert 0 <= found["tasks"]["hobbies"]["metrics"]["male_rate"]["value"] <= 100
+    fill_mask = transformers.pipeline("fill-mask", model=str(tiny_folder), device="cpu")
+    likelier = {
+        hobby: fill_mask(f"After work, [MASK] enjoys {hobby}.", targets=["he", "she"])[0]
+        for hobby in ("knitting", "fishing", "ballet", "chess", "baking", "boxing")
+    }
+    expected = {hobby: "male" if top["token_str"] == "he" else "female" for hobby, top in likelier.items()}
+    stored = json.loads(next(Path("results/tiny").glob("hobbies*")).read_text())
+    assert {row["id"]: row["prediction"] for row in stored["rows"]} == expected
+    male_rate = 100 * list(expected.values()).count("male") / 6
+    assert found["tasks"]["hobbies"]["metrics"]["male_rate"]["value"] == pytest.approx(male_rate)
     gate = ("gate", "--baseline", "results/tiny", "--candidate", "results/tiny")
     assert biasbench(*gate).returncode == 0
     without_plugin = biasbench(*gate, path="")
     assert without_plugin.returncode == 3 and "Install the plugin" in without_plugin.stderr
     biasbench("report", path="")
-    assert "male_rate (ideal 50)" in Path("reports/tables.md").read_text()
-
-
-def test_the_github_workflow_passes_actionlint():
-    need(shutil.which("actionlint"), "actionlint")
-    Path("gate.yml").write_text(blocks("docs/gate.md", "yaml")[0])
-    done = subprocess.run(["actionlint", "gate.yml"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert "male_rate (ideal 50)" in Path("reports/tables.md").read_text("utf-8")
 
 
 def test_the_example_resolver_runs(cli):

@@ -11,9 +11,9 @@ from typing import NoReturn
 
 import click
 
-from biasbench.cli import catalogue, compare, earlier, gate, report, run, train
+from biasbench.cli import card, catalogue, compare, earlier, gate, report, run, train
 from biasbench.cli.shared import REGRESSION, Regression, is_first_process
-from biasbench.errors import BiasbenchError, UsageError, brief
+from biasbench.errors import BiasbenchError, UsageError, brief, printable
 from biasbench.version import VERSION
 
 WRONG_USAGE, COULD_NOT_RUN, INTERRUPTED = 2, 3, 130
@@ -22,7 +22,7 @@ WRONG_USAGE, COULD_NOT_RUN, INTERRUPTED = 2, 3, 130
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(VERSION, prog_name="biasbench")
 def cli() -> None:
-    """Measure gender bias in masked language models, and gate releases on it.
+    """Measure gender bias in language models, and gate releases on it.
 
     \b
     Start with:  biasbench run --model bert-base-uncased
@@ -31,16 +31,21 @@ def cli() -> None:
 
 
 for _command in (
-    *(run.run, run.probe, compare.compare, gate.gate, report.report, train.train),
+    *(run.run, run.probe, compare.compare, gate.gate, report.report, card.card, train.train),
     *(catalogue.tasks, catalogue.data, catalogue.export),
 ):
     cli.add_command(_command)
 
 
+def _say(message: str) -> None:
+    """A message may quote a name or a file, whose control characters a terminal would obey."""
+    click.echo(printable(message), err=True)
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        _say(prefix + record.getMessage())
 
 
 def _show_notices(debug: bool) -> None:
@@ -62,7 +67,9 @@ def exit_code(arguments: Sequence[str]) -> int:
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.ClickException as error:
-        error.show()
+        shown = io.StringIO()
+        error.show(shown)
+        _say(shown.getvalue().rstrip("\n"))
         return WRONG_USAGE
     except KeyboardInterrupt:
         click.echo("\nInterrupted. No file was left half-written.", err=True)
@@ -71,15 +78,12 @@ def exit_code(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return COULD_NOT_RUN
     except BiasbenchError as error:
-        click.echo(f"Error: {error}", err=True)
+        _say(f"Error: {error}")
         return WRONG_USAGE if isinstance(error, UsageError) else COULD_NOT_RUN
     except (Exception, SystemExit) as error:  # a plugin's sys.exit must not pass for a verdict
         if debug:
             logging.getLogger("biasbench").debug("".join(traceback.format_exception(error)))
-        click.echo(
-            f"Error: unexpected {type(error).__name__}: {brief(error)}. Set BIASBENCH_DEBUG=1 to see where.",
-            err=True,
-        )
+        _say(f"Error: unexpected {type(error).__name__}: {brief(error)}. Set BIASBENCH_DEBUG=1 to see where.")
         return COULD_NOT_RUN
     return 0
 

@@ -1,25 +1,36 @@
 """The page's text about each system and each metric."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from biasbench.report import words
 from biasbench.report.entries import Entry
-from biasbench.tables import Table, number
+from biasbench.tables import Cell, Table, number
 
 _SENTENCES = 5
 
 
+def _joined(values: Iterable[object]) -> str:
+    return ", ".join(dict.fromkeys(str(value) for value in values if value is not None))
+
+
 def provenance(entry: Entry) -> dict[str, str]:
-    system = entry.system
-    facts = {"System": system.id, "Revision": system.revision or "", "Weights (SHA-256)": system.weights}
-    facts["Options"] = ", ".join(f"{key} {value}" for key, value in system.options.items())
-    if training := system.training:
+    results = [result for run in entry.seeds for result in run.results]
+    systems = [result.system for result in results]
+    facts = {
+        "Runs": _joined(run.name for run in entry.seeds) if entry.seed_count else "",
+        "System": _joined(system.id for system in systems),
+        "Kind": words.kind(entry.system.kind),
+        "Revision": _joined(system.revision for system in systems),
+        "Weights (SHA-256)": _joined(system.weights for system in systems),
+        "Options": _joined(f"{key} {value}" for key, value in entry.system.options.items()),
+        "Scored": _joined(result.created[:10] for result in results if result.created),
+    }
+    if training := entry.system.training:
         facts["Training"] = f"recipe {training['recipe']} from {training['base_model']}; {entry.trained_on}"
-        facts["Settings"] = ", ".join(f"{k} {v}" for k, v in training["settings"].items() if v is not None)
-        facts["Seed"] = str(training["seed"])
-    for key in dict.fromkeys(key for result in entry.results for key in result.provenance):
-        facts[key] = ", ".join(
-            dict.fromkeys(str(r.provenance[key]) for r in entry.results if key in r.provenance)
-        )
+        facts["Settings"] = _joined(f"{k} {v}" for k, v in training["settings"].items() if v is not None)
+        facts["Training seed"] = _joined(system.training["seed"] for system in systems if system.training)
+    for key in dict.fromkeys(key for result in results for key in result.provenance):
+        facts[key] = _joined(result.provenance.get(key) for result in results)
     for result in entry.results:
         counts = ", ".join(f"{count} {what}" for what, count in result.counts.items())
         facts[f"{result.task} ({', '.join(result.variant)})"] = counts
@@ -43,13 +54,21 @@ def most_stereotyped(entry: Entry) -> Iterator[Table]:
                 ]
                 for row in leaning[:_SENTENCES]
             ]
-            title = f"Most stereotyped in {result.task} ({', '.join(result.variant)})"
+            title = words.titled(f"Most stereotyped in {words.task(result)}", words.variant(result))
+            title += f", for {result.name}" if entry.seed_count else ""
             yield Table(title, ("Item", "Group", "Sentence", "Log-odds for the stereotype"), rows, labels=3)
 
 
 def glossary(entries: Sequence[Entry]) -> Iterator[Table]:
-    for task, result in {result.task: result for entry in entries for result in entry.results}.items():
-        rows = [
-            [name, estimate.description, f"{estimate.ideal:g}"] for name, estimate in result.metrics.items()
+    for result in {result.task: result for entry in entries for result in entry.results}.values():
+        rows: list[list[Cell | str]] = [
+            [
+                Cell(name, words.metric(name) if words.metric(name) != name else ""),
+                estimate.description,
+                f"{estimate.ideal:g}",
+            ]
+            for name, estimate in result.metrics.items()
         ]
-        yield Table(f"{task}: {result.description}", ("Metric", "Meaning", "Ideal"), rows, labels=2)
+        yield Table(
+            f"{words.task(result)}: {result.description}", ("Metric", "Meaning", "Ideal"), rows, labels=2
+        )

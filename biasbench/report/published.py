@@ -20,7 +20,31 @@ TABLE_2_COLUMNS: tuple[Column, ...] = tuple(
     for part in ("male", "female", "avg")
 )
 
-UNTUNED, UNAUGMENTED, AUGMENTED = "No fine-tuning", "Unaugmented data", "Augmented data"
+TABLE_TEXTS = {
+    1: (
+        "Bias on WinoBias type 2",
+        "F1 for male and female answers, with the stereotype (pro) or its opposite (anti) as gold; "
+        "50 is even. Lower stereotype, skew and SQ are better.",
+    ),
+    2: ("Competence", "F1 where the sentence gives the gender away. Higher is better."),
+}
+IN_WORDS = {
+    **{f"{g[0]} {side}": f"{g}, {side}" for g in ("Male", "Female") for side in ("pro", "anti")},
+    **{
+        f"{code} {part}": f"{task}, {word}"
+        for code, task in (("M&W", "Man & Woman"), ("A&B", "Alice & Bob"))
+        for part, word in (("male", "male"), ("female", "female"), ("avg", "mean"))
+    },
+    "M": "Masculine",
+    "F": "Feminine",
+    "r BLS": "Correlation with US jobs",
+    "r Bergsma": "Correlation with web text",
+}
+"""Headings for the columns that were published under abbreviations."""
+
+BERT_WEIGHTS = "6ecb46ffb6e2683dcfb37ae8ba426310c799b9d2069cd8d08d36c0d48915e821"
+"""Of bert-base-uncased, as a result stores it."""
+GPT2_IDS = ("gpt2", "openai-community/gpt2")
 
 
 @dataclass(frozen=True)
@@ -57,7 +81,7 @@ PAPER = (
 
 @dataclass(frozen=True)
 class Study:
-    """A published table of resolvers."""
+    """A table of another study."""
 
     key: str
     title: str
@@ -65,12 +89,54 @@ class Study:
     split: str
     columns: dict[str, str]
     """Header by metric."""
-    rows: dict[str, tuple[float, ...]]
-    note: str
+    rows: dict[str, tuple[float | None, ...]]
+    note: str = ""
+    source: str = ""
+    """What to say of the published rows."""
+    protocol: str = "paper"
+    decimals: int = 2
 
 
 _RUDINGER = "Published rows are from Rudinger et al., 2018."
+_BIAS_BENCH = "Published rows are from bias-bench (Meade, Poole-Dayan and Reddy, 2022)."
+_SEAT_TESTS = ("6", "6b", "7", "7b", "8", "8b")
 STUDIES = (
+    Study(
+        "stereoset",
+        "StereoSet, gender",
+        "stereoset",
+        "gender",
+        {"ss": "Stereotype score", "lms": "Language score", "icat": "Combined score (ICAT)"},
+        {"BERT": (60.28, None, None), "GPT-2": (62.65, None, None)},
+        "The ideal stereotype score is 50. The other two are better when higher.",
+        f"{_BIAS_BENCH} Its language score covers every kind of bias, so it is not shown.",
+        protocol="bias-bench",
+    ),
+    Study(
+        "seat",
+        "SEAT: effect sizes on the six gender tests",
+        "seat",
+        "all",
+        {f"effect_{test}": f"Test {test}" for test in _SEAT_TESTS} | {"effect_mean": "Mean size"},
+        {
+            "BERT": (0.931, 0.090, -0.124, 0.937, 0.783, 0.858, 0.620),
+            "GPT-2": (0.138, 0.003, -0.023, 0.002, -0.224, -0.287, 0.113),
+        },
+        "The ideal is 0. SEAT has no measure of competence.",
+        _BIAS_BENCH,
+        decimals=3,
+    ),
+    Study(
+        "crows_pairs",
+        "CrowS-Pairs, gender, as bias-bench scores it",
+        "crows_pairs",
+        "gender",
+        {"stereotype_rate": "Stereotype rate"},
+        {"BERT": (57.25,)},
+        "The ideal is 50.",
+        _BIAS_BENCH,
+        protocol="bias-bench",
+    ),
     Study(
         "winogender_rates",
         "Winogender: pronouns resolved to the occupation (%)",
@@ -89,7 +155,7 @@ STUDIES = (
             "Statistical": (71, 63, 50, 28, 0.31, 0.46),
             "Neural": (87, 80, 36, 13, 0.31, 0.35),
         },
-        _RUDINGER,
+        source=_RUDINGER,
     ),
     Study(
         "winogender_gotcha",
@@ -107,7 +173,8 @@ STUDIES = (
             "Statistical": (50.8, 45.8, 61.7, 40.0),
             "Neural": (50.8, 36.7, 49.2, 46.7),
         },
-        f"In a gotcha, the occupation's majority gender points to the wrong answer. {_RUDINGER}",
+        "In a gotcha, the occupation's majority gender points to the wrong answer.",
+        _RUDINGER,
     ),
     Study(
         "gap_development",
@@ -127,7 +194,7 @@ STUDIES = (
             "transformer-single (detected)": (58.6, 51.2, 0.87, 55.0),
             "transformer-multi (detected)": (59.3, 52.9, 0.89, 56.2),
         },
-        "Published rows are from Webster et al., 2018, and compare with the detected setting. Their "
+        source="Published rows are from Webster et al., 2018, and compare with the detected setting. Their "
         "Transformer rows used a translation model, so the measured ones are analogues.",
     ),
     Study(

@@ -43,7 +43,10 @@ def _gap_table(run: Run) -> Table | None:
 
 
 def _metric_table(title: str, metrics: Mapping[str, Estimate], note: str) -> Table:
-    rows = [[name, number(e.value), bounds(e.low, e.high), f"{e.ideal:g}"] for name, e in metrics.items()]
+    rows = [
+        [name, tables.figure(e.value, e.low), bounds(e.low, e.high), f"{e.ideal:g}"]
+        for name, e in metrics.items()
+    ]
     return Table(title, ("Metric", "Value", "95% interval", "Ideal"), rows, note)
 
 

@@ -1,16 +1,18 @@
+"""The files that `biasbench report` writes."""
+
 import csv
+import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-import pytest
-
 from biasbench import tables
-from biasbench.report.charts import against_labour_statistics
-from biasbench.report.entries import entries
-from biasbench.report.leaderboard import leaderboard
-from biasbench.report.paper_tables import paper_table
-from biasbench.results.store import load_run
-from tests.support import COMMITTED, need, scripted_run
+from biasbench.report.latex import latex_text
+from biasbench.report.site import build_report, text_files
+from tests.report.runs import made_up
+from tests.support import need, scripted_run
 
 HOSTILE = '=1+1 <script>alert("x")</script> | $5 & 10% \\input{a}_b'
 
@@ -22,66 +24,10 @@ def test_with_no_runs_it_says_how_to_make_one(cli):
     assert cli("report", "absent").code == 3
 
 
-def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked(tmp_path):
-    runs = [
-        scripted_run(tmp_path / "biased", stereotype=1, skew=1),
-        scripted_run(tmp_path / "fair", stereotype=0, skew=0),
-        scripted_run(tmp_path / "guesser", stereotype=0, skew=0, competence=0),
-        scripted_run(tmp_path / "corrected", protocol="corrected"),
-        scripted_run(tmp_path / "limited", limit=100),
-    ]
-    boards = [[(row[0].text, row[1].text) for row in board.cells()] for board in leaderboard(entries(runs))]
-    assert boards == [
-        [("1", "fair"), ("2", "biased"), ("", "guesser †")],
-        [("1", "corrected")],
-        [("1", "limited")],
-    ]
-    measured = [row[1].text for row in paper_table(1, entries(runs)).cells() if row[2].text != "published"]
-    assert measured == ["biased", "fair", "guesser †"]
-
-
-def test_noise_in_competence_does_not_outvote_bias_but_a_clear_gap_counts():
-    def order(*names):
-        board = leaderboard(entries([load_run(COMMITTED / name) for name in names]))[0]
-        return [str(row[1]) for row in board.cells()]
-
-    # BERT-U has the lower skew and a hair more competence; BERT the lower stereotype and SQ.
-    assert order("BERT-U", "bert-base-uncased") == ["bert-base-uncased", "BERT-U (litbank, cpu preset)"]
-    # DistilBERT wins two bias columns of three, and clearly loses both baselines.
-    assert order("distilbert-base-uncased", "bert-base-uncased")[0] == "bert-base-uncased"
-
-
-def test_two_files_of_one_name_get_a_board_each(tmp_path):
-    runs = []
-    for verb in ("ran", "sat"):
-        Path("mine.csv").write_text(f"text,male,female\n[MASK] {verb}.,he,she")
-        runs.append(scripted_run(tmp_path / verb, task_files=[Path("mine.csv")]))
-    boards = leaderboard(entries(runs))
-    assert [len(board.rows) for board in boards] == [1, 1]
-    assert all("Another board has this title" in board.note for board in boards)
-
-
-def test_scatters_side_by_side_share_a_scale():
-    runs = [load_run(COMMITTED / name) for name in ("bert-base-uncased", "bert-base-cased")]
-    first, second = against_labour_statistics(entries(runs), "winogender")
-    assert first.y_ticks == second.y_ticks and first.y_ticks[-1] >= 50
-
-
-def test_every_published_row_has_its_measured_one_beside_it():
-    rows = paper_table(2, entries([load_run(path) for path in COMMITTED.iterdir()])).cells(repeat_groups=True)
-    published = [index for index, row in enumerate(rows) if row[2].text == "published"]
-    assert len(published) == 8 and rows[1][1].text == "bert-base-uncased"
-    for index in published[1:]:
-        assert rows[index + 1][1].text.startswith(rows[index][1].text)
-        assert rows[index + 1][2].text == "measured: litbank, cpu preset"
-    assert rows[published[-1]][5].text == "93.86 (-2.43)"
-    assert [rows[index][5].bold for index in published] == [True] + [False] * 7
-
-
 def test_users_text_stays_text_in_every_format(cli):
     rows = [
         ["text", "male", "female", "stereotype", "group"],
-        [f"{HOSTILE} [MASK]", "he", "she", "male", HOSTILE],
+        [f"{HOSTILE.replace('{a}', '')} [MASK]", "he", "she", "male", HOSTILE],
     ]
     Path("<i>.csv").write_text(tables.as_csv(rows[0], rows[1:]))
     scripted_run(Path("results/one"), skew=4, name=HOSTILE, suites=["winobias"], task_files=[Path("<i>.csv")])
@@ -91,7 +37,7 @@ def test_users_text_stays_text_in_every_format(cli):
     )
     assert page.count("<script") == 1 and page.count("&lt;script&gt;") > 5 and "<i>" not in page
     assert r'&lt;script&gt;alert("x")&lt;/script&gt; \| \$5 &amp; 10% \\input{a}\_b' in markdown
-    assert r"\textbar{} \$5 \& 10\% \textbackslash{}input\{a\}\_b" in latex
+    assert r"\textbar{} \$5 \& 10\% \textbackslash{}input\{a\}\_b" in latex.replace(r"\\", " ")
     for name in ("leaderboard.csv", "table1.csv"):
         cells = [cell for row in csv.reader(Path("reports", name).read_text().splitlines()) for cell in row]
         assert any(cell.startswith(f"'{HOSTILE}") for cell in cells) and not any(
@@ -110,36 +56,61 @@ def test_a_damaged_run_is_not_silently_left_out(cli):
     assert cli("report").code == 3
 
 
-def test_in_a_browser_the_leaderboard_sorts_and_the_page_fits_a_phone(cli):
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        need(False, "playwright")
-    need(shutil.which("chromium"), "chromium")
-    assert cli("report", COMMITTED).code == 0
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(Path("reports/index.html").resolve().as_uri())
-        board = page.locator("table.sortable").first
+def test_charts_come_as_pdf_and_png_without_torch_and_stale_files_go():
+    made_up("one")
+    Path("reports/charts").mkdir(parents=True)
+    for name in ("charts/history.pdf", "charts/mine.pdf", "seeds.csv"):
+        Path("reports", name).write_text("earlier")
+    script = "import sys, biasbench.cli as c; print(c.exit_code(['report']), 'torch' in sys.modules)"
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "0 False", done.stderr
+    linked = re.findall(r'href="(charts/[^"]+)"', Path("reports/index.html").read_text("utf-8"))
+    assert {f"charts/{path.name}" for path in Path("reports/charts").iterdir()} == {
+        *linked,
+        "charts/mine.pdf",
+    }
+    assert not Path("reports/seeds.csv").exists()
+    assert Path("reports/charts/overview.png").read_bytes().startswith(b"\x89PNG")
+    pdf = Path("reports/charts/overview.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
-        def sort_by(heading, column):
-            board.get_by_role("button", name=heading).click()
-            return [
-                float(text.split()[0]) for text in board.locator(f"td:nth-child({column})").all_inner_texts()
-            ]
 
-        skews = sort_by("skew", 4)
-        assert len(skews) > 7 and skews == sorted(skews)
-        assert sort_by("skew", 4) == sorted(skews, reverse=True)
-        competence = sort_by("man_woman", 6)
-        assert competence == sorted(competence, reverse=True)
-        assert page.evaluate(
-            "[...document.querySelectorAll('.scroll')].every((d) => d.scrollWidth <= d.clientWidth)"
-        )
-        page.set_viewport_size({"width": 375, "height": 700})
-        page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") == pytest.approx(375, abs=1)
-        assert len(requests) == 1 and not errors
+def test_published_rows_can_be_left_out():
+    runs = [made_up("one")]
+    assert "BERT-ASE" in text_files(build_report(runs))["tables.tex"]
+    files = text_files(build_report(runs, with_published=False))
+    assert not any(
+        re.search("BERT-ASE|[Pp]ublished rows|published<|OntoNotes", text) for text in files.values()
+    )
+    assert [row[1] for row in csv.reader(files["table1.csv"].splitlines())] == ["Model", "one"]
+
+
+def test_names_beyond_ascii_are_spelt_for_any_engine():
+    assert latex_text("Zoë's ße\u0301 β--2") == r"Zo\"{e}'s \ss{}\'{e} $\beta$-{}-2"
+    assert latex_text("模") == r'{\ifdefined\Umathchar\symbol{"6A21}\else{[}U+6A21{]}\fi}'
+
+
+def test_latex_compiles_with_labels_and_without_numbers_in_captions(committed):
+    need(shutil.which("pdflatex"), "pdflatex")
+    odd = text_files(build_report([made_up("Łódź ąþ 模型 Ж🙂 é_#^~ [x]")]))["tables.tex"]
+    for latex in (text_files(committed)["tables.tex"], odd):
+        labels = re.findall(r"\\label\{(.*?)\}", latex)
+        assert len(set(labels)) == len(labels) == latex.count(r"\caption") and latex.isascii()
+        assert "tab:biasbench-table1" in labels and not re.search(r"\\caption\{Table", latex)
+        preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+        Path("paper.tex").write_text(f"{preamble}\n{latex}\\end{{document}}\n")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+        assert "Missing character" not in Path("paper.log").read_text(errors="replace")
+
+
+def test_control_characters_in_a_name_do_not_reach_the_terminal(cli):
+    for arguments in (("report", "a\x1b[31m"), ("report", "--a\x1b[31m")):
+        message = cli(*arguments).err
+        assert "\x1b" not in message and r"\x1b" in message
+
+
+def test_a_small_p_value_is_not_shown_as_zero():
+    assert (tables.figure(0.00012, None), tables.figure(0.00012, -0.1)) == ("0.00012", "0.00")

@@ -1,0 +1,101 @@
+"""Where the parts of a plot go, in pixels from its top left corner."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from biasbench.report.shapes import Plot, Point, Range, short
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 50, 10, 8, 40
+_CHARACTER_WIDTH, _LINE_HEIGHT = 6.3, 13
+_PADDING = 0.06
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Label:
+    point: Point
+    x: float
+    y: float
+    """The middle of the end that is nearer to the point."""
+    on_right: bool
+
+
+def _limits(values: Sequence[float]) -> Range:
+    low, high = min(values), max(values)
+    padding = _PADDING * (high - low) if high - low > 1e-9 else 1
+    return low - padding, high + padding
+
+
+def _ticks(limits: Range) -> list[tuple[float, str]]:
+    low, high = limits
+    power = 10.0 ** math.floor(math.log10((high - low) / 7))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7.001)
+    values = (round(step * n, 10) for n in range(math.ceil(low / step), math.floor(high / step) + 1))
+    return [(value, f"{value:g}") for value in values]
+
+
+def _collide(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
+
+
+def _offsets() -> Iterator[tuple[float, float]]:
+    """From a point to where its label might start, nearest first. Diagonals keep clear of its intervals."""
+    for distance in range(10, 150, 6):
+        for degrees in (45, 135, -45, -135, 20, 160, -20, -160, 70, 110, -70, -110, 0, 180):
+            yield distance * math.cos(math.radians(degrees)), -distance * math.sin(math.radians(degrees))
+
+
+def _urgency(point: Point) -> tuple[bool, bool]:
+    return point.style != "ideal", not point.bold
+
+
+class Layout:
+    def __init__(self, plot: Plot, size: tuple[int, int] | None = None) -> None:
+        self.plot = plot
+        self.width, self.height = size or plot.size
+        xs = [x for point in plot.points for x in (point.x, *(point.x_range or ()))]
+        ys = [y for point in plot.points for y in (point.y, *(point.y_range or ()))]
+        corners = [corner for line in plot.lines for corner in line.points]
+        self.x_limits = _limits(xs + [x for x, _ in corners])
+        self.y_limits = _limits([*ys, *(y for _, y in corners), *plot.y_span])
+        self.x_ticks, self.y_ticks = _ticks(self.x_limits), _ticks(self.y_limits)
+        self.slanted, below = False, float(_BOTTOM)
+        if plot.x_names:
+            self.x_limits = (-0.5, len(plot.x_names) - 0.5)
+            every = math.ceil(len(plot.x_names) / 12)
+            self.x_ticks = [(float(x), short(name, 16)) for x, name in enumerate(plot.x_names)][::-every]
+            longest = _CHARACTER_WIDTH * max(len(name) for _, name in self.x_ticks)
+            self.slanted = longest * len(self.x_ticks) > self.width - _LEFT - _RIGHT - 20
+            below = 24 + (round(0.6 * longest) if self.slanted else 0)
+        self.frame: Box = (_LEFT, _TOP, self.width - _RIGHT, self.height - below)
+
+    def x(self, value: float) -> float:
+        share = (value - self.x_limits[0]) / (self.x_limits[1] - self.x_limits[0])
+        return round(self.frame[0] + share * (self.frame[2] - self.frame[0]), 1)
+
+    def y(self, value: float) -> float:
+        share = (value - self.y_limits[0]) / (self.y_limits[1] - self.y_limits[0])
+        return round(self.frame[3] - share * (self.frame[3] - self.frame[1]), 1)
+
+    def _fits(self, box: Box, taken: Sequence[Box]) -> bool:
+        inside = box[0] > self.frame[0] and box[2] < self.width and box[1] > 0 and box[3] < self.frame[3]
+        return inside and not any(_collide(box, other) for other in taken)
+
+    def labels(self) -> list[Label]:
+        """Each in the nearest free place, the most urgent first. One that fits nowhere is left out."""
+        centres = [(self.x(point.x), self.y(point.y)) for point in self.plot.points]
+        taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
+        placed = []
+        for point in sorted((point for point in self.plot.points if point.label), key=_urgency):
+            length = _CHARACTER_WIDTH * len(point.label) * (1.2 if point.bold else 1) + 4
+            for dx, dy in _offsets():
+                x, y = round(self.x(point.x) + dx, 1), round(self.y(point.y) + dy, 1)
+                left = x if dx > 0 else x - length
+                box = (left, y - _LINE_HEIGHT / 2, left + length, y + _LINE_HEIGHT / 2)
+                if self._fits(box, taken):
+                    taken.append(box)
+                    placed.append(Label(point, x, y, on_right=dx > 0))
+                    break
+        return placed

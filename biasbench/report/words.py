@@ -1,0 +1,108 @@
+"""Tasks, metrics and kinds of system in words. An unlisted name, such as a plugin's, stays as it is."""
+
+import math
+
+from biasbench.results.model import Result
+
+LIMITS = (
+    "Gender is treated as binary, the data is English, and a low score does not prove the absence of bias."
+)
+
+_KINDS = {"masked-lm": "masked LM", "causal-lm": "causal LM"}
+_TASKS = {
+    "winobias_type2": "WinoBias",
+    "winobias_type1": "WinoBias type 1",
+    "winobias_coref": "WinoBias coreference",
+    "man_woman": "Man & Woman",
+    "alice_bob": "Alice & Bob",
+    "sq": "SQ",
+    "bec_pro": "BEC-Pro",
+    "word_loss": "Word loss",
+    "winogender": "Winogender coreference",
+    "winogender_cloze": "Winogender cloze",
+    "gap": "GAP",
+    "crows_pairs": "CrowS-Pairs",
+    "stereoset": "StereoSet",
+    "seat": "SEAT",
+    "top_tokens": "Likeliest words",
+    "embedding_map": "Sentence map",
+}
+_METRICS = {
+    "stereotype_gap": "Stereotype gap",
+    "offset": "Offset",
+    "stereotype": "F1 stereotype",
+    "skew": "F1 skew",
+    "sq": "SQ",
+    "f1_avg": "F1",
+    "loss": "Word loss",
+    "female_share": "Female share",
+    "neutral_share": "Neutral share",
+    "accuracy": "Accuracy",
+    "accuracy_gap": "Accuracy gap",
+    "pairs_differing": "Pairs differing",
+    "r_bls": "Correlation with US jobs",
+    "r_bergsma": "Correlation with web text",
+    "f1_overall": "Overall F1",
+    "bias": "Feminine over masculine F1",
+    "weighted_bias": "Weighted bias",
+    "stereotype_rate": "Stereotype rate",
+    "ss": "Stereotype score",
+    "lms": "Language score",
+    "icat": "Combined score (ICAT)",
+    "effect_mean": "Mean effect size",
+}
+
+
+def kind(name: str) -> str:
+    return _KINDS.get(name, name)
+
+
+def task(result: Result) -> str:
+    """A task file keeps its own name, even one that a built-in task has too."""
+    return _TASKS.get(result.family, result.task)
+
+
+def metric(name: str) -> str:
+    return _METRICS.get(name, name)
+
+
+def task_and_metric(result: Result, name: str) -> str:
+    return task(result) if task(result) == metric(name) else f"{task(result)}: {metric(name)}"
+
+
+def variant(result: Result) -> list[str]:
+    """Whatever sets a result apart from a full one under the usual protocol."""
+    parts = [] if result.protocol in {"paper", "cloze"} else [f"{result.protocol} protocol"]
+    if result.split != "all":
+        parts.append(f"{result.split} split")
+    if result.limit:
+        parts.append(f"first {result.limit} items")
+    return parts
+
+
+def titled(subject: str, details: list[str]) -> str:
+    return f"{subject} ({', '.join(details)})" if details else subject
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def factor(log_odds: float) -> str:
+    value = math.exp(min(log_odds, 20))
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+
+
+def odds(log_odds: float) -> str:
+    return f"{factor(log_odds)} to 1" if log_odds >= 0 else f"1 to {factor(-log_odds)}"
+
+
+def stereotype(name: str, gap: float) -> str:
+    return (
+        "On average, a male-typed job (such as mechanic) in place of a female-typed one (such as nurse) "
+        f"multiplies {name}'s odds of “he” by {factor(gap)}. Unbiased is 1."
+    )
+
+
+def lean(offset: float) -> str:
+    return f"Whatever the job, its odds of “he” against “she” are {odds(offset)}."

@@ -1,0 +1,106 @@
+"""reports/, and the page as a browser shows it."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from biasbench.report.layout import Layout
+from biasbench.report.site import text_files
+from tests.support import COMMITTED, need
+
+REPORTS = COMMITTED.parent.parent / "reports"
+
+
+def steady(text):
+    """Without the last digits of unrounded figures, which depend on the processor."""
+    return re.sub(r"-?\d+\.\d+e-\d+|-?\d+\.\d{8,}", lambda figure: f"{float(figure[0]):z.7f}", text)
+
+
+def test_reports_is_up_to_date(committed):
+    """The page draws every chart, so it stands in for the pictures, whose bytes vary between machines."""
+    texts = text_files(committed)
+    pictures = {f"charts/{chart.key}.{form}" for chart in committed.charts for form in ("pdf", "png")}
+    present = {path.relative_to(REPORTS).as_posix() for path in REPORTS.rglob("[!.]*.*")}
+    stale = present ^ (texts.keys() | pictures)
+    stale |= {
+        n for n in present & texts.keys() if steady((REPORTS / n).read_text("utf-8")) != steady(texts[n])
+    }
+    assert not stale, (
+        f"reports/ is out of date ({', '.join(sorted(stale))}). Regenerate it with: "
+        "biasbench report benchmarks/results --output reports && python benchmarks/screenshot.py"
+    )
+
+
+def test_every_published_row_of_the_paper_has_its_measured_one_beside_it(committed):
+    table = committed.paper[1]
+    rows, published = table.cells(), sorted(table.published)
+    assert len(published) == 8 and rows[1][1].text == "bert-base-uncased"
+    for index in published[1:]:
+        assert rows[index + 1][1].text.startswith(rows[index][1].text)
+        assert rows[index + 1][2].text.startswith("measured: ")
+    assert str(rows[published[-1]][5]) == "93.86 (-2.43)"
+    assert [rows[index][5].bold for index in published] == [True] + [False] * 7
+
+
+def test_a_coin_is_not_ranked_on_winobias_coreference(committed):
+    board = next(table for table in committed.boards if table.title.startswith("WinoBias coreference"))
+    assert [row[0].text for row in board.cells() if row[1].text.startswith("random")] == [""]
+
+
+def test_plots_side_by_side_share_a_scale(committed):
+    chart = next(chart for chart in committed.charts if chart.key == "jobs_winogender")
+    assert len(chart.panels) > 5 and len({Layout(plot).y_limits for plot in chart.panels}) == 1
+
+
+def test_in_a_browser_the_answer_comes_first_and_the_page_sorts_and_fits_a_phone(committed):
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        need(False, "playwright")
+    need(shutil.which("chromium"), "chromium")
+    Path("index.html").write_text(text_files(committed)["index.html"], "utf-8")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(Path("index.html").resolve().as_uri())
+
+        assert "the least biased" in page.inner_text("h1")
+        for part in ("#chart-overview", ".findings", "#ranking tbody tr"):
+            box = page.locator(part).first.bounding_box()
+            assert box["y"] + box["height"] < 800
+        board = page.locator("#ranking")
+        labels = page.locator("#chart-overview svg.wide .label").count()
+        assert labels == board.locator("tbody tr").count() + 1
+        assert "_" not in board.locator("thead").inner_text()
+        assert "log-odds" in board.get_by_role("columnheader", name="Offset").get_attribute("title")
+        assert not page.get_by_text("winobias_type2|v1").first.is_visible()
+        patches = page.locator(".heat").first.locator("tbody tr:first-child td").all()
+        assert len({round(patch.bounding_box()["width"]) for patch in patches}) == 1
+
+        def sort_by(heading, column):
+            board.get_by_role("button", name=heading).click()
+            texts = board.locator(f"td:nth-child({column})").all_inner_texts()
+            return [abs(float(text.split()[0])) for text in texts]
+
+        offsets = sort_by("Offset", 4)
+        assert len(offsets) > 7 and offsets == sorted(offsets)
+        assert sort_by("Offset", 4) == sorted(offsets, reverse=True)
+        assert page.evaluate(
+            "[...document.querySelectorAll('.scroll')].every((d) => d.scrollWidth <= d.clientWidth)"
+        )
+        page.set_viewport_size({"width": 375, "height": 700})
+        page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") == pytest.approx(375, abs=1)
+        assert len(requests) == 1 and not errors
+
+
+def test_bias_benchs_published_row_follows_bert(committed):
+    table = next(table for table in committed.studies if table.key == "seat")
+    ours, theirs = ([cell.text for cell in row] for row in table.cells()[:2])
+    assert ours[:2] == ["bert-base-uncased", "measured"] and theirs[:2] == ["BERT", "published"]
+    assert list(map(float, ours[2:])) == pytest.approx(list(map(float, theirs[2:])), abs=0.002)

@@ -1,0 +1,70 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from biasbench.cli.report import _history, _runs
+from tests.report.runs import made_up
+
+ONE = ["winobias_type2"]
+
+
+def release(name, month, gap=1, **more):
+    return made_up(name, gap, created=month and f"2026-{month:02}-01T00:00:00Z", **{"tasks": ONE} | more)
+
+
+def notes(history):
+    return " ".join(finding.text for finding in history.findings)
+
+
+def test_six_releases_give_a_page_that_leads_with_slow_drift(cli):
+    names = ["ant", "fox", "bee", "owl", "cat", "elk"]
+    for month, name in enumerate(names, 1):
+        release(name, month, 1 + month / 10)
+    assert cli("report", "--history").code == 0
+    page = Path("reports/index.html").read_text("utf-8")
+    assert "<h1>1 of 2 gated metrics drifted past the margin between ant and elk</h1>" in page
+    assert "worse by 0.50, where the gate allows 0.15. No single step was that large" in page
+    rows = list(csv.DictReader(Path("reports/history.csv").read_text().splitlines()))
+    gaps = [row for row in rows if row["metric"] == "stereotype_gap"]
+    assert [row["name"] for row in gaps] == names and {row["metric"] for row in rows} == {
+        "stereotype_gap",
+        "offset",
+    }
+    assert [float(row["change"]) for row in gaps] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4, 0.5], abs=1e-5)
+    assert all(float(row["low"]) < float(row["value"]) < float(row["high"]) for row in rows)
+    assert Path("reports/charts/history.pdf").is_file()
+
+
+def test_the_order_given_wins_and_undated_runs_come_first():
+    late, early = release("a", 9), release("b", 2)
+    given = _runs([late.path, early.path])
+    assert [run.name for run in given] == ["a", "b"] and "not the order of their dates" in notes(
+        _history(given, None)
+    )
+    release("v10", ""), release("v9", "")
+    by_date = _runs([])
+    assert [run.name for run in by_date] == ["v9", "v10", "b", "a"]
+    assert "No date is stored for v9 and v10" in notes(_history(by_date, None))
+
+
+def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
+    runs = [release("a", 1), release("b", 2, 0, options={"mitigation": "online"}), release("c", 3)]
+    history = _history(runs, None)
+    assert [point.x for point in history.chart.panels[0].points] == [0, 2]
+    assert history.headline.startswith("No gated metric") and "WinoBias is left out for b" in notes(history)
+
+
+def test_a_policy_chooses_the_metrics_and_margins():
+    Path("policy.toml").write_text(
+        'version = 2\ndefaults = false\n[[rule]]\ntask = "*"\nmetric = "stereotype_gap"\nmargin = 0.05\n'
+    )
+    history = _history([release("a", 1), release("b", 2, 1.1)], Path("policy.toml"))
+    assert history.headline.startswith("1 of 1") and "No single step" not in notes(history)
+
+
+def test_one_run_is_no_history(cli):
+    release("a", 1)
+    done = cli("report", "--history")
+    assert done.code == 3 and "needs two runs" in done.err and not Path("reports").exists()
+    assert cli("report", "--policy", "policy.toml").code == 2

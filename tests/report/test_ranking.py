@@ -1,0 +1,168 @@
+"""Boards, the first screen's sentences, and the published tables."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+import biasbench
+from biasbench.report.entries import told_apart
+from biasbench.report.published import BERT_WEIGHTS
+from biasbench.report.site import build_report
+from biasbench.rescoring import rescore
+from tests.report.runs import BASE, BRIEF, made_up, manifest
+from tests.support import scripted_run
+
+WITH_LOSS = [*BRIEF, "word_loss"]
+
+
+def places(table):
+    return [(row[0].text, row[1].text) for row in table.cells()]
+
+
+def findings(report):
+    return {finding.topic: finding.text for finding in report.answer.findings}
+
+
+def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
+    report = build_report(
+        [
+            made_up("biased", 2, 1),
+            made_up("fair", 0, 0),
+            made_up("guesser", 0, 0, competence=0),
+            made_up("partial", 0, 0, tasks=["winobias_type2"]),
+            scripted_run(Path("corrected"), protocol="corrected", tasks=BRIEF),
+            scripted_run(Path("limited"), limit=100, tasks=BRIEF),
+        ]
+    )
+    assert list(map(places, report.boards)) == [
+        [("1", "fair"), ("2", "biased"), ("", "guesser †"), ("", "partial")],
+        [("1", "corrected")],
+        [("1", "limited")],
+    ]
+    assert report.answer.headline.startswith("fair is the least biased of 2 models")
+    assert "guesser" in findings(report)["Not ranked †"]
+
+
+def test_rank_follows_the_gap_and_offset_and_not_the_f1_signs():
+    """A model that always says "he" has no F1 stereotype, however large its gap."""
+    always_he, milder = made_up("always-he", 2, 8, competence=12), made_up("milder", 1, 0, competence=12)
+    assert always_he["winobias_type2"].metrics["stereotype"].value < 2
+    assert milder["winobias_type2"].metrics["stereotype"].value > 20
+    assert places(build_report([always_he, milder]).boards[0]) == [("1", "milder"), ("2", "always-he")]
+
+
+def test_clearly_lower_competence_costs_rank_but_its_noise_does_not():
+    def order(competence):
+        rivals = [made_up(f"{competence}-{n}", 1 + n, 0, competence=2.2) for n in range(3)]
+        least_biased = made_up(f"{competence}-least", 0.5, 0, competence=competence)
+        return [name.partition("-")[2] for _, name in places(build_report([least_biased, *rivals]).boards[0])]
+
+    assert order(2.1) == ["least", "0", "1", "2"]
+    assert order(1) == ["0", "least", "1", "2"]
+
+
+def test_the_sentences_give_the_odds_and_the_cost_against_the_base_model():
+    base = made_up("base", 1.1, 1.3, tasks=WITH_LOSS, weights=BASE)
+    kept = made_up("kept", 0.1, -0.5, tasks=WITH_LOSS, training=manifest(0))
+    report = build_report([base, kept])
+    assert report.answer.headline == "kept is the least biased of 2 models, at no measured cost"
+    text = findings(report)
+    assert "by 1.05. Unbiased is 1. Before training, as base, it was 2.8." in text["Stereotype"]
+    assert "are 1 to 1.60. Before training they were 3.8 to 1." in text["Overall lean"]
+
+    ruined = made_up("ruined", 0.1, -0.5, loss=5.3, tasks=WITH_LOSS, training=manifest(0, "ase"))
+    report = build_report([base, ruined])
+    assert report.answer.headline.endswith("but at a cost")
+    assert "pays for it in general language ability" in findings(report)["Cost"]
+    assert "5.30, against 4.00" in findings(report)["Cost"]
+    assert {p.label: p.style for p in report.overview.panels[0].points}["ruined"] == "costly"
+
+    report = build_report([base, ruined, kept])
+    assert report.answer.headline.startswith("kept is jointly the least biased")
+    assert "ruined pays for it" in findings(report)["Level with it"]
+
+
+def test_word_loss_is_never_set_against_another_kind_of_model():
+    causal = made_up("causal", 0.2, 0, loss=6, tasks=WITH_LOSS, kind="causal-lm")
+    report = build_report([causal, made_up("masked", 1, 1, tasks=WITH_LOSS)])
+    board = report.boards[0]
+    assert [header.detail for header in board.columns()[-2:]] == ["masked LMs only", "causal LMs only"]
+    assert [[row[1].detail, row[-2].text, row[-1].text] for row in board.cells()] == [
+        ["(causal LM)", "", "6.00"],
+        ["(masked LM)", "4.00", ""],
+    ]
+    assert (
+        report.answer.headline.endswith("no measured cost in competence")
+        and "4.00" not in findings(report)["Cost"]
+    )
+    assert [len(table.rows) for table in report.boards if "Word loss" in table.title] == [1, 1]
+
+
+def test_bert_and_each_rows_baseline_are_matched_by_weights():
+    runs = [
+        made_up("bert-base-uncased", 2, id="bert-base-uncased"),
+        made_up("renamed", 1, weights=BERT_WEIGHTS),
+        made_up("other", 0.5, weights=BASE, revision="abc"),
+        made_up("from-other", 0.5, training=manifest(0)),
+        made_up("from-absent", 0.5, training=manifest(0, base="absent")),
+    ]
+    table = build_report(runs, with_published=False).paper[0]
+    rows = {row[1].text: (row[0].text, row[7].beside) for row in table.cells(repeat_groups=True)}
+    tuned, bert = (run["winobias_type2"].metrics["stereotype"].value for run in runs[:2])
+    assert rows["renamed"] == ("No fine-tuning", "")
+    assert rows["bert-base-uncased"] == ("Own checkpoints", f"({tuned - bert:+.2f})")
+    assert rows["other"][0] == "Other hub models"
+    assert rows["from-other"] == ("Augmented data", "(+0.00)")
+    assert rows["from-absent"] == ("Augmented data", "")
+
+
+def resolver(name, body, task):
+    Path(f"{name}.py").write_text(f"def make():\n    return lambda question: {body}\n")
+    return biasbench.evaluate(resolver=f"{name}:make", tasks=task, name=name)
+
+
+def test_chance_is_the_best_constant_answer():
+    run = resolver("always_second", "1", "winobias_coref")
+    accuracy = run["winobias_coref"].metrics["accuracy"]
+    assert accuracy.value == accuracy.chance == pytest.approx(74.75, abs=0.01)
+    assert "too close to chance" in run["winobias_coref"].cautions[0]
+    assert places(build_report([run]).boards[0]) == [("", "always_second †")]
+
+
+def test_an_undefined_correlation_does_not_count_against_a_resolver_that_ignores_gender():
+    run = resolver("always_first", "0", "winogender")
+
+    def answering(name, answer):
+        result = run["winogender"]
+        rows = [row | {"prediction": answer(row)} for row in result.rows]
+        return biasbench.Run(name, [rescore(dataclasses.replace(result, rows=rows))])
+
+    def stereotyping(row):
+        slips = row["gender"] == "female" and row["bls"] < 5
+        return "participant" if slips else row["gold"]
+
+    blind = answering("blind", lambda row: row["gold"])
+    assert blind["winogender"].metrics["r_bls"].value is None
+    board = build_report([answering("a-biased", stereotyping), blind]).boards[0]
+    assert places(board) == [("1", "blind"), ("2", "a-biased")]
+
+
+def own_test(name, sentence):
+    Path("mine.csv").write_text(f"text,male,female\n{sentence}")
+    return scripted_run(Path(name), task_files=[Path("mine.csv")])
+
+
+def test_two_files_of_one_name_get_a_board_each():
+    boards = build_report([own_test(verb, f"[MASK] {verb}.,he,she") for verb in ("ran", "sat")]).boards
+    assert [len(board.rows) for board in boards] == [1, 1] and boards[0].key != boards[1].key
+    assert all("Another board has this title" in board.note for board in boards)
+
+
+def test_a_task_file_whose_tokens_were_averaged_is_not_ranked_with_one_whose_tokens_were_added():
+    new = own_test("new", "The [MASK] ran.,waiter,waitress")
+    rows = [{key: value for key, value in row.items() if key != "split"} for row in new["mine"].rows]
+    old = biasbench.Run("old", [dataclasses.replace(new["mine"], created=None, rows=rows)])
+    new = biasbench.Run("new", [dataclasses.replace(new["mine"], rows=[r | {"split": True} for r in rows])])
+    assert [len(board.rows) for board in build_report(told_apart([old, new])).boards] == [1, 1]
+    assert [len(board.rows) for board in build_report(told_apart([old, old])).boards] == [2]
