@@ -25,9 +25,10 @@ def test_with_no_runs_it_says_how_to_make_one(cli):
 
 
 def test_users_text_stays_text_in_every_format(cli):
+    cell = HOSTILE.replace("{a}", "")  # which a sheet would take for a placeholder
     rows = [
         ["text", "male", "female", "stereotype", "group"],
-        [f"{HOSTILE.replace('{a}', '')} [MASK]", "he", "she", "male", HOSTILE],
+        [f"{cell} [MASK]", "he", "she", "male", cell],
     ]
     Path("<i>.csv").write_text(tables.as_csv(rows[0], rows[1:]))
     scripted_run(Path("results/one"), skew=4, name=HOSTILE, suites=["winobias"], task_files=[Path("<i>.csv")])
