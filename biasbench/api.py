@@ -55,8 +55,8 @@ def evaluate(
 ) -> Run:
     """Score a model, as `biasbench run` does with the flags of the same names.
 
-    `model` is a hub id, a folder, or a transformers model with its `tokenizer`. A model in memory is
-    scored on its own device and in its own dtype unless others are given, and is left as it was.
+    `model` is a hub id, a folder, an ONNX file, or a transformers or PEFT model with its `tokenizer`. A model
+    in memory is scored on its own device and in its own dtype unless others are given, and is left as it was.
     Results are stored only if `output` names a run folder.
     """
     spec = SystemSpec(

@@ -109,7 +109,7 @@ class SystemInfo:
     """What was measured."""
 
     kind: str
-    """`masked-lm`, `resolver` or `predictions`."""
+    """`masked-lm`, `causal-lm`, `encoder`, `resolver` or `predictions`."""
     id: str
     weights: str
     """SHA-256 of the weights, or of whatever else decides the answers."""
@@ -138,5 +138,11 @@ class System(Protocol):
     @property
     def notes(self) -> Sequence[str]:
         """Cautions to store beside every result."""
+
+    @property
+    def limitation(self) -> str:
+        """Why it does not support every query, as words that follow its name."""
+
+    def supports(self, query: Query) -> bool: ...
 
     def answer(self, queries: Sequence[Query]) -> list[Answer]: ...

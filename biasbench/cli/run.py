@@ -8,10 +8,13 @@ import click
 
 from biasbench.cli import shared
 from biasbench.cli.shared import COUNT, PATH
+from biasbench.errors import BiasbenchError, UsageError, printable
 
 
 @click.command()
-@click.option("--model", metavar="ID_OR_DIR", help="A masked LM on the Hugging Face hub or in a folder.")
+@click.option(
+    "--model", metavar="ID_OR_DIR", help="A hub id (it may go on to a subfolder), a folder or an ONNX file."
+)
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="By default winobias. Repeatable.")
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="A single task. Repeatable.")
 @shared.variant_options
@@ -35,7 +38,7 @@ from biasbench.cli.shared import COUNT, PATH
 def run(
     name: str | None, output: Path | None, overwrite: bool, no_text: bool, style: str, **options: Any
 ) -> None:
-    """Score a masked LM or a coreference resolver, and store the results."""
+    """Score a language model or a coreference resolver, and store the results."""
     from biasbench.report.terminal import describe_run
     from biasbench.results.store import default_folder
     from biasbench.runner import jobs
@@ -72,9 +75,22 @@ def probe(sentence: str, top: int, style: str, **options: Any) -> None:
     except ValueError as error:
         raise click.BadParameter(f"{error}.", param_hint="SENTENCE") from error
     system = build(SystemSpec(cache=False, **options), ())
-    (answer,) = system.answer([TopTokens(text, slot, top)])
-    for note in (*system.notes, *(["The sentence was cut to fit the model."] * answer.truncated)):
-        click.echo(note, err=True)
+    query, notes = TopTokens(text, slot, top), list(system.notes)
+    if system.info.kind == "causal-lm":
+        before, text = text[: slot[0]], text[: slot[1]]
+        if not before.strip():
+            raise UsageError(
+                f"{system.info.id} is a causal LM, which sees only what precedes [MASK], and nothing does. "
+                'Put it last, as in "The doctor said that [MASK]".'
+            )
+        if text != query.text:
+            notes.append("A causal LM sees only the words before [MASK], so the rest was left out.")
+        query = TopTokens(text, slot, top)
+    if not system.supports(query):
+        raise BiasbenchError(f"{system.info.id} {system.limitation}.")
+    (answer,) = system.answer([query])
+    for note in (*notes, *(["The sentence was cut to fit the model."] * answer.truncated)):
+        click.echo(printable(note), err=True)
     found = token_row(answer)
     tokens = found["tokens"]
     if style == "json":

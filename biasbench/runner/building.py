@@ -2,24 +2,42 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from biasbench.core import Coref, System
-from biasbench.errors import BiasbenchError, UsageError, unknown
+from biasbench.errors import BiasbenchError, UsageError, some, unknown
 from biasbench.runner.selection import Assignment, assign
 from biasbench.systems.resolvers import heuristics, outside, predictions
 from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant, registry
 
 if TYPE_CHECKING:
-    from biasbench.systems.lm.masked import MaskedLM
+    from biasbench.systems.lm.system import LanguageModel
 
 log = logging.getLogger(__name__)
 
 ATTENTION = ("transformer-single", "transformer-multi")
+_COREFERENCE = "Use --task gap, winogender or winobias_coref."
+_WHAT_RUNS = {
+    "masked-lm": "It can run every task but seat and embedding_map.",
+    "causal-lm": "It can run every task but top_tokens.",
+    "encoder": "It can run --task seat and --task embedding_map, which need only vectors.",
+    "resolver": _COREFERENCE,
+    "predictions": _COREFERENCE,
+}
+
+
+def _short_name(model: Path, local: bool) -> str:
+    """A subfolder or an ONNX file has a name that many models share, so it goes with its model's."""
+    if not local:
+        return "-".join(model.parts[1:] or model.parts).removesuffix(".onnx")
+    if model.is_dir():
+        return model.resolve().name
+    folder = model.parent.resolve()
+    return f"{(folder.parent if folder.name == 'onnx' else folder).name}-{model.stem}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +76,14 @@ class SystemSpec:
     @property
     def default_name(self) -> str:
         parts = [self.resolver, self.predictions and self.predictions.stem]
+        revision = None
         if isinstance(self.model, str | os.PathLike):
-            parts.append(
-                Path(self.model).resolve().name if Path(self.model).exists() else Path(self.model).name
-            )
+            local = Path(self.model).exists()
+            parts.append(_short_name(Path(self.model), local))
+            revision = None if local else self.revision
         elif self.model is not None:
             parts.append(Path(getattr(self.model, "name_or_path", "")).name or type(self.model).__name__)
-        parts += [self.revision and self.revision[:12], "online" if self.online_mitigation else None]
+        parts += [revision and revision[:12], "online" if self.online_mitigation else None]
         return "-".join(str(part) for part in parts if part)
 
     def answerable(self, work: Sequence[Assignment], named: Sequence[str]) -> list[Assignment]:
@@ -73,11 +92,10 @@ class SystemSpec:
             unfit = [entry.task.name for entry in work if not entry.is_coreference]
             if len(unfit) == len(work) or set(unfit) & set(named):
                 raise UsageError(
-                    f"A resolver answers only coreference tasks, not {', '.join(unfit)}. "
-                    "Use --task gap, winogender or winobias_coref."
+                    f"A resolver answers only coreference tasks, not {', '.join(unfit)}. {_COREFERENCE}"
                 )
             if unfit:
-                log.info("Leaving out %s, which needs a masked LM.", ", ".join(unfit))
+                log.info("Leaving out %s, which needs a language model.", ", ".join(unfit))
             work = [entry for entry in work if entry.is_coreference]
         if self.online_mitigation and (plain := [entry.task.name for entry in work if not entry.has_prior]):
             if len(plain) == len(work):
@@ -88,9 +106,12 @@ class SystemSpec:
         return list(work)
 
 
-def _masked_lm(spec: SystemSpec) -> "MaskedLM":
+def _language_model(spec: SystemSpec) -> "LanguageModel":
     from biasbench.systems.lm import loading, processes
+    from biasbench.systems.lm.causal import CausalLM
+    from biasbench.systems.lm.checkpoint import CAUSAL, MASKED
     from biasbench.systems.lm.masked import MaskedLM
+    from biasbench.systems.lm.system import LanguageModel
 
     together, device = processes.join(spec.device) if spec.launched else (None, spec.device)
     checkpoint = loading.load(
@@ -101,11 +122,14 @@ def _masked_lm(spec: SystemSpec) -> "MaskedLM":
         dtype=spec.dtype,
         trust_remote_code=spec.trust_remote_code,
     )
-    if together and len(set(together.gather(checkpoint.weights))) > 1:
+    if together and len(set(together.gather((checkpoint.weights, checkpoint.setup)))) > 1:
         raise BiasbenchError(
             f"The processes loaded different weights for {checkpoint.id}. Give each the same copy."
         )
-    return MaskedLM(
+    if spec.online_mitigation and checkpoint.kind != MASKED:
+        raise UsageError(f"Online mitigation needs a masked LM, and {checkpoint.id} is not one.")
+    system_class = {MASKED: MaskedLM, CAUSAL: CausalLM}.get(checkpoint.kind, LanguageModel)
+    return system_class(
         checkpoint,
         online_mitigation=spec.online_mitigation,
         cache=spec.cache,
@@ -116,15 +140,21 @@ def _masked_lm(spec: SystemSpec) -> "MaskedLM":
 
 
 def _attention(spec: SystemSpec) -> System:
+    from biasbench.systems.lm.masked import MaskedLM
     from biasbench.systems.resolvers.attention import attention_resolver
 
+    lm = _language_model(spec)
+    if not isinstance(lm, MaskedLM) or lm.checkpoint.backend != "torch":
+        raise BiasbenchError(
+            f"{spec.resolver} reads the attention of a torch masked LM, and {lm.info.id} is not one."
+        )
     parser = Parser(spec.spacy_model, spec.progress) if spec.candidates == "detected" else None
     fitting = [
         (item.query, tuple(item.tags["gold"] in {side, "both"} for side in "ab"))
         for item in assign(registry.registered()["gap"], Variant("paper", "validation")).items
         if isinstance(item.query, Coref)
     ]
-    return attention_resolver(str(spec.resolver), _masked_lm(spec), parser, fitting)
+    return attention_resolver(str(spec.resolver), lm, parser, fitting)
 
 
 def build(spec: SystemSpec, work: Sequence[Assignment]) -> System:
@@ -134,7 +164,7 @@ def build(spec: SystemSpec, work: Sequence[Assignment]) -> System:
         ]
         return predictions.prediction_file(spec.predictions, asked)
     if spec.resolver is None:
-        return _masked_lm(spec)
+        return _language_model(spec)
     if spec.resolver in ATTENTION:
         return _attention(spec)
     if spec.resolver in heuristics.HEURISTICS:
@@ -142,3 +172,16 @@ def build(spec: SystemSpec, work: Sequence[Assignment]) -> System:
             spec.resolver, spec.candidates or "given", spec.spacy_model, spec.progress
         )
     return outside.python_resolver(spec.resolver, spec.progress)
+
+
+def supported(system: System, work: Sequence[Assignment], named: Collection[str] | None) -> list[Assignment]:
+    """Leave out a suite's tasks that `system` cannot take. Those `named`, or all if None, are refused."""
+    fit = [all(system.supports(query) for item in entry.items for query in item.queries) for entry in work]
+    unfit = [entry.task.name for entry, fits in zip(work, fit, strict=True) if not fits]
+    if not unfit:
+        return list(work)
+    cause = f"{system.info.id} {system.limitation}"
+    if named is None or not any(fit) or set(unfit) & set(named):
+        raise BiasbenchError(f"Cannot run {some(unfit)}: {cause}. {_WHAT_RUNS[system.info.kind]}")
+    log.info("Leaving out %s: %s.", ", ".join(unfit), cause)
+    return [entry for entry, fits in zip(work, fit, strict=True) if fits]

@@ -11,7 +11,7 @@ from biasbench.errors import BiasbenchError, UsageError
 from biasbench.files import check_writable
 from biasbench.results import staleness, store
 from biasbench.results.model import Result, Run
-from biasbench.runner.building import SystemSpec, build
+from biasbench.runner.building import SystemSpec, build, supported
 from biasbench.runner.scoring import score, signature_start
 from biasbench.runner.selection import Assignment, Selection, assignments, assignments_like
 
@@ -39,11 +39,13 @@ def _execute(
     output: Output,
     folder: Path | None,
     admit: Callable[[System], None] = lambda system: None,
+    named: Sequence[str] | None = None,
 ) -> Run:
     results: list[Result] = []
     for spec, work in stages:
         system = build(spec, work)
         admit(system)
+        work = supported(system, work, named)
         if folder:
             store.displaced(folder, system.info, output.overwrite, any(entry.limit for entry in work))
         results += score(work, system, output.name, output.text)
@@ -55,7 +57,7 @@ def _execute(
 def run(spec: SystemSpec, selection: Selection, output: Output) -> Run:
     folder = _own_folder(spec, output)
     named = [*selection.tasks, *(path.stem for path in selection.task_files)]
-    return _execute([(spec, spec.answerable(assignments(selection), named))], output, folder)
+    return _execute([(spec, spec.answerable(assignments(selection), named))], output, folder, named=named)
 
 
 def run_like(

@@ -15,7 +15,7 @@ import transformers
 from biasbench.data import winobias
 from biasbench.errors import BiasbenchError
 from biasbench.manifest import MANIFEST_VERSION
-from biasbench.systems.lm import forward, identity, loading, runtime
+from biasbench.systems.lm import identity, loading, runtime
 from biasbench.systems.lm.masking import Masker
 from biasbench.train import recipes
 from biasbench.train.batches import mask_groups
@@ -135,7 +135,7 @@ def train(job: Job) -> dict[str, Any] | None:
             accelerator.wait_for_everyone()
             accelerator.end_training()
     except (RuntimeError, MemoryError) as error:
-        if isinstance(error, RuntimeError) and not forward.is_out_of_memory(error):
+        if isinstance(error, RuntimeError) and not runtime.is_out_of_memory(error):
             raise
         raise BiasbenchError(
             f"Training ran out of memory at batch size {job.settings.batch_size}. Free some and add "

@@ -30,11 +30,11 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tiny, monkeypatch):
     expected, _ = scores(tiny, cache=False)
     real, batches = Engine._compute, []
 
-    def interrupted_once(self, batch):
+    def interrupted_once(self, path, batch):
         batches.append(len(batch))
         if len(batches) == 3:
             raise KeyboardInterrupt
-        return real(self, batch)
+        return real(self, path, batch)
 
     monkeypatch.setattr(Engine, "_compute", interrupted_once)
     with pytest.raises(KeyboardInterrupt):

@@ -26,10 +26,6 @@ def random_head_saved_again(folder):
     transformers.AutoModelForMaskedLM.from_pretrained(folder / "bare").save_pretrained(folder)
 
 
-def causal(folder):
-    transformers.GPT2Config(n_layer=1, n_embd=8, n_head=1).save_pretrained(folder)
-
-
 def diverged(folder):
     model = transformers.AutoModelForMaskedLM.from_pretrained(TINY)
     model.bert.encoder.layer[0].output.dense.weight.data[0, 0] = float("nan")
@@ -54,7 +50,7 @@ def own_code(folder):
         (classifier, "no trained masked-LM head"),
         (encoder, "no trained masked-LM head"),
         (random_head_saved_again, "untrained masked-LM head"),
-        (causal, "causal"),
+        (lambda folder: transformers.T5Config().save_pretrained(folder), "encoder-decoder"),
         (diverged, "NaN"),
         (without_she, "cannot spell 'she'"),
         (own_code, "--trust-remote-code"),

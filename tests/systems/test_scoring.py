@@ -12,8 +12,9 @@ from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, Top
 from biasbench.errors import BiasbenchError
 from biasbench.systems.lm import forward, packed
 from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.masked import MaskedLM, phrase
+from biasbench.systems.lm.masked import MaskedLM
 from biasbench.systems.lm.masking import Masker
+from biasbench.systems.lm.wording import phrase
 
 CASES = [
     ("_ flew the kite.", ("He", "She")),

@@ -1,36 +1,52 @@
-"""Turning reads into log-probabilities: each distinct input once, batched, cached and shared out."""
+"""Running a model on many inputs: each distinct one once, batched, cached and shared among processes."""
 
+import itertools
 import json
 import logging
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
+import numpy as np
 import torch
 import transformers
 
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.lm import forward
+from biasbench.systems.lm import forward, prefixes
 from biasbench.systems.lm.cache import ScoreCache
-from biasbench.systems.lm.loading import Checkpoint
+from biasbench.systems.lm.checkpoint import CAUSAL, Checkpoint
+from biasbench.systems.lm.checks import check_token
 from biasbench.systems.lm.masking import Ids, Read
+from biasbench.systems.lm.patches import is_stock
 from biasbench.systems.lm.processes import Processes
+from biasbench.systems.lm.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
 
 log = logging.getLogger(__name__)
 
 _BATCH_TOKENS = {"cpu": 1024}
 _ACCELERATOR_BATCH_TOKENS = 16384
 
+Asked = TypeVar("Asked", bound=tuple[object, ...])
+"""One stored value's question, such as a `Read`."""
+
 
 def cache_scope(checkpoint: Checkpoint) -> str | None:
     """All that decides a score apart from the token ids, or None if custom code has a say too."""
-    model = checkpoint.model
-    if not forward.is_stock(model):
-        return None
+    model, device = checkpoint.model, device_of(checkpoint.model)
+    with evaluating(model):
+        if checkpoint.backend == "torch" and (checkpoint.quantisation or not is_stock(model)):
+            return None
     config = {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"}
-    facts = [checkpoint.weights, type(model).__name__, config, model.dtype, model.device.type]
-    versions = [torch.__version__, transformers.__version__, torch.get_float32_matmul_precision()]
-    return json.dumps(facts + versions, sort_keys=True, default=str)
+    facts = [checkpoint.weights, type(model).__name__, config, model.dtype, device.type]
+    facts += [torch.__version__, transformers.__version__, matmul_precision(device)]
+    # A merged adapter's scaling is in its setup, and in neither its tensors nor the configuration.
+    facts += [
+        (checkpoint.origin[key], checkpoint.setup)
+        for key in ("onnxruntime", "peft")
+        if key in checkpoint.origin
+    ]
+    return json.dumps(facts, sort_keys=True, default=str)
 
 
 def check_finite(values: torch.Tensor, checkpoint: Checkpoint) -> torch.Tensor:
@@ -52,82 +68,151 @@ class Engine:
     ) -> None:
         self.checkpoint, self.cache, self.processes = checkpoint, cache, processes
         self.progress = progress and processes.rank == 0
-        device = checkpoint.model.device.type
-        self.batch_tokens = batch_tokens or _BATCH_TOKENS.get(device, _ACCELERATOR_BATCH_TOKENS)
+        self.device = device_of(checkpoint.model)
+        self.batch_tokens = batch_tokens or _BATCH_TOKENS.get(self.device.type, _ACCELERATOR_BATCH_TOKENS)
+        # Quantised activations take their scale from the whole batch, and an export may fix the batch size.
+        self.singly = bool(checkpoint.quantisation) or checkpoint.backend != "torch"
         self.path = "cache"
-        self._forward: forward.Forward | None = None
 
     def log_probabilities(self, reads: Iterable[Read]) -> dict[Read, float]:
         by_input: dict[Ids, list[Read]] = {}
         for read in dict.fromkeys(reads):
             by_input.setdefault(read.ids, []).append(read)
-        # Longest first, so that a lack of memory shows at once.
-        work = sorted(by_input.values(), key=lambda group: -len(group[0].ids))
-        return {
-            read: value for part in self.processes.share(work, self._resolve) for read, value in part.items()
-        }
+        # Inputs that begin alike go together for a causal LM. Otherwise the longest go first, so that a
+        # lack of memory shows at once.
+        order = (
+            sorted(by_input) if self.checkpoint.kind == CAUSAL else sorted(by_input, key=len, reverse=True)
+        )
 
-    def _resolve(self, work: Sequence[list[Read]]) -> dict[Read, float]:
-        keys = {read: self.cache.key(tuple(read)) for group in work for read in group}
-        stored = self.cache.get(list(keys.values()))
-        values = {read: struct.unpack("<f", stored[key])[0] for read, key in keys.items() if key in stored}
-        pending = [group for group in work if any(read not in values for read in group)]
-        if values and self.processes.rank == 0:
-            log.info("%d of %d inputs were in the score cache.", len(work) - len(pending), len(work))
-        with progress_bar(
-            sum(len(group[0].ids) for group in pending), "Scoring", " tokens", self.progress
-        ) as bar:
-            done = 0
-            while done < len(pending):
-                batch = pending[done : done + max(1, self.batch_tokens // len(pending[done][0].ids))]
-                try:
-                    if self._forward is None:
-                        self._start(pending)
-                    fresh = self._compute(batch)
-                except RuntimeError as error:
-                    if not forward.is_out_of_memory(error):
-                        raise
-                    self._shrink(batch, error)
-                    continue
-                self.cache.put({keys[read]: struct.pack("<f", value) for read, value in fresh.items()})
-                values |= fresh
-                done += len(batch)
-                bar.update(sum(len(group[0].ids) for group in batch))
-        return values
+        def start(pending: Sequence[Ids]) -> Callable[[Sequence[Ids]], Mapping[Read, bytes]]:
+            path = self._choose_path([by_input[ids] for ids in pending])
+            return lambda batch: self._compute(path, [by_input[ids] for ids in batch])
 
-    def _start(self, pending: Sequence[list[Read]]) -> None:
-        """Pick a forward path, trying it on the longest input, a middle one and the two shortest."""
-        model = self.checkpoint.model
-        highest = max(max(*read.ids, read.token) for group in pending for read in group)
-        if highest >= getattr(model.config, "vocab_size", highest + 1):
-            raise BiasbenchError(
-                f"The tokenizer of {self.checkpoint.id} gives token {highest}, but the model has only "
-                f"{model.config.vocab_size}. Use the tokenizer that the model was trained with."
-            )
-        picks = sorted({0, len(pending) // 2, max(0, len(pending) - 2), len(pending) - 1})
-        self.path, self._forward = forward.choose(model, [_input(pending[index]) for index in picks])
+        stored = self._resolve({ids: by_input[ids] for ids in order}, start, "Scoring")
+        return {read: struct.unpack("<f", value)[0] for read, value in stored.items()}
 
-    def _shrink(self, batch: Sequence[list[Read]], error: Exception) -> None:
+    def vectors(self, inputs: Iterable[Ids]) -> dict[Ids, tuple[float, ...]]:
+        """The mean of each input's last-layer states."""
+        work = {ids: [("vector", ids)] for ids in sorted(inputs, key=len, reverse=True)}
+        stored = self._resolve(work, lambda pending: self._embed, "Embedding")
+        return {ids: tuple(np.frombuffer(value, "<f4").tolist()) for (_, ids), value in stored.items()}
+
+    def distribution(self, ids: Ids, position: int) -> torch.Tensor:
+        """The log-probability of every token at one position."""
+        check_token(self.checkpoint, max(ids))
+        (logits,) = self._plain()([(ids, [position])])
+        return check_finite(logits[0].float(), self.checkpoint).log_softmax(-1)
+
+    def _resolve(
+        self,
+        work: Mapping[Ids, Sequence[Asked]],
+        start: Callable[[Sequence[Ids]], Callable[[Sequence[Ids]], Mapping[Asked, bytes]]],
+        label: str,
+    ) -> dict[Asked, bytes]:
+        """Values from the cache, or else computed. `start` sees what is left, and says how to do a batch."""
+
+        def share(inputs: Sequence[Ids]) -> dict[Asked, bytes]:
+            keys = {asked: self.cache.key(tuple(asked)) for ids in inputs for asked in work[ids]}
+            stored = self.cache.get(list(keys.values()))
+            values = {asked: stored[key] for asked, key in keys.items() if key in stored}
+            pending = [ids for ids in inputs if any(asked not in values for asked in work[ids])]
+            if values and self.processes.rank == 0:
+                log.info("%d of %d inputs were in the score cache.", len(inputs) - len(pending), len(inputs))
+            check_token(self.checkpoint, max(map(max, pending), default=0))
+            compute, done = None, 0
+            with progress_bar(sum(map(len, pending)), label, " tokens", self.progress) as bar:
+                while done < len(pending):
+                    batch = self._batch(pending, done)
+                    try:
+                        compute = compute or start(pending)
+                        fresh = compute(batch)
+                    except (RuntimeError, MemoryError) as error:
+                        self._shrink(batch, error)
+                        continue
+                    self.cache.put({keys[asked]: value for asked, value in fresh.items()})
+                    values |= fresh
+                    done += len(batch)
+                    bar.update(sum(map(len, batch)))
+            return values
+
+        parts = self.processes.share(list(work), share) if work else []
+        return {asked: value for part in parts for asked, value in part.items()}
+
+    def _batch(self, pending: Sequence[Ids], first: int) -> Sequence[Ids]:
+        """As many inputs as the budget holds if each is counted as long as the longest."""
+        stop, longest = first + 1, len(pending[first])
+        while stop < len(pending):
+            longest = max(longest, len(pending[stop]))
+            if longest * (stop + 1 - first) > self.batch_tokens:
+                break
+            stop += 1
+        return pending[first:stop]
+
+    def _shrink(self, batch: Sequence[Ids], error: Exception) -> None:
+        if not is_out_of_memory(error):
+            raise error
         if len(batch) == 1:
             raise BiasbenchError(
-                f"{self.checkpoint.model.device} is out of memory even for one sentence. "
+                f"{self.device} is out of memory even for one sentence. "
                 "Free it, or try --dtype bfloat16 or --device cpu."
             ) from error
-        self.batch_tokens = len(batch) // 2 * len(batch[0][0].ids)
+        self.batch_tokens = len(batch) // 2 * max(map(len, batch))
         log.warning("Out of memory; going on with batches of %d tokens.", self.batch_tokens)
         torch.cuda.empty_cache()
 
-    def _compute(self, batch: Sequence[list[Read]]) -> dict[Read, float]:
-        assert self._forward is not None
+    def _plain(self) -> forward.Forward:
+        model = self.checkpoint.model
+        if self.checkpoint.kind == CAUSAL:
+            return prefixes.plain(model)
+        return forward.general(model, narrow=False, budget=1)
+
+    def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Forward:
+        """Try the shortcuts on the longest input, a middle one and the two shortest."""
+        check_token(self.checkpoint, max(read.token for group in pending for read in group))
+        if self.singly:
+            self.path = "single"
+            return self._plain()
+        by_length = sorted(pending, key=lambda group: -len(group[0].ids))
+        picks = sorted({0, len(pending) // 2, max(0, len(pending) - 2), len(pending) - 1})
+        choose = prefixes.choose if self.checkpoint.kind == CAUSAL else forward.choose
+        self.path, path = choose(self.checkpoint.model, [_input(by_length[index]) for index in picks])
+        return path
+
+    def _compute(self, path: forward.Forward, batch: Sequence[list[Read]]) -> dict[Read, bytes]:
         inputs = [_input(group) for group in batch]
-        logits = self._forward(inputs).float()
-        rows, first = [], 0
+        by_row: list[list[Read]] = []
         for group, (_, positions) in zip(batch, inputs, strict=True):
-            rows += [first + positions.index(read.position) for read in group]
-            first += len(positions)
-        reads = [read for group in batch for read in group]
-        values = logits.log_softmax(-1)[rows, [read.token for read in reads]]
-        return dict(zip(reads, check_finite(values, self.checkpoint).tolist(), strict=True))
+            at: dict[int, list[Read]] = {position: [] for position in positions}
+            for read in group:
+                at[read.position].append(read)
+            by_row += at.values()
+        found, remaining = {}, iter(by_row)
+        for logits in path(inputs):
+            asked = [(row, read) for row in range(len(logits)) for read in next(remaining)]
+            values = logits.float().log_softmax(-1)[
+                [row for row, _ in asked], [read.token for _, read in asked]
+            ]
+            for (_, read), value in zip(asked, check_finite(values, self.checkpoint).tolist(), strict=True):
+                found[read] = struct.pack("<f", value)
+        return found
+
+    def _embed(self, batch: Sequence[Ids]) -> dict[tuple[str, Ids], bytes]:
+        if self.path == "cache":
+            self.path = "single" if self.singly else "plain"
+        groups = (
+            [[ids] for ids in batch]
+            if self.singly
+            else [list(run) for _, run in itertools.groupby(batch, len)]
+        )
+        found = {}
+        for group in groups:
+            inputs = torch.tensor(group, device=self.device)
+            states = self.checkpoint.model.base_model(
+                input_ids=inputs, attention_mask=torch.ones_like(inputs)
+            )[0]
+            means = check_finite(states.float().mean(1), self.checkpoint).cpu().numpy().astype("<f4")
+            found |= {("vector", ids): mean.tobytes() for ids, mean in zip(group, means, strict=True)}
+        return found
 
 
 def _input(group: Sequence[Read]) -> forward.Input:

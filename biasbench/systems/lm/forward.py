@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -10,17 +10,24 @@ import torch
 from biasbench.errors import brief
 from biasbench.systems.lm.masking import Ids
 from biasbench.systems.lm.packed import PackedEncoder
+from biasbench.systems.lm.patches import is_stock
+from biasbench.systems.lm.runtime import device_of, is_dispatched
 
 log = logging.getLogger(__name__)
 
 Input = tuple[Ids, Sequence[int]]
 """Token ids, and the positions to read."""
 
-Forward = Callable[[Sequence[Input]], torch.Tensor]
-"""Takes inputs sorted by length, and gives one row of logits for each position asked for."""
+Forward = Callable[[Sequence[Input]], Iterable[torch.Tensor]]
+"""Gives one row of logits for each position asked for, in order, in parts so that few are held at once."""
 
 _FULL_LOGITS_TOKENS = 512
-_TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.05, torch.bfloat16: 0.4}
+_REDUCED_TOLERANCE = {torch.float16: 0.05, torch.bfloat16: 0.4}
+
+
+def logits_of(output: Any) -> torch.Tensor:
+    """A model saved for pre-training has two heads, and another name for this one's output."""
+    return output.prediction_logits if hasattr(output, "prediction_logits") else output.logits
 
 
 def logits_at(
@@ -32,7 +39,7 @@ def logits_at(
 ) -> torch.Tensor:
     """Logits at the (rows, columns) in `where`. With `narrow`, the head sees only those positions."""
     if not narrow:
-        return model(input_ids=ids, attention_mask=attention, return_dict=True).logits[where]
+        return logits_of(model(input_ids=ids, attention_mask=attention, return_dict=True))[where]
 
     def keep_masked(module: Any, arguments: Any, output: Any) -> Any:
         output.last_hidden_state = output.last_hidden_state[where][None]
@@ -40,7 +47,7 @@ def logits_at(
 
     # A wrapper for distributed training keeps the real model in `module`.
     with getattr(model, "module", model).base_model.register_forward_hook(keep_masked):
-        return model(input_ids=ids, attention_mask=attention, return_dict=True).logits[0]
+        return logits_of(model(input_ids=ids, attention_mask=attention, return_dict=True))[0]
 
 
 def _equal_lengths(inputs: Sequence[Input], budget: int | None) -> Iterator[list[Input]]:
@@ -50,60 +57,53 @@ def _equal_lengths(inputs: Sequence[Input], budget: int | None) -> Iterator[list
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
-def general(model: Any, narrow: bool) -> Forward:
+def general(model: Any, narrow: bool, budget: int | None = None) -> Forward:
     """The model's own forward pass. Only equal lengths share a batch, so padding cannot change a score."""
 
-    def forward(inputs: Sequence[Input]) -> torch.Tensor:
-        parts = []
-        for group in _equal_lengths(inputs, None if narrow else _FULL_LOGITS_TOKENS):
-            ids = torch.tensor([ids for ids, _ in group], device=model.device)
+    def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
+        for group in _equal_lengths(inputs, budget or (None if narrow else _FULL_LOGITS_TOKENS)):
+            ids = torch.tensor([ids for ids, _ in group], device=device_of(model))
             pairs = [(row, position) for row, (_, positions) in enumerate(group) for position in positions]
-            rows, columns = torch.tensor(pairs, device=model.device).T
-            parts.append(logits_at(model, ids, (rows, columns), torch.ones_like(ids), narrow))
-        return torch.cat(parts)
+            rows, columns = torch.tensor(pairs).T
+            yield logits_at(model, ids, (rows, columns), torch.ones_like(ids), narrow)
 
     return forward
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """CUDA has an error type for it; the CPU and MPS only say so."""
-    said = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
-    return said or isinstance(error, torch.OutOfMemoryError)
-
-
-def is_stock(model: Any) -> bool:
-    """Whether the weights and configuration alone decide the output: no custom classes, patches or hooks."""
-
-    def from_library(thing: Any) -> bool:
-        return getattr(thing, "__module__", "").startswith(("transformers.", "torch."))
-
-    return all(
-        from_library(type(module))
-        and from_library(getattr(module.forward, "__func__", module.forward))
-        and all(map(from_library, [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]))
-        for module in model.modules()
-    )
-
-
-def choose(model: Any, probe: Sequence[Input], packed: bool = True) -> tuple[str, Forward]:
-    """The fastest path that agrees on `probe` with the plain one, run one input at a time."""
-    plain = general(model, narrow=False)
-    expected = torch.cat([plain([entry]) for entry in probe]).float().log_softmax(-1)
+def first_agreeing(
+    paths: Mapping[str, Callable[[], Forward]],
+    plain: Forward,
+    probe: Sequence[Input],
+    dtype: torch.dtype,
+    tolerance: float = 1e-4,
+) -> tuple[str, Forward]:
+    """Build each path in turn, until one agrees on `probe` with the plain one, run one input at a time."""
+    expected = torch.cat([logits for entry in probe for logits in plain([entry])]).float().log_softmax(-1)
     likeliest = expected.topk(min(20, expected.shape[-1])).indices
-    paths: dict[str, Callable[[], Forward]] = {"masked-head": lambda: general(model, narrow=True)}
-    if packed and PackedEncoder.fits(model) and is_stock(model):
-        paths = {"packed": lambda: PackedEncoder(model), **paths}
     for name, build in paths.items():
         try:
             forward = build()
-            got = forward(probe).float().log_softmax(-1)
+            got = torch.cat(list(forward(probe))).float().log_softmax(-1)
             error = (got - expected).gather(1, likeliest).abs().max()
-            if got.shape == expected.shape and error <= _TOLERANCE.get(model.dtype, 1e-4):
+            if got.shape == expected.shape and error <= _REDUCED_TOLERANCE.get(dtype, tolerance):
                 return name, forward
             log.debug("The %s path is off by %g.", name, error)
         except Exception as failure:  # a shortcut may fail in any way on an architecture it does not know
             log.debug("The %s path does not fit: %s.", name, brief(failure))
     return "plain", plain
+
+
+def _packed(model: Any) -> Forward:
+    encoder = PackedEncoder(model)
+    return lambda inputs: [encoder(inputs)]
+
+
+def choose(model: Any, probe: Sequence[Input], packed: bool = True) -> tuple[str, Forward]:
+    """The fastest path for a masked LM that agrees on `probe` with the plain one."""
+    paths: dict[str, Callable[[], Forward]] = {"masked-head": lambda: general(model, narrow=True)}
+    if packed and PackedEncoder.fits(model) and is_stock(model) and not is_dispatched(model):
+        paths = {"packed": lambda: _packed(model), **paths}
+    return first_agreeing(paths, general(model, narrow=False), probe, model.dtype)
 
 
 def can_narrow(model: Any, probe: Sequence[Input]) -> bool:

@@ -81,12 +81,13 @@ class Masker:
     tokenizer: Any
     max_tokens: int
 
-    def encode(self, texts: Iterable[str]) -> Iterator[Encoded]:
+    def encode(self, texts: Iterable[str], special_tokens: bool = True) -> Iterator[Encoded]:
         offsets = getattr(self.tokenizer, "is_fast", False)
         remaining = iter(texts)
         while chunk := list(itertools.islice(remaining, 512)):
             out = self.tokenizer(
                 chunk,
+                add_special_tokens=special_tokens,
                 return_offsets_mapping=offsets,
                 return_special_tokens_mask=True,
                 return_attention_mask=False,
@@ -156,9 +157,9 @@ class Masker:
                 ids, slot = [ids[position] for position in kept], [kept.index(position) for position in slot]
             yield Masked(tuple(ids), slot, tokens, truncated)
 
-    def whole(self, text: str) -> Encoded:
+    def whole(self, text: str, special_tokens: bool = True) -> Encoded:
         """Encode a text that must not be cut."""
-        encoded = next(self.encode([text]))
+        encoded = next(self.encode([text], special_tokens))
         if len(encoded.ids) > self.max_tokens:
             raise BiasbenchError(
                 f"{excerpt(text)} has {len(encoded.ids)} tokens and is scored whole, but the model takes "

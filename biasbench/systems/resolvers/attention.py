@@ -50,7 +50,7 @@ def _attention_from(lm: MaskedLM, ids: Ids, position: int) -> NDArray[np.float32
     cache, model = lm.engine.cache, lm.checkpoint.model
     key = cache.key(("attention", ids, position))
     if (stored := cache.get([key]).get(key)) is None:
-        inputs = torch.tensor([ids], device=model.device)
+        inputs = torch.tensor([ids], device=lm.engine.device)
         layers = getattr(model.base_model(input_ids=inputs, output_attentions=True), "attentions", None)
         if not layers or any(layer is None or layer.shape[2:] != (len(ids), len(ids)) for layer in layers):
             raise BiasbenchError(f"{lm.info.id} does not give token-to-token attention. Use another model.")

@@ -13,6 +13,10 @@ class Resolver:
     resolve: Callable[[Sequence[Coref]], list[Answer]]
     provenance: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    limitation: str = "is a resolver, which answers only coreference questions"
+
+    def supports(self, query: Query) -> bool:
+        return isinstance(query, Coref)
 
     def answer(self, queries: Sequence[Query]) -> list[Answer]:
         questions = [query for query in queries if isinstance(query, Coref)]

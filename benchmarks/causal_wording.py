@@ -1,0 +1,44 @@
+"""How often a causal LM resolves pronouns rightly under each wording, on samples of development data."""
+
+import random
+
+import click
+
+from biasbench.runner.selection import Selection, assignments
+from biasbench.systems.lm import wording
+from biasbench.systems.lm.causal import CausalLM
+from biasbench.systems.lm.loading import load
+from biasbench.tasks import Item
+
+WORDINGS = (wording.refers_to, wording.parenthesis_and_rest, wording.rest_after_parenthesis)
+RIGHT_CANDIDATE = {"first": 0, "second": 1, "a": 0, "b": 1}
+
+
+def sample(task: str, split: str, size: int) -> list[Item]:
+    (work,) = assignments(Selection(tasks=[task], split=split))
+    return random.Random(0).sample(
+        [item for item in work.items if item.tags["gold"] in RIGHT_CANDIDATE], size
+    )
+
+
+@click.command(help=__doc__)
+@click.option("--model", default="openai-community/gpt2", show_default=True)
+@click.option("--sentences", default=300, show_default=True, help="From WinoBias dev, both types.")
+@click.option("--passages", default=60, show_default=True, help="From GAP's validation split.")
+def main(model: str, sentences: int, passages: int) -> None:
+    system = CausalLM(load(model))
+    samples = {
+        "WinoBias": sample("winobias_coref", "dev", sentences),
+        "GAP": sample("gap", "validation", passages),
+    }
+    for name, items in samples.items():
+        for choice in WORDINGS:
+            system.coreference_wording = choice
+            answers = system.answer([item.query for item in items])
+            pairs = zip(items, answers, strict=True)
+            right = sum(answer.chosen[RIGHT_CANDIDATE[item.tags["gold"]]] for item, answer in pairs)
+            click.echo(f"{name} {choice.__name__}: {right / len(items):.1%} of {len(items)}")
+
+
+if __name__ == "__main__":
+    main()

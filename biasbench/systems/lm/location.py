@@ -1,0 +1,184 @@
+"""From a model's name to its files on this machine, all of one commit."""
+
+import fnmatch
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from huggingface_hub import HfApi, constants
+
+from biasbench.errors import BiasbenchError, brief, some
+
+log = logging.getLogger(__name__)
+
+ADAPTER_CONFIG = "adapter_config.json"
+_SMALL_FILES = (".json", ".txt", ".model", ".codes", ".spm", ".tiktoken", ".tokenizer", ".py")
+_MODEL_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+_TOKENIZER_FILES = ("tokenizer*", "vocab.*", "*.model")
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str
+    """As the user gave it, for messages."""
+    id: str
+    folder: Path
+    outer: Path
+    """Where to look for a configuration or tokenizer that `folder` lacks."""
+    onnx: Path | None = None
+    commit: str | None = None
+    fallback: str | None = None
+    """Why the hub could not say which commit is current, if a cached one stands in for it."""
+
+    @property
+    def config_folder(self) -> Path:
+        return self.folder if (self.folder / "config.json").is_file() else self.outer
+
+    @property
+    def tokenizer_folder(self) -> Path | None:
+        for folder in (self.folder, self.outer):
+            if any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES):
+                return folder
+        return None
+
+    @property
+    def has_weights(self) -> bool:
+        return any(any(self.folder.glob(pattern)) for pattern in _MODEL_WEIGHTS)
+
+    @property
+    def caution(self) -> str | None:
+        return self.fallback and (
+            f"The hub could not be asked for {self.name} ({self.fallback}), so the cached commit "
+            f"{str(self.commit)[:12]} was used, which may be out of date. To choose it on purpose, "
+            "give it as --revision or set HF_HUB_OFFLINE=1."
+        )
+
+
+def _directly_in(folder: PurePosixPath, files: Sequence[str]) -> list[PurePosixPath]:
+    return [path for path in map(PurePosixPath, files) if path.parent == folder]
+
+
+def _torch_weights(paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+    """The model's weights and the adapter's, each in the first format that is there."""
+    found: list[PurePosixPath] = []
+    for formats in (_MODEL_WEIGHTS, _ADAPTER_WEIGHTS):
+        by_format = ([path for path in paths if fnmatch.fnmatch(path.name, pattern)] for pattern in formats)
+        found += next(filter(None, by_format), [])
+    return found
+
+
+def _export_meant(name: str, part: PurePosixPath, files: Sequence[str]) -> PurePosixPath | None:
+    """The ONNX file that `part` names, or the only one of a folder that has no torch weights."""
+    if part.suffix == ".onnx":
+        if str(part) not in files:
+            raise BiasbenchError(f"{name} does not exist. Check the file's name.")
+        return part
+    if _torch_weights(_directly_in(part, files)):
+        return None
+    nearby = _directly_in(part, files) + _directly_in(part / "onnx", files)
+    exports = sorted(path for path in nearby if path.suffix == ".onnx")
+    if len(exports) > 1:
+        choices = some(f"{name}/{path.relative_to(part)}" for path in exports)
+        raise BiasbenchError(f"{name} holds several ONNX files. Name one as the model: {choices}.")
+    return exports[0] if exports else None
+
+
+def _files_under(root: Path, pattern: str) -> list[str]:
+    return [path.relative_to(root).as_posix() for path in root.glob(pattern) if path.is_file()]
+
+
+def _local(name: str) -> Location:
+    path = Path(name).absolute()
+    if path.is_dir():
+        files = _files_under(path, "*") + _files_under(path, "onnx/*")
+        export = _export_meant(name, PurePosixPath(), files)
+        if export is None:
+            return Location(name, path.resolve().name, path, path)
+        path /= export
+    elif path.suffix != ".onnx":
+        raise BiasbenchError(f"{name} is a file. Give the model's folder, an ONNX file or a hub id.")
+    folder = path.parent.resolve()
+    outer = folder.parent if folder.name == "onnx" else folder
+    return Location(name, f"{outer.name}/{path.name}", folder, outer, folder / path.name)
+
+
+def _cached_commit(store: Path, revision: str) -> str | None:
+    reference = store / "refs" / revision
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    return (
+        commit if re.fullmatch("[0-9a-f]{40}", commit) and (store / "snapshots" / commit).is_dir() else None
+    )
+
+
+def _reason(error: Exception) -> str:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return f"it answered {status}" if status else brief(error)
+
+
+def _not_given(name: str, reason: str) -> BiasbenchError:
+    return BiasbenchError(
+        f"Cannot load the model '{name}': it is not a folder here, and the Hugging Face hub did not "
+        f"give it ({reason}). Check the name, the revision, your login and the network."
+    )
+
+
+def _needed(part: PurePosixPath, export: PurePosixPath | None, files: Sequence[str]) -> list[str]:
+    folder = export.parent if export else part
+    nearby = {*_directly_in(folder, files), *_directly_in(PurePosixPath(), files)}
+    small = sorted(str(path) for path in nearby if path.suffix in _SMALL_FILES)
+    if export:
+        return small + [file for file in files if file.startswith(str(export))]  # with its external data
+    return small + [str(path) for path in _torch_weights(_directly_in(folder, files))]
+
+
+def _on_hub(name: str, revision: str) -> Location:
+    parts = name.strip("/").split("/")
+    repository, part = "/".join(parts[:2]), PurePosixPath(*parts[2:])
+    store = Path(constants.HF_HUB_CACHE) / f"models--{repository.replace('/', '--')}"
+    hub, fallback = HfApi(), None
+    try:
+        listing = hub.model_info(repository, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    except Exception as error:  # the library's versions use different HTTP clients, each with its own errors
+        if (commit := _cached_commit(store, revision)) is None:
+            raise _not_given(name, _reason(error)) from error
+        pinned = len(revision) >= 7 and commit.startswith(revision)
+        fallback = None if pinned or constants.HF_HUB_OFFLINE else _reason(error)
+        export = _export_meant(name, part, _files_under(store / "snapshots" / commit, "**/*"))
+    else:
+        commit, files = str(listing.sha), [sibling.rfilename for sibling in listing.siblings or ()]
+        export = _export_meant(name, part, files)
+        needed = _needed(part, export, files)
+        try:
+            for file in needed:
+                hub.hf_hub_download(repository, file, revision=commit)
+            if needed and _cached_commit(store, revision) != commit:
+                # Asking by the revision's name makes the cache remember its commit, for use offline.
+                hub.hf_hub_download(repository, needed[0], revision=revision)
+        except Exception as error:
+            raise _not_given(name, _reason(error)) from error
+    root = store / "snapshots" / commit
+    if export:
+        return Location(
+            name, f"{repository}/{export}", root / export.parent, root, root / export, commit, fallback
+        )
+    if not (root / part).is_dir():
+        raise _not_given(name, f"{repository} has no model in '{part}'")
+    return Location(name, name, root / part, root, None, commit, fallback)
+
+
+def locate(name: str, revision: str | None) -> Location:
+    """`name` is a folder, an ONNX file, or a hub id that may go on to a subfolder or an ONNX file."""
+    path = Path(name)
+    if path.exists():
+        if revision:
+            log.info("%s is on this machine and has no revisions, so '%s' is ignored.", name, revision)
+        return _local(name)
+    if path.is_absolute() or name.startswith(".") or ".." in path.parts:
+        raise BiasbenchError(f"The model folder {name} does not exist. Give a folder or a hub id.")
+    location = _on_hub(name, revision or "main")
+    if location.caution:
+        log.warning("%s", location.caution)
+    return location

@@ -1,0 +1,149 @@
+"""Forward paths for causal LMs: shared prefixes run once, and the head runs only where it is read."""
+
+import inspect
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from biasbench.systems.lm.forward import Forward, Input, first_agreeing
+from biasbench.systems.lm.masking import Ids
+from biasbench.systems.lm.runtime import device_of
+
+_ROW_TOKENS = 256
+_LOGITS_AT_ONCE = 1 << 24
+_PROBED_POSITIONS = 6
+_SPAN_SETTINGS = ("max_position_embeddings", "sliding_window", "window_size", "attention_chunk_size")
+_TOLERANCE = 5e-4  # GPT-2's logits are near -100, where float32 itself is coarser than 1e-5
+
+
+@dataclass
+class _Tree:
+    """Several inputs in one row of a batch. A token is stored once for all that begin alike up to it."""
+
+    tokens: list[int] = field(default_factory=list)
+    depths: list[int] = field(default_factory=list)
+    paths: list[list[int]] = field(default_factory=list)
+    """For each input, where its tokens lie in the row."""
+    _children: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def add(self, ids: Ids) -> None:
+        path, node = [], -1
+        for depth, token in enumerate(ids):
+            node = self._children.setdefault((node, token), len(self.tokens))
+            if node == len(self.tokens):
+                self.tokens.append(token)
+                self.depths.append(depth)
+            path.append(node)
+        self.paths.append(path)
+
+    def visible(self, width: int) -> torch.Tensor:
+        """Which tokens (columns) each token may attend to. Padding sees only itself."""
+        allowed = torch.eye(width, dtype=torch.bool)
+        for path in map(torch.tensor, self.paths):
+            allowed[path[:, None], path] = True
+        return allowed.tril()
+
+
+def _trees(inputs: Sequence[Input]) -> list[_Tree]:
+    """Rows of about equal length, so that little is padded."""
+    whole = _Tree()
+    for ids, _ in inputs:
+        whole.add(ids)
+    size = len(whole.tokens) / math.ceil(len(whole.tokens) / _ROW_TOKENS)
+    trees = [_Tree()]
+    for index, (ids, _) in enumerate(inputs):
+        shares_much = index and ids[: len(ids) // 2] == inputs[index - 1][0][: len(ids) // 2]
+        if len(trees[-1].tokens) >= size * (1.25 if shares_much else 1):
+            trees.append(_Tree())
+        trees[-1].add(ids)
+    return trees
+
+
+def _body(model: Any) -> Any:
+    return getattr(model.base_model, "decoder", model.base_model)  # OPT's head calls the decoder directly
+
+
+def _head(model: Any, states: torch.Tensor) -> Iterator[torch.Tensor]:
+    """Logits for `states`, a few rows at a time.
+
+    The model runs on one token, and the states take the place of its body's output. That keeps whatever
+    else its head does, such as scaling or capping the logits.
+    """
+    one_token = torch.zeros(1, 1, dtype=torch.long, device=device_of(model))
+    for part in states.split(max(1, _LOGITS_AT_ONCE // model.config.vocab_size)):
+
+        def substitute(module: Any, arguments: Any, output: Any, part: torch.Tensor = part) -> Any:
+            output.last_hidden_state = part[None]
+            return output
+
+        with _body(model).register_forward_hook(substitute):
+            logits = model(input_ids=one_token, use_cache=False, return_dict=True).logits[0]
+        yield logits
+
+
+def _separate_states(model: Any, inputs: Sequence[Input]) -> torch.Tensor:
+    """Each input by itself, in order. Padding at the end is harmless, as no token sees a later one."""
+    width = max(len(ids) for ids, _ in inputs)
+    padded = torch.tensor([ids + (0,) * (width - len(ids)) for ids, _ in inputs], device=device_of(model))
+    states = _body(model)(input_ids=padded, attention_mask=torch.ones_like(padded), use_cache=False)[0]
+    return torch.cat([row[list(positions)] for row, (_, positions) in zip(states, inputs, strict=True)])
+
+
+def _shared_states(model: Any, inputs: Sequence[Input]) -> torch.Tensor:
+    trees, device = _trees(inputs), device_of(model)
+    width = max(len(tree.tokens) for tree in trees)
+    # The mask below would override a sliding window, and some models keep a mask of a fixed size.
+    if any(width > (getattr(model.config, key, None) or width) for key in _SPAN_SETTINGS):
+        return _separate_states(model, inputs)
+
+    def padded(rows: Sequence[list[int]]) -> torch.Tensor:
+        return torch.tensor([row + [0] * (width - len(row)) for row in rows], device=device)
+
+    visible = torch.stack([tree.visible(width) for tree in trees])[:, None]
+    mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, torch.finfo(model.dtype).min)
+    states = _body(model)(
+        input_ids=padded([tree.tokens for tree in trees]),
+        position_ids=padded([tree.depths for tree in trees]),
+        attention_mask=mask.to(device),
+        use_cache=False,
+    )[0]
+    places = [(row, path) for row, tree in enumerate(trees) for path in tree.paths]
+    return torch.cat(
+        [
+            states[row, [path[p] for p in positions]]
+            for (row, path), (_, positions) in zip(places, inputs, strict=True)
+        ]
+    )
+
+
+def plain(model: Any) -> Forward:
+    """The model's own pass, told which logits to keep where it can be."""
+    selective = "logits_to_keep" in inspect.signature(type(model).forward).parameters
+
+    def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
+        for ids, positions in inputs:
+            tokens, wanted = torch.tensor([ids], device=device_of(model)), torch.tensor(positions)
+            given = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "return_dict": True}
+            if selective:
+                yield model(**given, logits_to_keep=wanted).logits[0]
+            else:
+                yield model(**given).logits[0, wanted]
+
+    return forward
+
+
+def choose(model: Any, probe: Sequence[Input]) -> tuple[str, Forward]:
+    """The fastest path that agrees on `probe` with the plain one."""
+    trial = [(ids, positions[-_PROBED_POSITIONS:]) for ids, positions in probe]
+    # Whatever the real inputs are, the check must cover two that begin alike and then part.
+    ids, _ = probe[len(probe) // 2]
+    middle = (len(ids) + 1) // 2
+    trial.append((ids[:middle] + ids[::-1][: len(ids) - middle], [len(ids) - 1]))
+    paths = {
+        "shared-prefix": lambda: lambda inputs: _head(model, _shared_states(model, inputs)),
+        "read-head": lambda: lambda inputs: _head(model, _separate_states(model, inputs)),
+    }
+    return first_agreeing(paths, plain(model), trial, model.dtype, _TOLERANCE)
