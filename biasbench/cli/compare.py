@@ -1,6 +1,7 @@
 """`biasbench compare`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -10,7 +11,8 @@ _BETWEEN = "--vs"
 
 
 def _sides(folders: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    if unknown := [word for word in folders if word.startswith("-") and word != _BETWEEN]:
+    options = [word for word in folders if word.startswith("-") and not Path(word).is_dir()]
+    if unknown := [option for option in options if option != _BETWEEN]:
         raise click.NoSuchOption(unknown[0], possibilities=[_BETWEEN, "--format"])
     if _BETWEEN not in folders and len(folders) == 2:
         return folders[:1], folders[1:]

@@ -10,6 +10,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import words
+from biasbench.report.boards import LEANS
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.tables import Cell, Table, bounds, markdown_text, number
 
@@ -31,7 +32,7 @@ class Part:
 
 def _shown(results: Sequence[Result]) -> Iterator[tuple[Result, str, Estimate]]:
     for result in results:
-        for name, estimate in result.metrics.items():
+        for name, estimate in sorted(result.metrics.items(), key=lambda metric: metric[0] not in LEANS):
             if estimate.kind != "detail":
                 yield result, name, estimate
 
