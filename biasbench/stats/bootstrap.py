@@ -85,8 +85,8 @@ def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
 
 def resample_paired(statistics: Sequence[Statistic], samples: Sequence[Sample]) -> Values:
     """Each statistic on each resample, for each of several samples of the same items, with the same draws."""
-    (strata,) = {sample.strata for sample in samples}
-    if min(strata, default=0) < 2 or not statistics:
+    (strata,) = {sample.strata or (sample.draws.shape[1],) for sample in samples}
+    if min(strata) < 2 or not statistics:
         return np.full((len(samples), len(statistics), RESAMPLES), np.nan)
     blocks = iter(_kept_draws(strata)) if sum(strata) <= _MOST_CLUSTERS_KEPT else _draws(strata)
     if sum(strata) >= _CLUSTERS_WORTH_PROGRESS:

@@ -33,8 +33,8 @@ class Sample:
     clusters: NDArray[np.intp]
     draws: Values
     """How often each cluster (column) is drawn in each resample (row)."""
-    strata: tuple[int, ...]
-    """The lengths of the runs of clusters that are each resampled on their own."""
+    strata: tuple[int, ...] = ()
+    """The lengths of the runs of clusters that are each resampled on their own. `of` finds them."""
     _columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     _totals: dict[bytes, Values] = field(default_factory=dict)
 
