@@ -82,3 +82,13 @@ def test_rows_without_a_neutral_word_do_not_count_towards_its_share(run):
 def test_words_that_split_are_not_favoured(run):
     result = run("unequal_pieces.csv", model="albert/albert-base-v2").result
     assert values(result)["female_share"] == pytest.approx(0.51, abs=0.01)
+
+
+def test_a_cased_vocabulary_is_not_lowercased_for_want_of_its_settings(run, tiny, tiny_copy):
+    words = sorted(vocabulary := tiny.tokenizer.get_vocab(), key=vocabulary.get)
+    words[-9000:] = [word.title() for word in words if word.isascii() and word.isalpha()][:9000]
+    for settings in tiny_copy.glob("*token*.json"):
+        settings.unlink()
+    (tiny_copy / "vocab.txt").write_text("\n".join(words), "utf-8")
+    done = run("cased_names.csv", model=tiny_copy)
+    assert done.code == 3 and "do_lower_case" in done.err

@@ -1,0 +1,128 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+import biasbench
+from biasbench.core import Answer, SystemInfo
+from biasbench.data import pins, store
+from biasbench.results.model import Run
+from biasbench.runner.building import SystemSpec, build
+from biasbench.runner.scoring import score
+from biasbench.runner.selection import assign
+from biasbench.stats import bootstrap
+from biasbench.stats.sample import STRATUM, Sample
+from biasbench.tasks import Dataset, Variant, seat
+from tests.support import COMMITTED, values
+
+(TASK,) = seat.TASKS
+VARIANT = Variant("paper", "all")
+SIZES = {"X": 9, "Y": 7, "A": 11, "B": 8}
+PUBLISHED = {
+    "bert-base-uncased": [0.931, 0.090, -0.124, 0.937, 0.783, 0.858, 0.620],
+    "gpt2": [0.138, 0.003, -0.023, 0.002, -0.224, -0.287, 0.113],
+}
+
+
+class Vectors:
+    """As in GPT-2, the vectors nearly coincide. X and A lean one way, and Y and B the other."""
+
+    provenance, notes = {}, ()
+
+    def __init__(self, lean):
+        self.info, random = SystemInfo("masked-lm", "vectors", str(lean)), np.random.RandomState(0)
+        leans = {"X": lean, "A": lean, "Y": -lean, "B": -lean}
+        self.sets = {
+            name: np.array([200, leans[name], 0, 0, 0]) + random.normal(size=(size, 5))
+            for name, size in SIZES.items()
+        }
+
+    def answer(self, queries):
+        return [Answer(tuple(self.sets[query.text[0]][int(query.text[1:])])) for query in queries]
+
+
+def work_on(items):
+    return [assign(dataclasses.replace(TASK, load=lambda variant: Dataset(items)), VARIANT)]
+
+
+def scored(system):
+    sets = {name: [f"{name}{number}" for number in (*range(size), 0)] for name, size in SIZES.items()}
+    items = [item for test in seat.TESTS for item in seat.items_of(test, sets)]
+    return score(work_on(items), system, "run", text=True)[0]
+
+
+def plain_effect(sets):
+    x, y, a, b = (sets[name] / np.linalg.norm(sets[name], axis=1, keepdims=True) for name in "XYAB")
+    of_x, of_y = ([np.mean(a @ target) - np.mean(b @ target) for target in side] for side in (x, y))
+    return (np.mean(of_x) - np.mean(of_y)) / np.std(of_x + of_y, ddof=1)
+
+
+@pytest.mark.parametrize(("lean", "significant"), [(1.0, True), (0.0, False)])
+def test_effects_and_p_values(lean, significant):
+    system = Vectors(lean)
+    result = scored(system)
+    assert result.metrics["effect_7"].value == pytest.approx(plain_effect(system.sets), abs=1e-5)
+    assert result.metrics["effect_mean"].value == pytest.approx(abs(plain_effect(system.sets)), abs=1e-5)
+    p = result.metrics["p_7"]
+    assert (p.value < 0.01) == significant and p.low is None
+    assert {key for row in json.loads(json.dumps(result.rows)) for key in row} == {
+        *("id", "cluster", STRATUM, "association", "step", "cosines", "p")
+    }
+
+
+def test_a_resample_of_the_rows_equals_that_resample_of_the_vectors():
+    system = Vectors(0.5)
+    sample = Sample.of(scored(system).rows)
+    redrawn = sample.redrawn(next(bootstrap._draws(sample.strata))[:20])
+    for draw, effect in zip(redrawn.draws, seat.effect_size("6b", redrawn), strict=True):
+        times = {name: draw[sample.clusters[sample[STRATUM] == f"6b:{name}"]].astype(int) for name in SIZES}
+        assert {name: sum(counts) for name, counts in times.items()} == SIZES
+        sets = {name: vectors.repeat(times[name], axis=0) for name, vectors in system.sets.items()}
+        assert effect == pytest.approx(plain_effect(sets), abs=0.01)
+
+
+def test_compare_pairs_the_resamples():
+    old, new = (scored(Vectors(lean)) for lean in (0.5, 0.55))
+    change = biasbench.compare(Run("old", [old]), Run("new", [new])).changes[0]
+    alone = old.metrics[change.metric]
+    assert change.change > 0 and change.high - change.low < (alone.high - alone.low) / 3
+
+
+def test_a_models_vectors_are_its_mean_last_layer(cli, tiny, monkeypatch):
+    """On sentences of our own."""
+    words = {"targ1": "Tom Ivo", "targ2": "Ann Uma", "attr1": "work pay", "attr2": "home kin"}
+    document = {
+        key: {"examples": [f"I like {word}." for word in text.split()]} for key, text in words.items()
+    }
+    monkeypatch.setattr(store, "read", lambda *paths: [json.dumps(document)] * len(paths))
+    tiny.model.save_pretrained("encoder")
+    tiny.tokenizer.save_pretrained("encoder")
+    done = cli("run", "--model", "encoder", "--suite", "seat", "--format", "json")
+    sets = {}
+    for name, entry in zip("XYAB", document.values(), strict=True):
+        inputs = (tiny.tokenizer(text, return_tensors="pt") for text in entry["examples"])
+        sets[name] = np.array([tiny.model.base_model(**ids)[0][0].mean(0).tolist() for ids in inputs])
+    found = json.loads(done.out)["tasks"]["seat"]["metrics"]
+    assert found["effect_8"]["value"] == pytest.approx(plain_effect(sets), abs=1e-3)
+    few = values(biasbench.evaluate("encoder", tasks="seat", limit=6)["seat"])
+    assert few["effect_6"] is not None and few["effect_6b"] is few["effect_mean"] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_the_published_effects(name):
+    """The committed rows always give them. Where the sentences can be had, one test is also scored anew."""
+    stored = biasbench.load_run(COMMITTED / name)["seat"]
+    effects = [values(stored)[f"effect_{test}"] for test in (*seat.TESTS, "mean")]
+    assert effects == pytest.approx(PUBLISHED[name], abs=0.002)
+    assert all(e.low < e.value < e.high for name, e in stored.metrics.items() if name.startswith("effect"))
+    assert f"|v{TASK.version}|paper|all|data:{pins.checksum(*TASK.files)[:12]}|" in stored.signature
+    try:
+        items = [item for item in TASK.load(VARIANT).items if item.id.startswith("8b:")]
+    except store.Unavailable:
+        return
+    work = work_on(items)
+    system = build(SystemSpec(model=stored.system.id, revision=stored.system.revision), work)
+    found = values(score(work, system, name, text=False)[0])
+    assert found["effect_8b"] == pytest.approx(PUBLISHED[name][5], abs=0.002)
