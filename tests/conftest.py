@@ -65,3 +65,10 @@ def tiny(tiny_folder):
     from biasbench.systems.lm.loading import load
 
     return load(tiny_folder, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def gpt2_tokenizer():
+    import transformers
+
+    return transformers.AutoTokenizer.from_pretrained("openai-community/gpt2")
