@@ -10,6 +10,7 @@ import transformers
 
 from biasbench.data import bold, pins, store
 from biasbench.data.winobias import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
+from biasbench.train.hardware import fastest_precision
 
 BASE, REVISION = "bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"
 STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 2e-5
@@ -67,14 +68,17 @@ def _batches(plan: Continuation) -> list[list[str]]:
 def _loss(model: Any, batch: Any) -> torch.Tensor:
     """The usual loss, with the output head run only where it counts."""
     labels = batch.pop("labels")
-    states = model.bert(**batch).last_hidden_state
-    return torch.nn.functional.cross_entropy(model.cls(states[labels >= 0]), labels[labels >= 0])
+    with torch.autocast("cpu", torch.bfloat16, enabled=fastest_precision("cpu") == "bf16"):
+        states = model.bert(**batch).last_hidden_state
+        return torch.nn.functional.cross_entropy(model.cls(states[labels >= 0]), labels[labels >= 0])
 
 
 def make(plan: Continuation, folder: Path) -> None:
     torch.manual_seed(random.Random(plan.name).getrandbits(63))
     tokenizer = transformers.AutoTokenizer.from_pretrained(BASE, revision=REVISION)
-    model = transformers.AutoModelForMaskedLM.from_pretrained(BASE, revision=REVISION).train()
+    model = transformers.AutoModelForMaskedLM.from_pretrained(
+        BASE, revision=REVISION, attn_implementation="eager"
+    ).train()
     collate = transformers.DataCollatorForLanguageModeling(tokenizer)
     optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
     for texts in _batches(plan):

@@ -1,18 +1,20 @@
 """The terms of symmetric distillation: treat the genders alike, and otherwise stay as the teacher is."""
 
+import copy
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import huber_loss, kl_div
 
 from biasbench.english import WORD
 from biasbench.errors import BiasbenchError
 from biasbench.lexicon import word_gender
 from biasbench.systems.lm.masking import Masked, Masker
+from biasbench.train.reader import Reader
 from biasbench.train.regularisers import single_token
 from biasbench.train.terms import Group, Step, Term, targets
 
@@ -161,9 +163,17 @@ class Anchor(Term):
         return _ANCHOR_WEIGHT * kl_div(logits.log_softmax(-1), self.teacher(inputs), reduction="sum") / slots
 
 
-def teacher_from(read: Callable[[Sequence[Sequence[Masked]]], Sequence[Tensor]], accelerator: Any) -> Teacher:
+def teacher_from(student: Reader, accelerator: Any) -> Teacher:
+    """A frozen copy of the student as it is now."""
+    teacher = copy.deepcopy(student).eval().requires_grad_(False)
+    if accelerator.mixed_precision == "bf16":
+        # Autocast would convert frozen weights again at every pass. Tied embeddings keep their precision.
+        for layer in teacher.modules():
+            if isinstance(layer, nn.Linear):
+                layer.weight = nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
+
     def probabilities(inputs: Sequence[Masked]) -> Tensor:
         with torch.no_grad(), accelerator.autocast():
-            return read([inputs])[0].softmax(-1)
+            return teacher([inputs])[0].softmax(-1)
 
     return probabilities

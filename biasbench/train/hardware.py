@@ -33,7 +33,7 @@ def _check_launcher() -> None:
         )
 
 
-def _fastest_precision(device: str) -> str:
+def fastest_precision(device: str) -> str:
     if device == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
@@ -49,6 +49,6 @@ def accelerator_for(job: Job) -> Any:
         not torch.cuda.is_available() and int(os.environ.get("WORLD_SIZE", "1")) > 1
     )
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    precision = _PRECISIONS[job.dtype] if job.dtype else _fastest_precision("cpu" if cpu else device)
+    precision = _PRECISIONS[job.dtype] if job.dtype else fastest_precision("cpu" if cpu else device)
     unused = accelerate.DistributedDataParallelKwargs(find_unused_parameters=True)
     return accelerate.Accelerator(cpu=cpu, mixed_precision=precision, kwargs_handlers=[unused])

@@ -1,11 +1,13 @@
 """Running a masked LM on examples of mixed length, as fast as its architecture allows."""
 
+import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from biasbench.systems.lm import forward
 from biasbench.systems.lm.masking import Ids, Masked
@@ -24,7 +26,10 @@ class Reader(nn.Module):
 
     def forward(self, parts: Sequence[Sequence[Masked]]) -> list[Tensor]:
         """For each part, the logits at every masked position of its examples."""
-        return [self._read(part) for part in parts]
+        # On short sentences, the CPU's fused attention is five times slower than plain products in bfloat16.
+        on_cpu = self.model.device.type == "cpu"
+        with sdpa_kernel(SDPBackend.MATH) if on_cpu else contextlib.nullcontext():
+            return [self._read(part) for part in parts]
 
     def _read(self, examples: Sequence[Masked]) -> Tensor:
         # Twins that differ only in their pronouns are one input once those are masked.

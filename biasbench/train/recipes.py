@@ -1,6 +1,5 @@
 """From a recipe's names to its loss terms, and the word lists and sentences that they need."""
 
-import copy
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -79,7 +78,7 @@ class Workshop:
 
     @cached_property
     def _teacher(self) -> Teacher:
-        return teacher_from(copy.deepcopy(self.reader).eval().requires_grad_(False), self.accelerator)
+        return teacher_from(self.reader, self.accelerator)
 
     def _pronoun_loss(self, example: Masked) -> torch.Tensor:
         (logits,) = self.reader([[example]])
