@@ -3,9 +3,9 @@
 import re
 
 import click
-from biasbench.train.corpus import read_corpus
 
 from biasbench.english import is_possessive
+from biasbench.train.text.corpus import read_corpus
 
 
 @click.command(help=__doc__)
