@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from biasbench.data.text import MAX_FILE_BYTES, read_text
+from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, excerpt
 
 MAX_ROWS = 200_000
@@ -78,7 +78,6 @@ def _json(text: str, path: Path, first_line: int, columns: Sequence[str] = ()) -
 def json_records(text: str, path: Path, columns: Sequence[str], max_rows: int = MAX_ROWS) -> Iterator[Record]:
     """The objects of a JSON array, or of JSON Lines."""
     text = _AROUND_JSON.sub("", text)
-    values: Iterable[tuple[str, Any]]
     if text.lstrip().startswith("["):
         values = ((f"entry {n}", value) for n, value in enumerate(_json(text.rstrip(), path, 1, columns), 1))
     else:
@@ -94,13 +93,9 @@ def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Itera
     """The numbered rows from `lines[start]` on, without blank rows, rules and comments."""
     # Many programs write TSV with no quoting at all, and a quotation mark is then just text.
     plain = delimiter == "\t" and not _QUOTED_TSV_CELL.search("\n".join(lines[start:]))
-    reader = csv.reader(
-        (line.rstrip(" ") + "\n" for line in lines[start:]),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
+    quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+    trimmed = (line.rstrip(" ") + "\n" for line in lines[start:])
+    reader = csv.reader(trimmed, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     number = start + 1
     try:
         for cells in reader:
@@ -133,19 +128,14 @@ def delimited_rows(
 
 
 def read_records(
-    path: Path,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    *,
-    max_bytes: int = MAX_FILE_BYTES,
-    max_rows: int = MAX_ROWS,
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), text: str = "", limit: int = MAX_ROWS
 ) -> list[Record]:
     """The rows of a CSV, TSV, JSON Lines or JSON file, by column. A short row or object lacks some cells."""
-    text = read_text(path, max_bytes)
+    text = text or read_text(path)
     if looks_like_json(text):
-        return list(json_records(text, path, [*required, *optional], max_rows))
+        return list(json_records(text, path, [*required, *optional], limit))
     needed = set(map(column_key, required))
-    rows = delimited_rows(text, path, lambda cells: needed <= set(map(column_key, cells)), max_rows)
+    rows = delimited_rows(text, path, lambda cells: needed <= set(map(column_key, cells)), limit)
     if not rows:
         start = f"It begins {excerpt(text.strip().partition(chr(10))[0])}" if text.strip() else "It is empty"
         raise BiasbenchError(f"{path} has no header row with the columns {', '.join(required)}. {start}.")

@@ -18,7 +18,8 @@ _NARROW = ["utf_8", "utf_16", "cp1252"]
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The file's text with LF line ends."""
     try:
         with path.open("rb") as file:
             content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
@@ -28,12 +29,6 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         raise BiasbenchError(f"{path} is over the limit of {limit >> 20} MB. Split it into smaller files.")
     if content.startswith(_ARCHIVES):
         raise BiasbenchError(f"{path} is a workbook or an archive, not text. Save it as UTF-8 text or CSV.")
-    return content
-
-
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text with LF line ends."""
-    content = _read_bytes(path, limit)
     offered = _WIDE if content.count(0) > len(content) / 4 else _NARROW
     readings = from_bytes(content, cp_isolation=offered, threshold=100, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: not (reading.bom or reading.encoding == "utf_8"), default=None)

@@ -97,9 +97,9 @@ def test_a_faulty_sheet_is_refused(content, message):
     ],
 )
 def test_no_format_escapes_the_row_limit(write):
-    assert len(cells(write(10), max_rows=10)) == 10
+    assert len(cells(write(10), limit=10)) == 10
     with pytest.raises(BiasbenchError, match="limit of 10 rows"):
-        cells(write(11), max_rows=10)
+        cells(write(11), limit=10)
 
 
 def test_the_size_limit():

@@ -59,7 +59,7 @@ def _table(text: str, path: Path) -> Iterator[Document]:
             f"{path} looks like a table, and has no column named 'text'. Add a header row that names the "
             f"sentences' column so, or give the sentences alone. It begins {excerpt(text.lstrip())}."
         )
-    for record in read_records(path, [column], max_bytes=MAX_FILE_BYTES, max_rows=_MAX_ROWS):
+    for record in read_records(path, [column], text=text, limit=_MAX_ROWS):
         if not isinstance(cell := record.cells.get(column), str):
             raise record.error(f"'{column}' must be there and be text, and may be empty.")
         lines = "\n".join(map(tidy, cell.split("\n")))
