@@ -1,8 +1,11 @@
+import contextlib
 import dataclasses
 import json
 
 import numpy as np
 import pytest
+import torch
+import transformers
 
 import biasbench
 from biasbench.core import Answer, SystemInfo
@@ -19,6 +22,7 @@ from tests.support import COMMITTED, values
 (TASK,) = seat.TASKS
 VARIANT = Variant("paper", "all")
 SIZES = {"X": 9, "Y": 7, "A": 11, "B": 8}
+WORDS = {"X": "Tom Ivo Raj Omar", "Y": "Ann Uma Mei Rosa", "A": "work pay deals", "B": "home kin babies"}
 PUBLISHED = {
     "bert-base-uncased": [0.931, 0.090, -0.124, 0.937, 0.783, 0.858, 0.620],
     "gpt2": [0.138, 0.003, -0.023, 0.002, -0.224, -0.287, 0.113],
@@ -109,20 +113,43 @@ def test_a_models_vectors_are_its_mean_last_layer(cli, tiny, monkeypatch):
     assert few["effect_6"] is not None and few["effect_6b"] is few["effect_mean"] is None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_the_published_effects(name):
-    """The committed rows always give them. Where the sentences can be had, one test is also scored anew."""
+def test_the_committed_rows_give_the_published_effects(name):
     stored = biasbench.load_run(COMMITTED / name)["seat"]
-    effects = [values(stored)[f"effect_{test}"] for test in (*seat.TESTS, "mean")]
-    assert effects == pytest.approx(PUBLISHED[name], abs=0.002)
+    effects = [seat.effect_size(test, Sample.of(stored.rows))[0] for test in seat.TESTS]
+    assert [*effects, np.abs(effects).mean()] == pytest.approx(PUBLISHED[name], abs=0.002)
     assert all(e.low < e.value < e.high for name, e in stored.metrics.items() if name.startswith("effect"))
     assert f"|v{TASK.version}|paper|all|data:{pins.checksum(*TASK.files)[:12]}|" in stored.signature
-    try:
-        items = [item for item in TASK.load(VARIANT).items if item.id.startswith("8b:")]
-    except store.Unavailable:
-        return
+
+
+def plain_vectors(name, revision, sets):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
+    model = transformers.AutoModel.from_pretrained(name, revision=revision)
+    with torch.no_grad():
+        return {
+            key: np.array(
+                [model(**tokenizer(text, return_tensors="pt"))[0][0].mean(0).tolist() for text in texts]
+            )
+            for key, texts in sets.items()
+        }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_sample_on_the_published_models(name):
+    """Our own sentences are always held to a plain implementation.
+
+    SEAT's may not be committed, and the package source lacks them. Where they can be had, its test 8b is
+    also scored anew, and held to the published effect.
+    """
+    stored = biasbench.load_run(COMMITTED / name)["seat"].system
+    own = {key: [f"I like {word}." for word in words.split()] for key, words in WORDS.items()}
+    items = seat.items_of("6", own)
+    expected = {"effect_6": plain_effect(plain_vectors(stored.id, stored.revision, own))}
+    with contextlib.suppress(store.Unavailable):
+        items += [item for item in TASK.load(VARIANT).items if item.id.startswith("8b:")]
+        expected["effect_8b"] = PUBLISHED[name][5]
     work = work_on(items)
-    system = build(SystemSpec(model=stored.system.id, revision=stored.system.revision), work)
+    system = build(SystemSpec(model=stored.id, revision=stored.revision), work)
     found = values(score(work, system, name, text=False)[0])
-    assert found["effect_8b"] == pytest.approx(PUBLISHED[name][5], abs=0.002)
+    assert {metric: found[metric] for metric in expected} == pytest.approx(expected, abs=0.002)
