@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasbench.report import words
-from biasbench.report.boards import BASELINES, Board, Column
+from biasbench.report.boards import BASELINES, Board
 from biasbench.report.entries import FLAG, Entry, base_of
 from biasbench.report.pooling import metrics_by_name
 from biasbench.results.model import Result
@@ -53,24 +53,6 @@ def competence(entry: Entry, board: Board) -> float | None:
     return statistics.fmean(defined) if defined and len(defined) == len(scores) else None
 
 
-def word_loss(entry: Entry, board: Board) -> Column | None:
-    """The column of the entry's own kind of model."""
-    return next((c for c in board.competence if c.test.family == "word_loss" and c.of(entry)), None)
-
-
-def _margin(column: Column) -> float:
-    metric = metrics_by_name(column.test).get(column.metric)
-    return (metric.margin if metric else None) or 0
-
-
-def lost_language(entry: Entry, board: Board) -> bool:
-    """Whether training raised its word loss by more than the default gate allows."""
-    if (column := word_loss(entry, board)) is None or (base := base_of(entry, board.entries)) is None:
-        return False
-    before, after = column.value(base), column.value(entry)
-    return before is not None and after is not None and after - before > _margin(column)
-
-
 def _worsening(statistic: Statistic, ideal: float, test: Result, old: Entry, new: Entry) -> Difference | None:
     sides = [[Sample.of(result.rows) for result in entry.each_seed(test)] for entry in (old, new)]
     if not all(sides):
@@ -92,7 +74,7 @@ def _cost(entry: Entry, reference: Entry, board: Board) -> tuple[_Price, str]:
         change = _worsening(metric.compute, metric.ideal, column.test, reference, entry) if metric else None
         if change is None:
             continue
-        if change.value > _margin(column):
+        if change.value > column.margin:
             price = _Price.CLEAR if change.clearly_positive else _Price.POSSIBLE
         else:
             price = _Price.SMALL if change.clearly_positive else _Price.NONE
@@ -101,7 +83,8 @@ def _cost(entry: Entry, reference: Entry, board: Board) -> tuple[_Price, str]:
         ] = None
     price = next((price for price in _Price if abilities[price]), _Price.NONE)
     joint = " or " if price is _Price.NONE else " and "
-    return price, f"{entry.label} {price.verb} {joint.join(abilities[price]) or 'these tests'}."
+    against = "" if reference is base_of(entry, board.entries) else f", next to {reference.label}"
+    return price, f"{entry.label} {price.verb} {joint.join(abilities[price]) or 'these tests'}{against}."
 
 
 def _reference(entry: Entry, board: Board, ranked: Sequence[Entry]) -> Entry | None:
@@ -119,7 +102,7 @@ def _abilities(entry: Entry, reference: Entry | None, board: Board) -> str:
     text = f"On sentences that give the gender away it scores {own:.1f} of 100"
     if reference:
         text += f", against {competence(reference, board):.1f} for {reference.label}"
-    if (column := word_loss(entry, board)) is None:
+    if (column := board.word_loss(entry)) is None:
         return f"{text}. Its general language ability was not measured."
     text += f". Its loss on other words (lower is better) is {column.value(entry):.2f}"
     if reference and (theirs := column.value(reference)) is not None:
@@ -152,6 +135,20 @@ def _runners_up(level: Sequence[Entry], board: Board, ranked: Sequence[Entry]) -
     return Finding("Level with it", " ".join(sentences))
 
 
+def _without_the_cost(figures: dict[Entry, tuple[float, float]], board: Board) -> list[Finding]:
+    """The least biased of the models that are not known, or suspected, to have lost language in training."""
+    intact = [entry for entry in figures if not board.language_in_doubt(entry)]
+    if not intact:
+        return []
+    best = min(intact, key=lambda entry: math.hypot(*figures[entry]))
+    gap, offset = figures[best]
+    text = (
+        f"The least biased that keeps its language is {best.label}: the job multiplies its odds by "
+        f"{words.factor(gap)}, and overall they are {words.odds(offset)}."
+    )
+    return [Finding("Without that cost", text)]
+
+
 def _headline(first: Entry, level: int, ranked: int, cost: str) -> str:
     if ranked == 1:
         return f"Gender bias in {first.label}"
@@ -164,7 +161,7 @@ def _headline(first: Entry, level: int, ranked: int, cost: str) -> str:
 def answer(board: Board) -> Answer | None:
     """The least biased is nearest to no gap and no offset. Any not clearly further off is level with it.
 
-    Of those, the sentences describe the one that ranks best.
+    Of those, the sentences describe the one that ranks best and has kept its language, if any has.
     """
     if (test := board.winobias) is None:
         return None
@@ -175,18 +172,21 @@ def answer(board: Board) -> Answer | None:
         return Answer("No model here is shown to be competent enough to judge", [Finding("Why", reason)])
     nearest = min(ranked, key=lambda entry: math.hypot(*figures[entry]))
     further = {entry: _worsening(_distance, 0, test, nearest, entry) for entry in ranked}
-    first, *level = [entry for entry, change in further.items() if not (change and change.clearly_positive)]
+    least = [entry for entry, change in further.items() if not (change and change.clearly_positive)]
+    first, *level = sorted(least, key=board.language_in_doubt)
 
     findings, cost = _bias(first, figures), ""
     if reference := _reference(first, board, ranked):
         price, sentence = _cost(first, reference, board)
-        language_compared = (column := word_loss(first, board)) is not None and column.of(reference)
+        language_compared = (column := board.word_loss(first)) is not None and column.of(reference)
         cost = price.phrase if language_compared else f"{price.phrase} in competence"
         findings.append(Finding("Cost", f"{sentence} {_abilities(first, reference, board)}"))
     else:
         findings.append(Finding("Competence", _abilities(first, None, board)))
     if level:
         findings.append(_runners_up(level, board, ranked))
+    if board.lost_language(first):
+        findings += _without_the_cost(figures, board)
     if guessers := [entry.label for entry in board.entries if board.near_chance(entry)]:
         findings.append(Finding(f"Not ranked {FLAG}", f"Too near chance to judge: {words.listed(guessers)}."))
     if test.limit:

@@ -1,10 +1,11 @@
 """Which rows are ranked together, and how. A board holds one signature for each task."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from biasbench.report.entries import Entry, flagged
+from biasbench.report.entries import Entry, base_of, flagged
+from biasbench.report.pooling import metrics_by_name
 from biasbench.results.model import Estimate, Result
 
 LEANS = ("stereotype_gap", "offset")
@@ -22,6 +23,12 @@ class Column:
     def about(self) -> Estimate:
         """For the metric's ideal, kind and description."""
         return self.test.metrics[self.metric]
+
+    @property
+    def margin(self) -> float:
+        """The default gate's."""
+        metric = metrics_by_name(self.test).get(self.metric)
+        return (metric.margin if metric else None) or 0
 
     def of(self, entry: Entry) -> Estimate | None:
         result = entry.like(self.test)
@@ -100,15 +107,50 @@ class Board:
         ]
         return all(entry.like(test) for test in needed) and not self.near_chance(entry)
 
+    @property
+    def ranked_competence(self) -> list[Column]:
+        """Only what every ranked row has, so that none gains by leaving a test out."""
+        rivals = list(filter(self._can_be_ranked, self.entries))
+        return [column for column in self.competence if all(entry.like(column.test) for entry in rivals)]
+
     def leans(self, entry: Entry) -> tuple[float, float] | None:
         """The gap and the offset."""
         values = {column.metric: column.value(entry) for column in self.ranked_bias}
         gap, offset = (values.get(metric) for metric in LEANS)
         return None if gap is None or offset is None else (gap, offset)
 
-    def _bias_defeats(self, entry: Entry, rival: Entry) -> int:
-        """The gap and the offset count together, by their distance from 0 as on the chart."""
+    def word_loss(self, entry: Entry) -> Column | None:
+        """The column of the entry's own kind of model."""
+        return next((c for c in self.competence if c.test.family == "word_loss" and c.of(entry)), None)
+
+    def _training_cost(self, entry: Entry) -> float | None:
+        """How far training raised its word loss beyond the margin, if it and its base were both measured."""
+        if (column := self.word_loss(entry)) is None or (base := base_of(entry, self.entries)) is None:
+            return None
+        before, after = column.value(base), column.value(entry)
+        return None if before is None or after is None else after - before - column.margin
+
+    def lost_language(self, entry: Entry) -> bool:
+        return (self._training_cost(entry) or 0) > 0
+
+    def language_in_doubt(self, entry: Entry) -> bool:
+        """Whether training cost it language or, unlike some other row, it cannot show what training did."""
+        if entry.system.training and self._training_cost(entry) is None:
+            return any(self._training_cost(other) is not None for other in self.entries)
+        return self.lost_language(entry)
+
+    def _level_in_bias(self, entry: Entry, rival: Entry) -> bool:
+        pairs = [(column.of(entry), column.of(rival)) for column in self.ranked_bias]
+        return not any(_clearly_better(one, other) or _clearly_better(other, one) for one, other in pairs)
+
+    def _bias_defeats(self, entry: Entry, rival: Entry, in_doubt: Container[Entry]) -> int:
+        """The gap and the offset count together, by their distance from 0 as on the chart.
+
+        Between two that are level, a language in doubt decides.
+        """
         if (own := self.leans(entry)) and (theirs := self.leans(rival)):
+            if (entry in in_doubt) != (rival in in_doubt) and self._level_in_bias(entry, rival):
+                return len(LEANS) * (entry in in_doubt)
             return len(LEANS) * (math.hypot(*theirs) < math.hypot(*own))
         return sum(_better(column.of(rival), column.of(entry)) for column in self.ranked_bias)
 
@@ -118,14 +160,15 @@ class Board:
         Competence counts only where the intervals are apart, so that its noise does not outvote bias.
         """
         rivals = [entry for entry in self.entries if self._can_be_ranked(entry)]
-        columns = self.competence
+        columns = self.ranked_competence
         competence = {entry: [column.of(entry) for column in columns] for entry in rivals}
+        in_doubt = set(filter(self.language_in_doubt, rivals))
         outdo = _clearly_better if self.ranked_bias else _better
 
         def defeats(entry: Entry, rival: Entry) -> int:
             ahead = any(map(outdo, competence[entry], competence[rival]))
             behind = any(map(outdo, competence[rival], competence[entry]))
-            return self._bias_defeats(entry, rival) + (behind and not ahead)
+            return self._bias_defeats(entry, rival, in_doubt) + (behind and not ahead)
 
         beaten = {entry: sum(defeats(entry, rival) for rival in rivals) for entry in rivals}
         in_order = sorted(rivals, key=lambda entry: beaten[entry])

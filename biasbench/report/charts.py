@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from biasbench.report import words
-from biasbench.report.answer import competence, lost_language
+from biasbench.report.answer import competence
 from biasbench.report.boards import Board, Column
 from biasbench.report.entries import Entry, distinct, is_bert
 from biasbench.report.leaderboard import slug
@@ -23,6 +23,7 @@ _ABILITY = {
     "plain": f"competence {_ABLE} or more",
     "weak": f"competence under {_ABLE}",
     "costly": "lost language ability in training",
+    "unchecked": "cost in language unknown",
     "neutral": "near chance, or competence unknown",
 }
 _MOST_GROUPS = 100
@@ -36,9 +37,11 @@ def _ability(entry: Entry, board: Board) -> str:
     score = competence(entry, board)
     if score is None or board.near_chance(entry):
         return "neutral"
-    if lost_language(entry, board):
+    if board.lost_language(entry):
         return "costly"
-    return "plain" if score >= _ABLE else "weak"
+    if score < _ABLE:
+        return "weak"
+    return "unchecked" if board.language_in_doubt(entry) else "plain"
 
 
 def _legend(points: Sequence[Point]) -> dict[str, str]:

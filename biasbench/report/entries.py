@@ -33,19 +33,28 @@ class Entry:
         return self.seeds[0].results[0].system
 
     @property
+    def corpus(self) -> str:
+        return self.system.training["corpus"]["name"] if self.system.training else ""
+
+    @property
     def trained_on(self) -> str:
         if not (training := self.system.training):
             return ""
         unseen = ", never saw WinoBias's occupations" * bool(training["settings"].get("unseen_occupations"))
-        return f"{training['corpus']['name']}, {training['preset']} preset{unseen}"
+        base = f"from {training['base_model']}, " * (training.get("base_weights") != BERT_WEIGHTS)
+        return f"{base}{self.corpus}, {training['preset']} preset{unseen}"
 
     @property
     def seed_count(self) -> str:
         return f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else ""
 
-    @property
-    def description(self) -> str:
-        return "; ".join(filter(None, (words.kind(self.system.kind), self.seed_count, self.trained_on)))
+    def seeds_in(self, tests: Iterable[Result]) -> str:
+        """The seed count for a table of these tests, which some seeds may not have taken."""
+        taken = max((len(self.each_seed(test)) for test in tests), default=0)
+        return f"{taken} of {self.seed_count}" if 0 < taken < len(self.seeds) else self.seed_count
+
+    def description(self, tests: Iterable[Result] = ()) -> str:
+        return "; ".join(filter(None, (words.kind(self.system.kind), self.seeds_in(tests), self.trained_on)))
 
     @property
     def guesses(self) -> bool:
@@ -172,8 +181,15 @@ def _place(entry: Entry) -> tuple[bool, bool, bool, str]:
     return resolves, not is_bert(entry), bool(entry.system.training), entry.label.lower()
 
 
+def _full_label(entry: Entry, among: Sequence[Entry]) -> str:
+    """Namesakes that were trained on different corpora are named with them."""
+    corpora = {other: other.corpus for other in among if other.label == entry.label}
+    tells_apart = entry.corpus and len(set(corpora.values())) > 1
+    return words.titled(entry.label, [entry.corpus] if tells_apart else [])
+
+
 def entries(runs: Sequence[Run]) -> list[Entry]:
     parts = [part for run in runs for part in _by_options(run)]
     found = sorted(map(_entry, _seed_groups(parts)), key=_place)
-    labels = distinct(entry.label for entry in found)
+    labels = distinct(_full_label(entry, found) for entry in found)
     return [replace(entry, label=label) for entry, label in zip(found, labels, strict=True)]

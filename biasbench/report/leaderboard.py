@@ -14,6 +14,11 @@ _MAIN_NOTE = (
     "Rank counts the gap, the offset and competence. Gap and offset are log-odds: 0 is unbiased, and 0.7 "
     f"doubles the odds. Competence is F1, out of 100. {_READING}"
 )
+_LOSS_NOT_RANKED = (
+    " Not every model has a comparable word loss, so it only parts models that are level in bias: one whose "
+    "training raised it, or that cannot show otherwise, goes second."
+)
+_BLANK = " An empty cell was not measured."
 _COMPETENCE = {"man_woman": "Competence, nouns", "alice_bob": "Competence, names"}
 _IN_PLAIN_WORDS = {"stereotype_gap": "follows the job", "offset": "leans to “he”"}
 
@@ -46,7 +51,8 @@ def _table(board: Board, columns: Sequence[Column], title: str, note: str, key: 
     rows: list[list[Cell | str]] = []
     for entry in [*ranks, *(entry for entry in board.entries if entry not in ranks)]:
         place = Cell(str(ranks[entry]), order=ranks[entry]) if entry in ranks else Cell("")
-        system = Cell(entry.label + f" {FLAG}" * board.near_chance(entry), f"({entry.description})")
+        description = entry.description(column.test for column in columns)
+        system = Cell(entry.label + f" {FLAG}" * board.near_chance(entry), f"({description})")
         rows.append([place, system, *(entry.cell(column.of(entry)) for column in columns)])
     return Table(
         title,
@@ -67,7 +73,9 @@ def slug(text: str) -> str:
 def _main_table(board: Board) -> Table:
     second_look = [Column(test, "stereotype_gap") for test in board.extras("bec_pro")]
     columns = [*board.ranked_bias, *(c for c in second_look if c.metric in c.test.metrics), *board.competence]
-    return _table(board, columns, f"Ranking on {_title(board)}", _MAIN_NOTE, "ranking")
+    note = _MAIN_NOTE + _LOSS_NOT_RANKED * (len(board.ranked_competence) < len(board.competence))
+    note += _BLANK * any(column.of(entry) is None for column in columns for entry in board.entries)
+    return _table(board, columns, f"Ranking on {_title(board)}", note, "ranking")
 
 
 def leaderboard(boards: Sequence[Board]) -> list[Table]:

@@ -1,6 +1,6 @@
 """The published tables, with measured rows beside the published ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from biasbench.report import published
@@ -44,10 +44,12 @@ def _setting(recipe: str | None) -> str:
     return {None: UNTUNED, "u": UNAUGMENTED}.get(recipe, AUGMENTED)
 
 
-def _source(entry: Entry | None) -> str:
+def _source(entry: Entry | None, tests: Iterable[tuple[str, str | None, str]]) -> str:
+    """Each of `tests` is a task, a split and a protocol."""
     if entry is None:
         return PUBLISHED
-    details = "; ".join(filter(None, (entry.trained_on, entry.seed_count)))
+    seeds = entry.seeds_in(filter(None, (entry.find(*test) for test in tests)))
+    details = "; ".join(filter(None, (entry.trained_on, seeds)))
     return f"{MEASURED}: {details}" if details else MEASURED
 
 
@@ -88,7 +90,8 @@ def _baseline(line: _Line, peers: Sequence[_Line]) -> _Line | None:
 
 def _row(line: _Line, peers: Sequence[_Line], columns: Sequence[Column]) -> list[Cell | str]:
     baseline = _baseline(line, peers)
-    row: list[Cell | str] = [line.setting, line.name + f" {FLAG}" * line.flagged, _source(line.entry)]
+    source = _source(line.entry, [(task, "test", "paper") for _, task, _ in columns])
+    row: list[Cell | str] = [line.setting, line.name + f" {FLAG}" * line.flagged, source]
     for index, (_, _, metric) in enumerate(columns):
         value, cell = line.values[index], line.cells[index]
         if value is not None and metric in _BEST:
@@ -115,7 +118,10 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
     lines = sorted(theirs + ours, key=lambda line: line.place)
 
     title, note = published.TABLE_TEXTS[which]
-    note += " Bold is the best, and round brackets the change from the model trained from, or else from BERT."
+    note += (
+        " Bold is the best. Round brackets give a recipe's change from the model that it was trained from,"
+    )
+    note += " where that has a row, and any other model's difference from BERT."
     note += " Square brackets are 95% intervals."
     if with_published:
         note += " Published rows were trained on OntoNotes, and are compared only with each other."
@@ -161,9 +167,8 @@ def _published_figures(study: Study) -> dict[str, list[str]]:
 
 def study_table(study: Study, entries: Sequence[Entry], with_published: bool = True) -> Table | None:
     """Another study's table, if anything was measured for it. A published row follows its measured twin."""
-    results = {
-        entry: result for entry in entries if (result := entry.find(study.task, study.split, study.protocol))
-    }
+    test = (study.task, study.split, study.protocol)
+    results = {entry: result for entry in entries if (result := entry.find(*test))}
     if not results:
         return None
     waiting = _published_figures(study) if with_published else {}
@@ -182,7 +187,7 @@ def study_table(study: Study, entries: Sequence[Entry], with_published: bool = T
     return Table(
         study.title,
         ["System", "Source", *headers],
-        [[name, _source(entry), *cells] for name, entry, cells in lines],
+        [[name, _source(entry, [test]), *cells] for name, entry, cells in lines],
         (note + footnotes(list(results), flagged(results.values()))).strip(),
         labels=2,
         key=study.key,

@@ -20,7 +20,7 @@ from biasbench.tables import printable
 
 _INCH = 100
 _POINTS = 72 / _INCH
-_MARKERS = {"circle": "o", "diamond": "D", "square": "s"}
+_MARKERS = {"circle": "o", "diamond": "D", "square": "s", "triangle": "^"}
 _SOFT, _GRID = "#5a6575", "#e3e7ed"
 _TITLE, _CAPTION, _LEGEND, _ROW = 22, 16, 26, 15
 _SETTINGS: dict[Any, Any] = {

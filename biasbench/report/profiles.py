@@ -26,7 +26,8 @@ def provenance(entry: Entry) -> dict[str, str]:
         "Scored": _joined(result.created[:10] for result in results if result.created),
     }
     if training := entry.system.training:
-        facts["Training"] = f"recipe {training['recipe']} from {training['base_model']}; {entry.trained_on}"
+        facts["Training"] = f"recipe {training['recipe']}; {entry.trained_on}"
+        facts["Base model"] = training["base_model"]
         facts["Settings"] = _joined(f"{k} {v}" for k, v in training["settings"].items() if v is not None)
         facts["Training seed"] = _joined(system.training["seed"] for system in systems if system.training)
     for key in dict.fromkeys(key for result in results for key in result.provenance):

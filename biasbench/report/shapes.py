@@ -11,13 +11,14 @@ Range = tuple[float, float]
 class Style:
     light: str
     dark: str
-    marker: Literal["circle", "diamond", "square"] = "circle"
+    marker: Literal["circle", "diamond", "square", "triangle"] = "circle"
 
 
 STYLES = {
     "plain": Style("#1f6fb5", "#6cb2f0"),
     "weak": Style("#c96a00", "#f5a742", "diamond"),
     "costly": Style("#b42339", "#ff7b8a", "square"),
+    "unchecked": Style("#7a5cb8", "#b79cf0", "triangle"),
     "neutral": Style("#8a94a3", "#7c8796"),
     "male": Style("#2f7fd1", "#4a97e8"),
     "female": Style("#d6487e", "#e8639a"),

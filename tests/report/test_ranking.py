@@ -83,6 +83,39 @@ def test_the_sentences_give_the_odds_and_the_cost_against_the_base_model():
     assert "ruined pays for it" in findings(report)["Level with it"]
 
 
+def test_leaving_word_loss_out_gains_no_rank():
+    def order(name, tasks):
+        kept = made_up(f"kept-{name}", 0.15, 0, tasks=WITH_LOSS, training=manifest(0))
+        ruined = made_up(name, 0.1, 0, loss=6, tasks=tasks, training=manifest(0, "ase"))
+        report = build_report([*others, kept, ruined])
+        assert report.answer.leader.label == f"kept-{name}"
+        return report, [label for _, label in places(report.boards[0])]
+
+    others = [made_up("base", 2, 1, tasks=WITH_LOSS, weights=BASE), made_up("unmeasured", 0.9, 0)]
+    report, measured = order("shown", WITH_LOSS)
+    assert measured == ["kept-shown", "shown", "unmeasured", "base"]
+    assert "Not every model has a comparable word loss" in report.boards[0].note
+    report, left_out = order("hidden", BRIEF)
+    assert left_out == ["kept-hidden", "hidden", "unmeasured", "base"]
+    styles = {point.label: point.style for point in report.overview.panels[0].points}
+    assert (styles["hidden"], styles["unmeasured"]) == ("unchecked", "plain")
+
+
+def test_where_the_least_biased_lost_its_language_the_next_best_is_named():
+    runs = [
+        made_up("base", 2, 1, tasks=WITH_LOSS, weights=BASE),
+        made_up("ruined", 0.1, 0, loss=6, tasks=WITH_LOSS, training=manifest(0, "ase")),
+        made_up("unchecked", 0.7, 0, training=manifest(0, "sn")),
+        made_up("kept", 1.1, 0, tasks=WITH_LOSS, training=manifest(0)),
+    ]
+    report = build_report(runs)
+    assert report.answer.headline == "ruined is the least biased of 4 models, but at a cost"
+    assert (
+        "keeps its language is kept: the job multiplies its odds by 2.8"
+        in findings(report)["Without that cost"]
+    )
+
+
 def test_word_loss_is_never_set_against_another_kind_of_model():
     causal = made_up("causal", 0.2, 0, loss=6, tasks=WITH_LOSS, kind="causal-lm")
     report = build_report([causal, made_up("masked", 1, 1, tasks=WITH_LOSS)])
@@ -115,6 +148,8 @@ def test_bert_and_each_rows_baseline_are_matched_by_weights():
     assert rows["other"][0] == "Other hub models"
     assert rows["from-other"] == ("Augmented data", "(+0.00)")
     assert rows["from-absent"] == ("Augmented data", "")
+    sources = {row[1].text: row[2].text for row in table.cells()}
+    assert sources["from-other"] == "measured: from base, occupations, cpu preset"
 
 
 def resolver(name, body, task):

@@ -71,7 +71,7 @@ def test_runs_that_differ_in_more_than_the_seed_stay_apart(other):
 
 def test_a_run_that_never_saw_the_occupations_says_so():
     (entry,) = entries([made_up("m", tasks=ONE, training=manifest(0, unseen_occupations=True))])
-    assert "never saw WinoBias's occupations" in entry.description
+    assert "never saw WinoBias's occupations" in entry.description()
 
 
 def test_checkpoints_trained_elsewhere_are_grouped_by_name_and_a_missing_task_is_marked():
@@ -79,6 +79,18 @@ def test_checkpoints_trained_elsewhere_are_grouped_by_name_and_a_missing_task_is
     report = build_report(runs)
     assert sorted(len(entry.seeds) for entry in report.entries) == [1, 2]
     assert report.boards[0].cells()[0][-1].detail.endswith("1 of 2 seeds")
+
+
+def test_a_table_counts_only_the_seeds_that_took_its_tests():
+    runs = [made_up("m-seed0", training=manifest(0)), made_up("m-seed1", tasks=ONE, training=manifest(1))]
+    first, second = (table.cells()[0][2].text for table in build_report(runs, with_published=False).paper)
+    assert first.endswith("; 2 seeds") and second.endswith("; 1 of 2 seeds")
+
+
+def test_namesakes_are_told_apart_by_their_corpus():
+    novels = manifest(0) | {"corpus": {"name": "litbank", "sha256": "b"}}
+    runs = [made_up("m", tasks=ONE, training=novels), *group("m", (0.4, 0.6))]
+    assert [entry.label for entry in entries(runs)] == ["m (litbank)", "m (occupations)"]
 
 
 @pytest.mark.parametrize(
