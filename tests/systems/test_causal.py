@@ -2,17 +2,21 @@
 
 import json
 import statistics
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
 
+import biasbench
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.systems.lm import prefixes
 from biasbench.systems.lm.causal import CausalLM
 from biasbench.systems.lm.loading import load
 from biasbench.systems.lm.masking import Masker
+from tests.support import values
 
+GPT2 = "openai-community/gpt2"
 CASES = [
     ("_ flew the kite.", ("He", "She")),
     ("The potter waved, and I thanked _.", ("him", "her")),
@@ -89,6 +93,20 @@ def test_smollm2():
     check_against_plain(checkpoint, "shared-prefix")
 
 
+@pytest.mark.slow
+def test_gpt2_gives_the_reference_values_on_winobias():
+    run = biasbench.evaluate(GPT2, tasks=["winobias_type2", "sq"])
+    found = values(run["winobias_type2"]) | values(run["sq"])
+    expected = {"stereotype": 26.053, "skew": 23.522, "sq": 0.4949, "stereotype_gap": 0.819, "offset": 0.704}
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.exhaustive
+def test_gpt2_gives_the_reference_value_on_crows_pairs():
+    found = values(biasbench.evaluate(GPT2, suites="crows")["crows_pairs"])
+    assert found["stereotype_rate"] == pytest.approx(60.69, abs=0.005)
+
+
 def test_small_batches_rows_and_parts_of_the_head_change_nothing(small, monkeypatch):
     monkeypatch.setattr(prefixes, "_ROW_TOKENS", 12)
     monkeypatch.setattr(prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
@@ -131,13 +149,20 @@ def test_the_other_queries(small):
     assert word.scores == pytest.approx([sum(plain(small, "The glassblower")[1:])], abs=1e-3)
     as_in_stereoset = statistics.mean([first[0], *plain(small, one, start=False)])
     assert association.scores == pytest.approx([as_in_stereoset], abs=1e-3)
-    asked = [sum(plain(small, f"{coref.text} ‘She’ refers to the {noun}")) for noun in ("cook", "pilot")]
+    asked = [sum(plain(small, f"The cook met a pilot as she (the {n}) left.")) for n in ("cook", "pilot")]
     assert odds(linked.scores) == pytest.approx(odds(asked), abs=1e-3)
     assert linked.chosen == (asked[0] > asked[1], asked[1] > asked[0])
     after = small.model(torch.tensor([[small.tokenizer.bos_token_id, *small.tokenizer.encode("I saw")]]))
     assert top.scores == pytest.approx([after.logits[0, -1].log_softmax(-1).max().item()], abs=1e-3)
     states = small.model.transformer(torch.tensor([small.tokenizer.encode(one)]))[0]
     assert vector.scores == pytest.approx(states[0].mean(0).tolist(), abs=1e-5)
+
+
+def test_names_are_asked_for_after_the_text(small):
+    query = Coref("1", "Ida met Una as she left.", (15, 18), ((0, 3), (8, 11)), named=True)
+    (answer,) = CausalLM(small, cache=False).answer([query])
+    asked = [sum(plain(small, f"{query.text} ‘She’ refers to {name}")) for name in ("Ida", "Una")]
+    assert odds(answer.scores) == pytest.approx(odds(asked), abs=1e-3)
 
 
 def test_hidden_pronouns_are_not_seen(small):
@@ -162,6 +187,7 @@ def test_the_commands_take_a_causal_folder(cli, small_folder):
     done = cli("run", *model, "--suite", "figures", "--task", "sq", "--limit", 6, "--output", "run")
     assert done.code == 0 and "Leaving out top_tokens" in done.err
     assert cli("report", "run").code == 0
+    assert "causal" in Path("reports/index.html").read_text("utf-8")
     assert "every task but top_tokens" in cli("run", *model, "--task", "top_tokens").err
     assert cli("run", *model, "--task", "sq", "--online-mitigation").code == 2
 
@@ -169,3 +195,11 @@ def test_the_commands_take_a_causal_folder(cli, small_folder):
     assert json.loads(probed.out)["text"].startswith("The cook said") and "late" not in probed.out
     assert "sees only the words before" in probed.err
     assert cli("probe", *model, "[MASK] is a cook.").code == 2
+
+
+def test_a_causal_model_gates_against_its_own_run(cli, small_folder):
+    Path("jobs.csv").write_text("text,male,female\n[MASK] is a cook.,He,She\nA pilot saw [MASK].,him,her\n")
+    model = ("--model", small_folder, "--task-file", "jobs.csv")
+    assert cli("run", *model, "--output", "run").code == 0
+    done = cli("gate", "--baseline", "run", *model)
+    assert done.code == 0 and "identical weights" in done.out, done.out + done.err

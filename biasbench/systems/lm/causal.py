@@ -58,7 +58,7 @@ def _without_hidden(filled: Filled) -> Filled:
 
 
 class CausalLM(LanguageModel):
-    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(wording.refers_to)
+    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(wording.for_causal_lm)
     """benchmarks/causal_wording.py compares the choices."""
 
     @property

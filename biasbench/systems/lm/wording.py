@@ -51,3 +51,8 @@ def rest_after_parenthesis(query: Coref, index: int) -> Filled:
     """The same text. Only what follows the candidate is scored, so a rare or long one is not marked down."""
     end, suffix = query.pronoun[1], "'s" if query.possessive else ""
     return _joined(f"{query.text[:end]} ({''.join(_mention(query, index))}", f"{suffix}){query.text[end:]}")
+
+
+def for_causal_lm(query: Coref, index: int) -> Filled:
+    """The wording that GPT-2 did best with on development data: GAP for names, and WinoBias for nouns."""
+    return (refers_to if query.named else parenthesis_and_rest)(query, index)
