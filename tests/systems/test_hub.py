@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import peft
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, hf_hub_url
 
 import biasbench
 from biasbench.systems.lm.loading import load
@@ -46,9 +46,10 @@ class Hub(BaseHTTPRequestHandler):
 def point_at(monkeypatch, port):
     address = f"http://127.0.0.1:{port}"
     monkeypatch.setattr(constants, "ENDPOINT", address)
-    monkeypatch.setattr(
-        constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
-    )
+    template = address + "/{repo_id}/resolve/{revision}/{filename}"
+    for module in (constants, file_download):  # before version 1, the second keeps a copy
+        monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+    assert hf_hub_url("team/tiny", "config.json").startswith(address)
 
 
 @pytest.fixture
@@ -74,6 +75,9 @@ def test_a_cached_commit_stands_in_for_run_but_never_for_the_gate(cli, hub, monk
     assert (result.provenance["hub_fallback"], result.system.revision) == ("it answered 503", COMMIT)
     assert "may be out of date" in result.notes[-1]
     assert cli(*gate).code == cli("gate", "--baseline", "base", "--candidate", "stale").code == 3
+    hub.status = 429
+    refused = cli(*gate)
+    assert refused.code == 3 and "answered 429" in refused.err
     assert cli(*gate, "--revision", COMMIT).code == 0
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert cli(*gate).code == 0

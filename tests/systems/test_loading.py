@@ -39,6 +39,11 @@ def without_she(folder):
     )
 
 
+def without_tokenizer(folder):
+    for path in [*folder.glob("tokenizer*"), *folder.glob("vocab.*")]:
+        path.unlink()
+
+
 def own_code(folder):
     (folder / "custom.py").write_text("open('ran', 'w')")
     edit(folder / "config.json", model_type="custom", auto_map={"AutoConfig": "custom.Config"})
@@ -58,7 +63,7 @@ def own_code(folder):
         (lambda folder: edit(folder / "config.json", num_hidden_layers=3), "is incomplete"),
         (lambda folder: edit(folder / "config.json", num_hidden_layers=1), "does not use"),
         (lambda folder: edit(folder / "tokenizer_config.json", mask_token=None), "no mask token"),
-        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
+        (without_tokenizer, "no tokenizer files"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "Cannot load the model in"),
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
     ],

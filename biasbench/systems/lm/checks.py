@@ -8,7 +8,7 @@ import torch
 
 from biasbench.errors import BiasbenchError
 from biasbench.systems.lm.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
-from biasbench.systems.lm.forward import logits_of
+from biasbench.systems.lm.forward import logits_of, model_inputs
 from biasbench.systems.lm.identity import tensors_of
 from biasbench.systems.lm.runtime import device_of
 
@@ -100,7 +100,7 @@ def _with_head_checked(checkpoint: Checkpoint) -> Checkpoint:
 def _log_probabilities(checkpoint: Checkpoint, ids: list[int]) -> torch.Tensor:
     check_token(checkpoint, max(ids))
     inputs = torch.tensor([ids], device=device_of(checkpoint.model))
-    output = checkpoint.model(input_ids=inputs, attention_mask=torch.ones_like(inputs), return_dict=True)
+    output = checkpoint.model(**model_inputs(checkpoint.model, inputs))
     return logits_of(output)[0].float().log_softmax(-1).cpu()
 
 

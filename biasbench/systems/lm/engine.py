@@ -206,10 +206,8 @@ class Engine:
         )
         found = {}
         for group in groups:
-            inputs = torch.tensor(group, device=self.device)
-            states = self.checkpoint.model.base_model(
-                input_ids=inputs, attention_mask=torch.ones_like(inputs)
-            )[0]
+            model, inputs = self.checkpoint.model, torch.tensor(group, device=self.device)
+            states = model.base_model(**forward.model_inputs(model, inputs))[0]
             means = check_finite(states.float().mean(1), self.checkpoint).cpu().numpy().astype("<f4")
             found |= {("vector", ids): mean.tobytes() for ids, mean in zip(group, means, strict=True)}
         return found

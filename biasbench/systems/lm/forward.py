@@ -30,6 +30,14 @@ def logits_of(output: Any) -> torch.Tensor:
     return output.prediction_logits if hasattr(output, "prediction_logits") else output.logits
 
 
+def model_inputs(model: Any, ids: torch.Tensor, attention: torch.Tensor | None = None) -> dict[str, Any]:
+    """The arguments for a pass over `ids`. Without `attention`, no token is padding."""
+    if model.config.model_type == "fnet":  # it has no attention, and transformers 4 refuses a mask for it
+        return {"input_ids": ids, "return_dict": True}
+    mask = torch.ones_like(ids) if attention is None else attention
+    return {"input_ids": ids, "attention_mask": mask, "return_dict": True}
+
+
 def logits_at(
     model: Any,
     ids: torch.Tensor,
@@ -38,16 +46,16 @@ def logits_at(
     narrow: bool,
 ) -> torch.Tensor:
     """Logits at the (rows, columns) in `where`. With `narrow`, the head sees only those positions."""
+    given = model_inputs(model, ids, attention)
     if not narrow:
-        return logits_of(model(input_ids=ids, attention_mask=attention, return_dict=True))[where]
+        return logits_of(model(**given))[where]
 
     def keep_masked(module: Any, arguments: Any, output: Any) -> Any:
         output.last_hidden_state = output.last_hidden_state[where][None]
         return output
 
-    # A wrapper for distributed training keeps the real model in `module`.
-    with getattr(model, "module", model).base_model.register_forward_hook(keep_masked):
-        return logits_of(model(input_ids=ids, attention_mask=attention, return_dict=True))[0]
+    with model.base_model.register_forward_hook(keep_masked):
+        return logits_of(model(**given))[0]
 
 
 def _equal_lengths(inputs: Sequence[Input], budget: int | None) -> Iterator[list[Input]]:
