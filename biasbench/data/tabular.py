@@ -93,7 +93,7 @@ def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Itera
     """The numbered rows from `lines[start]` on, without blank rows, rules and comments."""
     # Many programs write TSV with no quoting at all, and a quotation mark is then just text.
     plain = delimiter == "\t" and not _QUOTED_TSV_CELL.search("\n".join(lines[start:]))
-    quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
     trimmed = (line.rstrip(" ") + "\n" for line in lines[start:])
     reader = csv.reader(trimmed, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     number = start + 1

@@ -127,7 +127,7 @@ def _runners_up(level: Sequence[Entry], board: Board, ranked: Sequence[Entry]) -
     names = [entry.label for entry in level]
     if len(names) > _NAMED + 1:
         names[_NAMED:] = [f"{len(names) - _NAMED} more"]
-    sentences = [f"The test cannot tell {words.listed(names)} from it in bias."]
+    sentences = [f"Also least biased, within the test's noise: {words.listed(names)}."]
     for entry in level[:_NAMED]:
         if (reference := _reference(entry, board, ranked)) is not None:
             price, sentence = _cost(entry, reference, board)
