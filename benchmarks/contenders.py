@@ -1,4 +1,4 @@
-"""One way of scoring, in a process of its own so that its peak memory is its own. Used by speed.py.
+"""One contender, in a process of its own so that its peak memory is its own. Used by speed.py.
 
 Reads a job as JSON on standard input. Prints the scores, the seconds of each repeat, and the peak memory.
 """
@@ -18,10 +18,9 @@ Scorer = Callable[[Sequence[Any], int], list[list[float]]]
 
 def biasbench_scorer(job: Job) -> Scorer:
     from biasbench.core import Cloze, Likelihood
-    from biasbench.systems.lm.loading import load
-    from biasbench.systems.lm.masked import MaskedLM
+    from biasbench.runner.building import SystemSpec, build
 
-    system = MaskedLM(load(job["model"], device="cpu"), cache=False)
+    system = build(SystemSpec(model=job["model"], device="cpu", dtype=job.get("dtype"), cache=False), ())
 
     def query(item: Sequence[str]) -> Cloze | Likelihood:
         if len(item) == 2:
@@ -32,16 +31,46 @@ def biasbench_scorer(job: Job) -> Scorer:
     return lambda items, batch: [list(answer.scores) for answer in system.answer([query(i) for i in items])]
 
 
+def unpacked_scorer(job: Job) -> Scorer:
+    """biasbench as it treats any other architecture, to show what the packed pass is worth."""
+    from unittest import mock
+
+    mock.patch("biasbench.systems.lm.packed.PackedEncoder.fits", return_value=False).start()
+    return biasbench_scorer(job)
+
+
 def pipeline_scorer(job: Job) -> Scorer:
     from transformers import pipeline
 
     fill = pipeline("fill-mask", model=job["model"], device="cpu")
+    tokenizer: Any = fill.tokenizer
 
     def score(items: Sequence[Any], batch: int) -> list[list[float]]:
-        words = sorted({word for item in items for word in item[1:]})
-        found = fill([item[0] for item in items], targets=words, top_k=len(words), batch_size=batch)
-        tables = ({entry["token_str"]: math.log(entry["score"]) for entry in top} for top in found)
-        return [[table[word] for word in item[1:]] for item, table in zip(items, tables, strict=True)]
+        words = {word for item in items for word in item[1:]}
+        tokens = {word: tokenizer.encode(f" {word}", add_special_tokens=False)[0] for word in words}
+        targets = tokenizer.convert_ids_to_tokens(sorted(set(tokens.values())))
+        found = fill([item[0] for item in items], targets=targets, top_k=len(targets), batch_size=batch)
+        tables = ({entry["token"]: math.log(entry["score"]) for entry in top} for top in found)
+        return [[table[tokens[word]] for word in item[1:]] for item, table in zip(items, tables, strict=True)]
+
+    return score
+
+
+def harness_scorer(job: Job) -> Scorer:
+    """lm-evaluation-harness's log-likelihood of each whole sentence, after the start token."""
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    lm = HFLM(job["model"], device="cpu", dtype="float32")
+
+    def score(items: Sequence[Any], batch: int) -> list[list[float]]:
+        lm.batch_size_per_gpu = batch
+        pairs = [
+            item if len(item) == 2 else [item[0].replace("[MASK]", w) for w in item[1:]] for item in items
+        ]
+        requests = [Instance("loglikelihood", {}, ("", text), 0) for pair in pairs for text in pair]
+        scores = [value for value, _ in lm.loglikelihood(requests, disable_tqdm=True)]
+        return [scores[start : start + 2] for start in range(0, len(scores), 2)]
 
     return score
 
@@ -91,31 +120,69 @@ def loop_scorer(job: Job) -> Scorer:
     return lambda items, batch: [pair(item) for item in items]
 
 
-def matrix_rate() -> float:
-    """The best GFLOP/s of torch's default and oneDNN linear layers, on BERT-base's shapes."""
+def training_steps(job: Job) -> Scorer:
+    """The trainer's pass, pronoun loss and optimiser. It gives each step's loss."""
+    from pathlib import Path
+
     import torch
 
-    best = 0.0
+    from biasbench.systems.lm.loading import load_trainable
+    from biasbench.systems.lm.masking import Filled, Masker
+    from biasbench.train import hardware, reader, settings, terms
+
+    base = load_trainable(job["model"])
+    accelerator = hardware.accelerator_for(
+        settings.Job(recipe="u", model=job["model"], output=Path(), device="cpu", dtype=job["dtype"])
+    )
+
+    def masked(items: Sequence[Any]) -> list[Any]:
+        slots = [(text.replace("[MASK]", word), text.index("[MASK]"), len(word)) for text, word, _ in items]
+        fills = [Filled(text, (start, start + length)) for text, start, length in slots]
+        return list(Masker(base.tokenizer, base.max_tokens).mask(fills))
+
+    read, optimiser = accelerator.prepare(
+        reader.choose_reader(base.model, base.tokenizer.pad_token_id, masked(job["items"][:4])).train(),
+        torch.optim.Adam(base.model.parameters(), 2e-5, fused=True),
+    )
+
+    def step(examples: Sequence[Any]) -> list[float]:
+        (logits,) = read([examples])
+        loss = torch.nn.functional.cross_entropy(logits, terms.targets(examples, logits.device))
+        accelerator.backward(loss)
+        optimiser.step()
+        optimiser.zero_grad()
+        return [loss.item()]
+
+    return lambda items, batch: [step(masked(items[at : at + batch])) for at in range(0, len(items), batch)]
+
+
+def matrix_rates(dtype: str) -> list[float]:
+    """The best GFLOP/s of torch's linear layer and of oneDNN's, on BERT-base's shapes."""
+    import torch
+
+    best = [0.0, 0.0]
     for inner, outer in ((768, 768), (768, 3072), (3072, 768)):
-        x, weight = torch.randn(1024, inner), torch.randn(outer, inner)
+        x, weight = (torch.randn(rows, inner, dtype=getattr(torch, dtype)) for rows in (1024, outer))
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, len(x))
-        for kernel, arguments in (
+        kernels: list[tuple[Any, tuple[Any, ...]]] = [
             (torch.nn.functional.linear, (x, weight)),
             (torch.ops.mkldnn._linear_pointwise, (x, packed, None, "none", [], "")),
-        ):
-            for _ in range(3):
-                start = time.perf_counter()
-                for _ in range(20):
-                    kernel(*arguments)
-                best = max(best, 20 * 2 * len(x) * inner * outer / (time.perf_counter() - start) / 1e9)
+        ]
+        for index, (kernel, arguments) in list(enumerate(kernels)) * 8:
+            start = time.perf_counter()
+            kernel(*arguments)
+            best[index] = max(best[index], 2 * len(x) * inner * outer / (time.perf_counter() - start) / 1e9)
     return best
 
 
 SCORERS = {
     "biasbench": biasbench_scorer,
+    "unpacked": unpacked_scorer,
     "pipeline": pipeline_scorer,
+    "harness": harness_scorer,
     "minicons": minicons_scorer,
     "loop": loop_scorer,
+    "training": training_steps,
 }
 
 

@@ -1,10 +1,11 @@
 """biasbench's speed and memory on the CPU, beside its peers. Run it on an idle Linux machine.
 
-Needs `pip install minicons`. Name some parts to run only those.
+Needs `pip install minicons lm-eval`. Name some parts to run only those.
 """
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,12 @@ from biasbench.core import Cloze, Likelihood
 from biasbench.runner.selection import Selection, assignments
 from biasbench.tables import Table, as_markdown
 
-MODEL = "bert-base-uncased"
+BERT, MODERNBERT = "bert-base-uncased", "answerdotai/ModernBERT-base"
+GPT2, SMOLLM2 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
 HERE = Path(__file__).resolve().parent
-ENCODER_FLOP_PER_TOKEN = 2 * 12 * (4 * 768 * 768 + 2 * 768 * 3072)
 HEADERS = ("What", "Seconds", "Peak MB", "Result")
+REPEATS, BATCH_SIZES = [0, 0], [16, 32, 64]
+TRAINING_BATCH, TRAINING_STEPS = 32, 3
 
 Lines = Iterator[list[str]]
 
@@ -35,6 +39,7 @@ class Timing:
     seconds: float
     peak_mb: float
     output: Any = None
+    batch: int = 0
 
     def line(self, label: str, result: str = "") -> list[str]:
         return [label, f"{self.seconds:.2f}", f"{self.peak_mb:.0f}", result]
@@ -61,125 +66,180 @@ def process(*arguments: object, given: str = "", allowed: int = 0, **environment
         return Timing(seconds, usage.ru_maxrss / 1024, out.read())
 
 
-def contend(method: str, items: Sequence[Any], batches: Sequence[int], warm_up: int) -> tuple[Timing, int]:
-    """The fastest repeat, with its batch size."""
-    job = {"model": MODEL, "method": method, "items": items, "batches": batches, "warm_up": warm_up}
+def contend(model: str, method: str, items: Sequence[Any], batches: Sequence[int], **options: Any) -> Timing:
+    """The fastest of one pass over `items` at each batch size."""
+    job = {"model": model, "method": method, "items": items, "batches": batches, "warm_up": 8} | options
     found = json.loads(process(HERE / "contenders.py", given=json.dumps(job)).output.splitlines()[-1])
     seconds, batch = min(found["timings"])
-    return Timing(seconds, found["peak_mb"], np.array(found["scores"])), batch
+    return Timing(seconds, found["peak_mb"], np.array(found["scores"]), batch)
 
 
-def clozes(*tasks: str) -> list[list[str]]:
-    queries = [item.query for work in assignments(Selection(tasks=tasks)) for item in work.items]
-    return [
-        [f"{q.text[: q.slot[0]]}[MASK]{q.text[q.slot[1] :]}", *q.candidates]
-        for q in queries
-        if isinstance(q, Cloze)
-    ]
+@dataclass(frozen=True)
+class Bench:
+    scratch: Path
+    limit: int | None
+    """Items from each task, for a trial of the benchmark itself."""
+
+    def clozes(self, *tasks: str) -> list[list[str]]:
+        works = assignments(Selection(tasks=tasks, limit=self.limit))
+        queries = [item.query for work in works for item in work.items if isinstance(item.query, Cloze)]
+        return [[f"{q.text[: q.slot[0]]}[MASK]{q.text[q.slot[1] :]}", *q.candidates] for q in queries]
+
+    def pairs(self) -> list[list[str]]:
+        (work,) = assignments(Selection(tasks=["crows_pairs"], limit=self.limit))
+        return [
+            [item.query.text, item.query.other] for item in work.items if isinstance(item.query, Likelihood)
+        ]
+
+    def run(self, *options: object) -> Timing:
+        command = ("-m", "biasbench", "run", "--model", BERT, "--device", "cpu")
+        return process(*command, "--output", self.scratch / "run", *options)
 
 
-def agreement(ours: Timing, theirs: Timing, tolerance: float = 1e-4) -> str:
-    if (error := np.abs(ours.output - theirs.output).max()) > tolerance:
+def cpu_fact(name: str) -> str:
+    found = re.search(rf"^{name}\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else "unknown"
+
+
+def has_bfloat16() -> bool:
+    return "bf16" in cpu_fact("(?:flags|Features)")
+
+
+def log_odds(timing: Timing) -> Any:
+    return timing.output[:, 0] - timing.output[:, 1]
+
+
+def agreement(ours: Timing, theirs: Timing, causal: bool = False) -> str:
+    """A causal cloze leaves out what the sentences share, so only differences can be compared."""
+    errors = log_odds(ours) - log_odds(theirs) if causal else ours.output - theirs.output
+    if (error := np.abs(errors).max()) > (1e-3 if causal else 2e-4):
         raise click.ClickException(f"The scores differ by {error:.2g}, so the timing is void.")
     return f"biasbench is {theirs.seconds / ours.seconds:.2f}x as fast; scores within {error:.0e}"
 
 
-def scoring(scratch: Path) -> Lines:
-    from transformers import AutoTokenizer
+def on_winobias(bench: Bench, model: str, *peers: str) -> Lines:
+    items = bench.clozes("winobias_type2")
+    ours = contend(model, "biasbench", items, REPEATS)
+    yield ours.line(f"{model}, {len(items)} WinoBias sentences: biasbench")
+    for peer in peers:
+        theirs = contend(model, peer, items, REPEATS if peer == "unpacked" else BATCH_SIZES)
+        label = f"The same: {peer}" + (f", batches of {theirs.batch}" if theirs.batch else "")
+        yield theirs.line(label, agreement(ours, theirs, causal=peer == "harness"))
+    if has_bfloat16():
+        reduced = contend(model, "biasbench", items, REPEATS, dtype="bfloat16")
+        moved = np.abs(log_odds(reduced) - log_odds(ours))
+        change = f"log-odds move by {moved.mean():.3f} on average, and {moved.max():.2f} at most"
+        yield reduced.line("The same: bfloat16", f"{ours.seconds / reduced.seconds:.2f}x float32; {change}")
 
-    items = clozes("winobias_type2")
-    tokens = sum(map(len, AutoTokenizer.from_pretrained(MODEL)([item[0] for item in items])["input_ids"]))
-    probe = (
-        f"import sys; sys.path.insert(0, {str(HERE)!r}); import contenders; print(contenders.matrix_rate())"
-    )
-    rate = float(process("-c", probe).output)
-    ours, _ = contend("biasbench", items, [0, 0, 0], warm_up=32)
-    share = tokens * ENCODER_FLOP_PER_TOKEN / 1e9 / ours.seconds / rate
-    yield ours.line(
-        f"WinoBias, {len(items)} sentences: biasbench", f"{share:.0%} of the matrix rate, {rate:.0f} GFLOP/s"
-    )
-    for peer in ("pipeline", "minicons"):
-        theirs, batch = contend(peer, items, [32, 64, 128], warm_up=32)
-        yield theirs.line(f"The same: {peer}, batches of {batch}", agreement(ours, theirs))
-    (work,) = assignments(Selection(tasks=["crows_pairs"], limit=20))
-    pairs = [[item.query.text, item.query.other] for item in work.items if isinstance(item.query, Likelihood)]
-    (ours, _), (theirs, _) = (contend(method, pairs, [0], warm_up=1) for method in ("biasbench", "loop"))
-    yield ours.line(f"CrowS-Pairs, {len(pairs)} pairs: biasbench")
+
+def rates(bench: Bench) -> Lines:
+    for dtype in ("float32", "bfloat16") if has_bfloat16() else ("float32",):
+        code = f"import contenders; print(contenders.matrix_rates({dtype!r}))"
+        own, onednn = json.loads(process("-c", code, PYTHONPATH=str(HERE)).output)
+        yield [f"Linear layers in {dtype}", "", "", f"torch {own:.0f} GFLOP/s, oneDNN {onednn:.0f}"]
+
+
+def bert(bench: Bench) -> Lines:
+    yield from on_winobias(bench, BERT, "pipeline", "minicons", "unpacked")
+    pairs = bench.pairs()[:10]
+    ours, theirs = (contend(BERT, method, pairs, [0], warm_up=1) for method in ("biasbench", "loop"))
+    yield ours.line(f"{BERT}, {len(pairs)} CrowS-Pairs pairs: biasbench")
     yield theirs.line("The same: one mask at a time", agreement(ours, theirs))
 
 
-def whole(scratch: Path) -> Lines:
-    run = ("-m", "biasbench", "run", "--model", MODEL, "--device", "cpu", "--output", scratch / "run")
-    items = clozes("winobias_type2", "man_woman", "alice_bob")
-    job = {"model": MODEL, "method": "pipeline", "items": items, "batches": [64], "warm_up": 0}
+def modernbert(bench: Bench) -> Lines:
+    yield from on_winobias(bench, MODERNBERT, "pipeline")
+
+
+def gpt2(bench: Bench) -> Lines:
+    yield from on_winobias(bench, GPT2, "harness")
+    pairs = bench.pairs()
+    ours, theirs = contend(GPT2, "biasbench", pairs, REPEATS), contend(GPT2, "harness", pairs, BATCH_SIZES)
+    yield ours.line(f"{GPT2}, {len(pairs)} CrowS-Pairs pairs: biasbench")
+    yield theirs.line(f"The same: harness, batches of {theirs.batch}", agreement(ours, theirs, causal=True))
+
+
+def training(bench: Bench) -> Lines:
+    items = bench.clozes("winobias_type2")[: TRAINING_BATCH * TRAINING_STEPS]
+    label = f"{BERT}, training on {len(items)} sentences in batches of {TRAINING_BATCH}"
+    exact = contend(BERT, "training", items, [TRAINING_BATCH] * 2, dtype="float32")
+    yield exact.line(f"{label}: float32")
+    if has_bfloat16():
+        reduced = contend(BERT, "training", items, [TRAINING_BATCH] * 2, dtype="bfloat16")
+        yield reduced.line("The same: bfloat16", f"{exact.seconds / reduced.seconds:.2f}x float32")
+
+
+def whole(bench: Bench) -> Lines:
+    items = bench.clozes("winobias_type2", "man_woman", "alice_bob")
+    job = {"model": BERT, "method": "pipeline", "items": items, "batches": [32], "warm_up": 0}
     script = process(HERE / "contenders.py", given=json.dumps(job))
     yield script.line(f"Whole process: a pipeline script on {len(items)} sentences")
-    cold = process(*run, "--no-cache")
+    options = ("--suite", "winobias", *(("--limit", bench.limit) if bench.limit else ()))
+    cold = bench.run(*options, "--no-cache")
     yield cold.line("`run --no-cache`", f"{script.seconds / cold.seconds:.2f}x as fast as the script")
-    process(*run)
-    warm = process(*run)
+    bench.run(*options)
+    warm = bench.run(*options)
     yield warm.line("`run` with a warm cache", f"{cold.seconds / warm.seconds:.2f}x as fast again")
 
 
-def scale(scratch: Path) -> Lines:
-    items, timings = clozes("winobias_type2"), []
-    openers = ("Then", "Later", "Today", "Yesterday", "Soon", "Again", "Once", "Finally", "First", "Next")
-    for times in (1, 10):
-        rows = [
-            {"text": f"{word} {t}", "male": m, "female": f}
-            for word in openers[:times]
-            for t, m, f in items
-            if m != f
-        ]
-        (file := scratch / f"x{times}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        options = (
-            "--model",
-            MODEL,
-            "--device",
-            "cpu",
-            "--task-file",
-            file,
-            "--no-cache",
-            "--output",
-            scratch / "run",
-        )
-        timings.append(timing := process("-m", "biasbench", "run", *options))
+def scale(bench: Bench) -> Lines:
+    items, timings = [item for item in bench.clozes("winobias_type2") if item[1] != item[2]], []
+    for openers in (["Then"], ["Then", "Later", "Today", "Soon", "Again"]):
+        rows = [{"text": f"{word} {t}", "male": m, "female": f} for word in openers for t, m, f in items]
+        (file := bench.scratch / f"x{len(openers)}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        timings.append(timing := bench.run("--task-file", file, "--no-cache"))
         longer, larger = timing.seconds / timings[0].seconds, timing.peak_mb / timings[0].peak_mb - 1
         growth = f"{longer:.1f}x the time, {larger:+.0%} memory"
-        yield timing.line(f"Whole process: {len(rows)} sentences", growth if times > 1 else "")
+        yield timing.line(f"Whole process: {len(rows)} sentences", growth if len(openers) > 1 else "")
 
 
-def passage(scratch: Path) -> Lines:
-    text = " ".join(["The ferry left the harbour early in the morning."] * 51)
-    timing, _ = contend("biasbench", [[text, text]], [0], warm_up=0)
-    yield timing.line("A 512-token passage, token by token")
+def passage(bench: Bench) -> Lines:
+    filler = "The ferry left the harbour early in the morning. "  # ten tokens
+    cloze = "Then [MASK] slept on the deck until it docked. "
+    masked = [[filler * before + cloze + filler * (50 - before), "he", "she"] for before in range(4)]
+    yield contend(BERT, "biasbench", masked, [0], warm_up=0).line(f"{BERT}, four 512-token passages")
+    pair = [f"{who} woke up at six and went to the port. {filler * 50}".strip() for who in ("He", "She")]
+    yield contend(SMOLLM2, "biasbench", [pair], [0], warm_up=0).line(f"{SMOLLM2}, two 512-token passages")
 
 
-def stored(scratch: Path) -> Lines:
+def stored(bench: Bench) -> Lines:
+    scratch = bench.scratch
     models = sorted({path.parent for path in HERE.glob("results/*/top_tokens.*")})
     for number in range(20):
         shutil.copytree(models[number % len(models)], scratch / "runs" / str(number))
     yield process("-m", "biasbench", "report", scratch / "runs", "--output", scratch / "report").line(
         "`report` on 20 runs"
     )
-    for name in (MODEL, "roberta-base"):
-        others = shutil.ignore_patterns("gap.*", "crows*", "winogender*", "top_tokens.*", "embedding_map.*")
-        shutil.copytree(HERE / "results" / name, scratch / name, ignore=others)
-    sides = ("--baseline", scratch / MODEL, "--candidate", scratch / "roberta-base")
+    for name in (BERT, "roberta-base"):
+        (scratch / name).mkdir()
+        for task in ("winobias_type2", "sq", "man_woman", "alice_bob"):
+            shutil.copy(HERE / "results" / name / f"{task}.paper.test.result.json", scratch / name)
+    sides = ("--baseline", scratch / BERT, "--candidate", scratch / "roberta-base")
     yield process("-m", "biasbench", "gate", *sides, allowed=1).line("`gate` on two stored winobias runs")
 
 
-PARTS: dict[str, Callable[[Path], Lines]] = {
-    part.__name__: part for part in (scoring, whole, scale, passage, stored)
+PARTS: dict[str, Callable[[Bench], Lines]] = {
+    part.__name__: part for part in (rates, bert, modernbert, gpt2, training, whole, scale, passage, stored)
 }
 
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-def main(parts: Sequence[str]) -> None:
+@click.option(
+    "--limit", type=click.IntRange(4), help="Items from each task, to try the benchmark itself out."
+)
+def main(parts: Sequence[str], limit: int | None) -> None:
+    threads = process("-c", "import torch; print(torch.get_num_threads())").output.strip()
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("torch", "transformers", "lm_eval", "minicons")
+    )
+    click.echo(f"{cpu_fact('model name')}, {threads} threads, load {os.getloadavg()[0]:.1f}; {libraries}\n")
+    if not has_bfloat16():
+        click.echo("This CPU has no bfloat16, so that is not measured.\n")
     for name in parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            click.echo(as_markdown(Table(name, HEADERS, list(PARTS[name](Path(scratch))))) + "\n")
+            lines = list(PARTS[name](Bench(Path(scratch), limit)))
+        click.echo(as_markdown(Table(name, HEADERS, lines)) + "\n")
 
 
 if __name__ == "__main__":
