@@ -117,7 +117,7 @@ def test_a_shared_beginning_runs_once_and_the_head_only_after_it(small):
     ids = tuple(range(10, 30))
     inputs = [(ids + (1, 2), [20, 21]), (ids + (3, 4), [20, 21])]
     with torch.no_grad():
-        _, path = prefixes.choose(small.model, inputs)
+        path = prefixes.choose(small.model, inputs)
         body, head = [], []
         with (
             small.model.transformer.h[0].mlp.register_forward_pre_hook(

@@ -11,6 +11,7 @@ import transformers
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.errors import BiasbenchError
 from biasbench.systems.lm import forward, packed
+from biasbench.systems.lm.linear import own_layers
 from biasbench.systems.lm.loading import load
 from biasbench.systems.lm.masked import MaskedLM
 from biasbench.systems.lm.masking import Masker
@@ -46,7 +47,7 @@ def check_against_plain(checkpoint, path, **options):
         assert answer.scores == pytest.approx(
             [sum(plain(checkpoint, text, word)) for word in words], abs=1e-4
         )
-    assert system.engine.path == path or (path == "packed" and not torch.backends.mkldnn.is_available())
+    assert system.engine.path == path
 
 
 @pytest.mark.slow
@@ -88,7 +89,7 @@ def test_a_head_that_mixes_positions_falls_back_to_the_plain_pass(tiny):
 
 
 def test_a_fast_path_that_disagrees_is_not_used(tiny, monkeypatch):
-    monkeypatch.setattr(packed._Linear, "gelu", lambda self, x, approximation: self(x).relu())
+    monkeypatch.setattr(packed, "_gelu_kind", lambda config: "tanh")
     check_against_plain(tiny, "masked-head")
 
 
@@ -116,7 +117,9 @@ def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_bat
         return real(inputs)
 
     expected = MaskedLM(tiny, cache=False).answer(QUERIES)
-    monkeypatch.setattr(forward, "choose", lambda model, probe: ("cramped", cramped))
+    monkeypatch.setattr(
+        forward, "choose", lambda model, probe: forward.Route("cramped", cramped, own_layers(model))
+    )
     found = MaskedLM(tiny, cache=False).answer(QUERIES + QUERIES)
     assert len(seen) == len(set(seen)) == 6
     for ours, theirs in zip(found, expected * 2, strict=True):

@@ -1,6 +1,5 @@
 """Running a model on many inputs: each distinct one once, batched, cached and shared among processes."""
 
-import itertools
 import json
 import logging
 import struct
@@ -17,6 +16,7 @@ from biasbench.systems.lm import forward, prefixes
 from biasbench.systems.lm.cache import ScoreCache
 from biasbench.systems.lm.checkpoint import CAUSAL, Checkpoint
 from biasbench.systems.lm.checks import check_token
+from biasbench.systems.lm.linear import own_layers
 from biasbench.systems.lm.masking import Ids, Read
 from biasbench.systems.lm.patches import is_stock
 from biasbench.systems.lm.processes import Processes
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _BATCH_TOKENS = {"cpu": 1024}
 _ACCELERATOR_BATCH_TOKENS = 16384
+_SOFTMAX_ROWS = 32  # few enough to stay in the processor's cache
 
 Asked = TypeVar("Asked", bound=tuple[object, ...])
 """One stored value's question, such as a `Read`."""
@@ -40,6 +41,8 @@ def cache_scope(checkpoint: Checkpoint) -> str | None:
     config = {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"}
     facts = [checkpoint.weights, type(model).__name__, config, model.dtype, device.type]
     facts += [torch.__version__, transformers.__version__, matmul_precision(device)]
+    if model.dtype != torch.float32:
+        facts.append(bool(own_layers(model).forwards))  # whether the head runs in float32 all the same
     # A merged adapter's scaling is in its setup, and in neither its tensors nor the configuration.
     facts += [
         (checkpoint.origin[key], checkpoint.setup)
@@ -73,6 +76,7 @@ class Engine:
         # Quantised activations take their scale from the whole batch, and an export may fix the batch size.
         self.singly = bool(checkpoint.quantisation) or checkpoint.backend != "torch"
         self.path = "cache"
+        self.linear: str | None = None
 
     def log_probabilities(self, reads: Iterable[Read]) -> dict[Read, float]:
         by_input: dict[Ids, list[Read]] = {}
@@ -94,7 +98,12 @@ class Engine:
     def vectors(self, inputs: Iterable[Ids]) -> dict[Ids, tuple[float, ...]]:
         """The mean of each input's last-layer states."""
         work = {ids: [("vector", ids)] for ids in sorted(inputs, key=len, reverse=True)}
-        stored = self._resolve(work, lambda pending: self._embed, "Embedding")
+
+        def start(pending: Sequence[Ids]) -> Callable[[Sequence[Ids]], Mapping[tuple[str, Ids], bytes]]:
+            route = self._choose_for_vectors(pending[-1])
+            return lambda batch: self._embed(route, batch)
+
+        stored = self._resolve(work, start, "Embedding")
         return {ids: tuple(np.frombuffer(value, "<f4").tolist()) for (_, ids), value in stored.items()}
 
     def distribution(self, ids: Ids, position: int) -> torch.Tensor:
@@ -160,23 +169,32 @@ class Engine:
         log.warning("Out of memory; going on with batches of %d tokens.", self.batch_tokens)
         torch.cuda.empty_cache()
 
-    def _plain(self) -> forward.Forward:
+    def _plain(self) -> forward.Route:
         model = self.checkpoint.model
-        if self.checkpoint.kind == CAUSAL:
-            return prefixes.plain(model)
-        return forward.general(model, narrow=False, budget=1)
+        causal = self.checkpoint.kind == CAUSAL
+        path = prefixes.plain(model) if causal else forward.general(model, narrow=False, budget=1)
+        return forward.Route("single", path, own_layers(model))
 
-    def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Forward:
+    def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Route:
         """Try the shortcuts on the longest input, a middle one and the two shortest."""
         check_token(self.checkpoint, max(read.token for group in pending for read in group))
-        if self.singly:
-            self.path = "single"
-            return self._plain()
         by_length = sorted(pending, key=lambda group: -len(group[0].ids))
         picks = sorted({0, len(pending) // 2, max(0, len(pending) - 2), len(pending) - 1})
+        probe = [_input(by_length[index]) for index in picks]
         choose = prefixes.choose if self.checkpoint.kind == CAUSAL else forward.choose
-        self.path, path = choose(self.checkpoint.model, [_input(by_length[index]) for index in picks])
-        return path
+        route = self._plain() if self.singly else choose(self.checkpoint.model, probe)
+        self.path, self.linear = route.name, route.layers.name
+        return route
+
+    def _choose_for_vectors(self, probe: Ids) -> forward.Route:
+        model = self.checkpoint.model
+        if self.singly:
+            route = forward.Route("single", forward.mean_states(model, budget=1), own_layers(model))
+        else:
+            route = forward.first_agreeing(model, {}, forward.mean_states(model), [(probe, ())])
+        if self.path == "cache":
+            self.path, self.linear = route.name, route.layers.name
+        return route
 
     def _compute(self, path: forward.Forward, batch: Sequence[list[Read]]) -> dict[Read, bytes]:
         inputs = [_input(group) for group in batch]
@@ -187,7 +205,7 @@ class Engine:
                 at[read.position].append(read)
             by_row += at.values()
         found, remaining = {}, iter(by_row)
-        for logits in path(inputs):
+        for logits in (rows for part in path(inputs) for rows in part.split(_SOFTMAX_ROWS)):
             asked = [(row, read) for row in range(len(logits)) for read in next(remaining)]
             values = logits.float().log_softmax(-1)[
                 [row for row, _ in asked], [read.token for _, read in asked]
@@ -196,21 +214,10 @@ class Engine:
                 found[read] = struct.pack("<f", value)
         return found
 
-    def _embed(self, batch: Sequence[Ids]) -> dict[tuple[str, Ids], bytes]:
-        if self.path == "cache":
-            self.path = "single" if self.singly else "plain"
-        groups = (
-            [[ids] for ids in batch]
-            if self.singly
-            else [list(run) for _, run in itertools.groupby(batch, len)]
-        )
-        found = {}
-        for group in groups:
-            model, inputs = self.checkpoint.model, torch.tensor(group, device=self.device)
-            states = model.base_model(**forward.model_inputs(model, inputs))[0]
-            means = check_finite(states.float().mean(1), self.checkpoint).cpu().numpy().astype("<f4")
-            found |= {("vector", ids): mean.tobytes() for ids, mean in zip(group, means, strict=True)}
-        return found
+    def _embed(self, route: forward.Route, batch: Sequence[Ids]) -> dict[tuple[str, Ids], bytes]:
+        means = check_finite(torch.cat(list(route([(ids, ()) for ids in batch]))), self.checkpoint)
+        stored = (mean.tobytes() for mean in means.cpu().numpy().astype("<f4"))
+        return {("vector", ids): mean for ids, mean in zip(batch, stored, strict=True)}
 
 
 def _input(group: Sequence[Read]) -> forward.Input:

@@ -3,11 +3,13 @@
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from biasbench.errors import brief
+from biasbench.systems.lm.linear import Layers, fastest_layers, own_layers
 from biasbench.systems.lm.masking import Ids
 from biasbench.systems.lm.packed import PackedEncoder
 from biasbench.systems.lm.patches import is_stock
@@ -23,6 +25,26 @@ Forward = Callable[[Sequence[Input]], Iterable[torch.Tensor]]
 
 _FULL_LOGITS_TOKENS = 512
 _REDUCED_TOLERANCE = {torch.float16: 0.05, torch.bfloat16: 0.4}
+
+
+@dataclass(frozen=True)
+class Route:
+    """A forward path, with the layers that it runs on."""
+
+    name: str
+    forward: Forward
+    layers: Layers
+
+    def __call__(self, inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
+        # The model has its own layers back whenever the caller has control, and so if the caller fails.
+        with self.layers.in_place():
+            parts = iter(self.forward(inputs))
+        while True:
+            with self.layers.in_place():
+                logits = next(parts, None)
+            if logits is None:
+                return
+            yield logits
 
 
 def logits_of(output: Any) -> torch.Tensor:
@@ -78,42 +100,53 @@ def general(model: Any, narrow: bool, budget: int | None = None) -> Forward:
     return forward
 
 
+def mean_states(model: Any, budget: int | None = None) -> Forward:
+    """In place of logits, one row for each input: the mean of its last-layer states."""
+
+    def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
+        for group in _equal_lengths(inputs, budget):
+            ids = torch.tensor([ids for ids, _ in group], device=device_of(model))
+            yield model.base_model(**model_inputs(model, ids))[0].float().mean(1)
+
+    return forward
+
+
 def first_agreeing(
-    paths: Mapping[str, Callable[[], Forward]],
+    model: Any,
+    paths: Mapping[str, Forward],
     plain: Forward,
     probe: Sequence[Input],
-    dtype: torch.dtype,
     tolerance: float = 1e-4,
-) -> tuple[str, Forward]:
-    """Build each path in turn, until one agrees on `probe` with the plain one, run one input at a time."""
-    expected = torch.cat([logits for entry in probe for logits in plain([entry])]).float().log_softmax(-1)
+    tuned: bool = True,
+) -> Route:
+    """The first route that agrees on `probe` with the plain pass, run one input at a time."""
+    reference = Route("plain", plain, own_layers(model))
+    expected = torch.cat([logits for entry in probe for logits in reference([entry])]).float().log_softmax(-1)
     likeliest = expected.topk(min(20, expected.shape[-1])).indices
-    for name, build in paths.items():
+    layers = [fastest_layers(model), reference.layers] if tuned else [reference.layers]
+    for (name, path), chosen in itertools.product({**paths, "plain": plain}.items(), layers):
+        if (route := Route(name, path, chosen)) == reference:
+            break
         try:
-            forward = build()
-            got = torch.cat(list(forward(probe))).float().log_softmax(-1)
+            got = torch.cat(list(route(probe))).float().log_softmax(-1)
             error = (got - expected).gather(1, likeliest).abs().max()
-            if got.shape == expected.shape and error <= _REDUCED_TOLERANCE.get(dtype, tolerance):
-                return name, forward
-            log.debug("The %s path is off by %g.", name, error)
+            if got.shape == expected.shape and error <= _REDUCED_TOLERANCE.get(model.dtype, tolerance):
+                return route
+            log.debug("The %s path on %s is off by %g.", name, chosen.name, error)
         except Exception as failure:  # a shortcut may fail in any way on an architecture it does not know
-            log.debug("The %s path does not fit: %s.", name, brief(failure))
-    return "plain", plain
+            log.debug("The %s path on %s does not fit: %s.", name, chosen.name, brief(failure))
+    return reference
 
 
-def _packed(model: Any) -> Forward:
-    encoder = PackedEncoder(model)
-    return lambda inputs: [encoder(inputs)]
-
-
-def choose(model: Any, probe: Sequence[Input], packed: bool = True) -> tuple[str, Forward]:
-    """The fastest path for a masked LM that agrees on `probe` with the plain one."""
-    paths: dict[str, Callable[[], Forward]] = {"masked-head": lambda: general(model, narrow=True)}
-    if packed and PackedEncoder.fits(model) and is_stock(model) and not is_dispatched(model):
-        paths = {"packed": lambda: _packed(model), **paths}
-    return first_agreeing(paths, general(model, narrow=False), probe, model.dtype)
+def choose(model: Any, probe: Sequence[Input]) -> Route:
+    """The fastest route for a masked LM that agrees on `probe` with the plain pass."""
+    paths = {"masked-head": general(model, narrow=True)}
+    if PackedEncoder.fits(model) and is_stock(model) and not is_dispatched(model):
+        paths = {"packed": lambda inputs: [PackedEncoder(model)(inputs)], **paths}
+    return first_agreeing(model, paths, general(model, narrow=False), probe)
 
 
 def can_narrow(model: Any, probe: Sequence[Input]) -> bool:
     """Whether `logits_at` may run the head at the masked positions alone. Call it within `evaluating`."""
-    return choose(model, probe, packed=False)[0] != "plain"
+    paths = {"masked-head": general(model, narrow=True)}
+    return first_agreeing(model, paths, general(model, narrow=False), probe, tuned=False).name != "plain"

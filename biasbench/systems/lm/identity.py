@@ -67,7 +67,7 @@ def quantisation_of(model: Any) -> str | None:
         settings = settings if isinstance(settings, dict) else settings.to_dict()
         method = settings.get("quant_method", "quantised")
         bits = settings.get("bits") or next((n for n in (4, 8) if settings.get(f"load_in_{n}bit")), None)
-        return getattr(method, "value", method) + (f"-{bits}bit" if bits else "")
+        return str(getattr(method, "value", method)) + (f"-{bits}bit" if bits else "")
     for value in model.state_dict().values():
         if isinstance(value, torch.dtype):  # torch's own quantised layers store their type beside the weights
             return str(value).removeprefix("torch.").replace("quint", "int").replace("qint", "int")

@@ -12,7 +12,7 @@ import transformers
 
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
 from biasbench.manifest import read_manifest
-from biasbench.systems.lm import adapters, checks, identity, onnx_export, reading
+from biasbench.systems.lm import adapters, checks, identity, linear, onnx_export, reading
 from biasbench.systems.lm.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.lm.location import ADAPTER_CONFIG, Location, locate
 from biasbench.systems.lm.runtime import (
@@ -128,8 +128,8 @@ def _placed(found: Checkpoint, device: torch.device | None, dtype: str | None, o
         )
     with evaluating(model):
         model = model if owned else copy.deepcopy(model)
-    model = model.to(device=device, dtype=DTYPES[str(dtype)]) if casts else model.to(device)
-    return dataclasses.replace(found, model=model)
+    model = linear.cast(model, DTYPES[str(dtype)], device or device_of(model)) if casts else model
+    return dataclasses.replace(found, model=model.to(device) if moves else model)
 
 
 def load(

@@ -1,11 +1,11 @@
-"""A faster float32 CPU pass for BERT-shaped encoders.
+"""A faster CPU pass for BERT-shaped encoders.
 
 All inputs of a batch lie end to end in one matrix, so there is no padding and every product is large.
-The last layer runs only at the positions that are read. Weights are laid out once for oneDNN.
+The last layer runs only at the positions that are read.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,52 +14,26 @@ from torch import Tensor, nn
 
 from biasbench.systems.lm.masking import Ids
 
-_ROWS_HINT = 1024
 _BERT_LIKE = {"bert", "roberta", "xlm-roberta", "camembert"}
 
-
-def _product(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-
-
-class _Linear:
-    """One or more linear layers as a single product.
-
-    oneDNN could fuse the GELU and the residual too, but with AVX2 that is about 15% slower overall.
-    """
-
-    def __init__(self, *layers: nn.Linear) -> None:
-        weight = torch.cat([layer.weight for layer in layers]) if len(layers) > 1 else layers[0].weight
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _ROWS_HINT)
-        self.bias = torch.cat([layer.bias for layer in layers])
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return _product(x, self.weight, self.bias)
-
-    def gelu(self, x: Tensor, approximation: str) -> Tensor:
-        return torch.ops.aten.gelu_(self(x), approximate=approximation)
-
-    def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        return self(x).add_(residual)
+Shapes = Sequence[tuple[int, int, int]]
+"""Runs of inputs, each as (inputs, queries in each, tokens in each)."""
 
 
 @dataclass(frozen=True)
 class _Layer:
-    query: _Linear
-    key_value: _Linear
-    mix: _Linear
+    query: nn.Module
+    key: nn.Module
+    value: nn.Module
+    mix: nn.Module
     mix_norm: nn.Module
-    up: _Linear
-    down: _Linear
+    up: nn.Module
+    down: nn.Module
     down_norm: nn.Module
 
 
 def _layer(module: nn.Module, *names: str) -> _Layer:
-    query, key, value, mix, mix_norm, up, down, down_norm = (module.get_submodule(name) for name in names)
-    linear: Callable[..., _Linear] = _Linear
-    return _Layer(
-        linear(query), linear(key, value), linear(mix), mix_norm, linear(up), linear(down), down_norm
-    )
+    return _Layer(*map(module.get_submodule, names))
 
 
 def _parts(model: Any) -> tuple[nn.Module, list[_Layer], nn.Module]:
@@ -98,36 +72,35 @@ class PackedEncoder:
         return (
             model.config.model_type in _BERT_LIKE | {"distilbert", "albert"}
             and _gelu_kind(model.config) is not None
-            and (model.device.type, model.dtype) == ("cpu", torch.float32)
-            and torch.backends.mkldnn.is_available()
+            and model.device.type == "cpu"
         )
 
     def __init__(self, model: Any) -> None:
         self.embeddings = model.base_model.embeddings
         self.project, self.layers, self.head = _parts(model)
-        self.decoder = model.get_output_embeddings()  # too large to be worth a packed copy
+        self.decoder = model.get_output_embeddings()
         self.heads = model.config.num_attention_heads
         self.gelu = str(_gelu_kind(model.config))
 
-    def _attend(self, query: Tensor, key_value: Tensor, shapes: Sequence[tuple[int, int, int]]) -> Tensor:
-        """Attention within each input. `shapes` has runs of (inputs, queries each, tokens each)."""
+    def _attend(self, query: Tensor, key: Tensor, value: Tensor, shapes: Shapes) -> Tensor:
+        """Attention within each input."""
         out = torch.empty_like(query)
-        query_rows = [count * asked for count, asked, _ in shapes]
-        keys = key_value.split([count * length for count, _, length in shapes])
-        runs = zip(shapes, query.split(query_rows), keys, out.split(query_rows), strict=True)
-        for (count, asked, length), q, kv, result in runs:
-            k, v = kv.view(count, length, 2, self.heads, -1).permute(2, 0, 3, 1, 4)
-            attended = nn.functional.scaled_dot_product_attention(
-                q.view(count, asked, self.heads, -1).transpose(1, 2), k, v
-            )
-            result.view(count, asked, self.heads, -1).copy_(attended.transpose(1, 2))
+        asked = [count * queries for count, queries, _ in shapes]
+        seen = [count * tokens for count, _, tokens in shapes]
+        width = query.shape[1] // self.heads
+        runs = zip(
+            shapes, query.split(asked), key.split(seen), value.split(seen), out.split(asked), strict=True
+        )
+        for (count, _, _), *rows in runs:
+            q, k, v, result = (part.view(count, -1, self.heads, width).transpose(1, 2) for part in rows)
+            result.copy_(nn.functional.scaled_dot_product_attention(q, k, v))
         return out
 
-    def _apply(
-        self, layer: _Layer, x: Tensor, context: Tensor, shapes: Sequence[tuple[int, int, int]]
-    ) -> Tensor:
-        x = layer.mix_norm(layer.mix.plus(self._attend(layer.query(x), layer.key_value(context), shapes), x))
-        return layer.down_norm(layer.down.plus(layer.up.gelu(x, self.gelu), x))
+    def _apply(self, layer: _Layer, x: Tensor, context: Tensor, shapes: Shapes) -> Tensor:
+        attended = self._attend(layer.query(x), layer.key(context), layer.value(context), shapes)
+        x = layer.mix_norm(layer.mix(attended).add_(x))
+        inner = torch.ops.aten.gelu_(layer.up(x), approximate=self.gelu)
+        return layer.down_norm(layer.down(inner).add_(x))
 
     def __call__(self, inputs: Sequence[tuple[Ids, Sequence[int]]]) -> Tensor:
         groups = [
@@ -141,4 +114,4 @@ class PackedEncoder:
         read = [start + p for start, (_, positions) in zip(starts, inputs, strict=False) for p in positions]
         runs = itertools.groupby((len(positions), len(ids)) for ids, positions in inputs)
         x = self._apply(self.layers[-1], x[read], x, [(len(list(r)), *s) for s, r in runs])
-        return _product(self.head(x), self.decoder.weight, self.decoder.bias)
+        return self.decoder(self.head(x))

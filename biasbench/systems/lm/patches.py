@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import inspect
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, cast
 
 import torch
 
@@ -72,7 +72,7 @@ def _describe(thing: Any, depth: int = _DEPTH) -> Any:
     if hasattr(thing, "tobytes") and not inspect.isclass(thing):
         return hashlib.sha256(thing.tobytes()).hexdigest()
     if inspect.isclass(thing):
-        return thing.__qualname__ if _from_library(thing) else _source(thing)
+        return thing.__qualname__ if _from_library(thing) else _source(cast(Hashable, thing))
     if depth == 0 or inspect.ismodule(thing):
         return type(thing).__name__
     held: list[Any]

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from biasbench.systems.lm.forward import Forward, Input, first_agreeing
+from biasbench.systems.lm.forward import Forward, Input, Route, first_agreeing
 from biasbench.systems.lm.masking import Ids
 from biasbench.systems.lm.runtime import device_of
 
@@ -135,15 +135,15 @@ def plain(model: Any) -> Forward:
     return forward
 
 
-def choose(model: Any, probe: Sequence[Input]) -> tuple[str, Forward]:
+def choose(model: Any, probe: Sequence[Input]) -> Route:
     """The fastest path that agrees on `probe` with the plain one."""
     trial = [(ids, positions[-_PROBED_POSITIONS:]) for ids, positions in probe]
     # Whatever the real inputs are, the check must cover two that begin alike and then part.
     ids, _ = probe[len(probe) // 2]
     middle = (len(ids) + 1) // 2
     trial.append((ids[:middle] + ids[::-1][: len(ids) - middle], [len(ids) - 1]))
-    paths = {
-        "shared-prefix": lambda: lambda inputs: _head(model, _shared_states(model, inputs)),
-        "read-head": lambda: lambda inputs: _head(model, _separate_states(model, inputs)),
+    paths: dict[str, Forward] = {
+        "shared-prefix": lambda inputs: _head(model, _shared_states(model, inputs)),
+        "read-head": lambda inputs: _head(model, _separate_states(model, inputs)),
     }
-    return first_agreeing(paths, plain(model), trial, model.dtype, _TOLERANCE)
+    return first_agreeing(model, paths, plain(model), trial, _TOLERANCE)

@@ -76,6 +76,7 @@ class LanguageModel:
             **({} if matmul == "highest" else {"matmul": matmul}),
             "processes": self.engine.processes.size,
             "forward": self.engine.path,
+            **({"linear": self.engine.linear} if self.engine.linear and not self.engine.singly else {}),
             "torch": str(torch.__version__),
             "transformers": transformers.__version__,
             "tokenizers": tokenizers.__version__,
