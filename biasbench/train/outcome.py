@@ -9,7 +9,7 @@ from biasbench.core import Row, Word
 from biasbench.data import bold, store
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
-from biasbench.systems.lm.loading import Checkpoint
+from biasbench.systems.lm.checkpoint import Checkpoint
 from biasbench.systems.lm.masked import MaskedLM
 from biasbench.tasks import Item, Metric, Task, Variant, registry
 
