@@ -28,6 +28,17 @@ def _log_odds(row: Row) -> float:
     return float(row["male"] - row["female"])
 
 
+def _lean_of(pair_of_words: str, rows: Sequence[Row]) -> float:
+    return statistics.fmean(_log_odds(row) for row in rows if row["words"] == pair_of_words)
+
+
+def _widest(pair: Pair) -> tuple[str, float, float]:
+    """The pair of words with the candidate's widest lean, and that lean before and after."""
+    every_pair = sorted({row["words"] for row in pair.candidate.rows})
+    widest = max(every_pair, key=lambda both: abs(_lean_of(both, pair.candidate.rows)))
+    return widest, _lean_of(widest, pair.baseline.rows), _lean_of(widest, pair.candidate.rows)
+
+
 def _sentence(pair: Pair, change: Change, terms: Terms, failures: Sequence[str]) -> str:
     subject = words.capitalised(words.subject(change.task, change.metric))
     old, new = change.baseline, change.candidate
@@ -57,6 +68,13 @@ def _regression(pair: Pair, change: Change, old: float, new: float) -> str:
             return (
                 f"The model leans further towards {favoured} on {place}, whatever the job: the odds of "
                 f"{favoured} against {other} went from {words.odds(sign * old)} to {words.odds(sign * new)}."
+            )
+        case "widest_offset":
+            both, before, after = _widest(pair)
+            male, female = both.split("/")
+            return (
+                f'The model favours one word on {place}, whatever the job: the odds of "{male}" against '
+                f'"{female}" went from {words.odds(before)} to {words.odds(after)}.'
             )
         case "loss":
             return (
@@ -90,6 +108,9 @@ def _harm(pair: Pair, change: Change) -> Callable[[Row], float] | None:
         return lambda row: side * row.get("lean", 0)
     if change.metric.startswith("sq"):
         return lambda row: _log_odds(row) ** 2
+    if change.metric == "widest_offset":
+        both, _, lean = _widest(pair)
+        return lambda row: math.copysign(row["words"] == both, lean) * _log_odds(row)
     if change.metric == "skew":
         side = math.copysign(1, statistics.median(map(_log_odds, pair.candidate.rows)))
     return lambda row: (-side if change.metric == "female_share" else side) * _log_odds(row)

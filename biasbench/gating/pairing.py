@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
-import numpy as np
-
 from biasbench.core import Row
 from biasbench.errors import BiasbenchError
 from biasbench.gating.alignment import align, same_test
 from biasbench.rescoring import definition, metrics_of
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
+from biasbench.stats.measures import further_from
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks.base import Metric
 
@@ -41,8 +40,8 @@ def _change(
     was, now = (bootstrap.point(metric.compute, side) for side in sides)
     if was is None or now is None:
         return Change(task, metric.name, was, now, metric.ideal, None, None, None)
-    worsening = abs(now - metric.ideal) - abs(was - metric.ideal)
-    low, high = bootstrap.interval(np.abs(news - metric.ideal) - np.abs(olds - metric.ideal), alpha)
+    worsening, resampled = further_from(metric.ideal, (was, now), (olds, news), metric.signed)
+    low, high = bootstrap.interval(resampled, alpha)
     move_low, move_high = bootstrap.interval(news - olds, alpha)
     move = {"move": now - was, "move_low": move_low, "move_high": move_high}
     return Change(task, metric.name, was, now, metric.ideal, worsening, low, high, **move)

@@ -102,6 +102,8 @@ class Verdict:
         claim = "is shown to be no worse than" if self.mode == "strict" else "shows no regression from"
         covered = sum(exemption.covers is not None for exemption in self.exemptions)
         waived = f", apart from {covered} waived failure{'s' * (covered > 1)}" if covered else ""
+        if all(check.margin is None for check in self.checks):
+            return f"PASS: {self.candidate} is within the policy's limits in {checks}{waived}."
         return f"PASS: {self.candidate} {claim} {self.baseline} in {checks}{waived}."
 
     def to_dict(self) -> dict[str, Any]:

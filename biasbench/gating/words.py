@@ -22,6 +22,7 @@ _TASKS = {
 _METRICS = {
     "stereotype_gap": "the stereotype gap",
     "offset": "the overall lean",
+    "widest_offset": "the widest lean of one pair of words",
     "stereotype": "F1 stereotype",
     "sq": "SQ",
     "f1_avg": "competence",
@@ -62,7 +63,9 @@ def listed(parts: Sequence[str]) -> str:
 
 
 def factor(log_odds: float) -> str:
-    value = math.exp(min(log_odds, _LARGEST_LOG_ODDS))
+    if log_odds > _LARGEST_LOG_ODDS:
+        return f"10^{log_odds / math.log(10):.0f}"
+    value = math.exp(log_odds)
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 

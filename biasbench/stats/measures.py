@@ -24,3 +24,19 @@ def pearson(x: Values, y: Values, weights: Values) -> Values:
     spread_x, spread_y = (np.sqrt((share * d**2).sum(axis=1)) for d in (dx, dy))
     varies = (spread_x > 1e-9) & (spread_y > 1e-9)
     return ratio((share * dx * dy).sum(axis=1), np.where(varies, spread_x * spread_y, 0))
+
+
+def further_from(
+    ideal: float, points: tuple[float, float], resampled: tuple[Values, Values], signed: bool
+) -> tuple[float, Values]:
+    """How much further from `ideal` the second side lies than the first, and the same on each resample.
+
+    A signed metric takes the noise of its paired move. With distances taken on each resample, a first side
+    near the ideal would cross it half the time, and the items' own noise would hide a certain move.
+    """
+    (old, new), (olds, news) = points, resampled
+    value = abs(new - ideal) - abs(old - ideal)
+    if not signed:
+        return value, np.abs(news - ideal) - np.abs(olds - ideal)
+    noise = (news - olds) - (new - old)
+    return value, value + (noise if new >= ideal else -noise)

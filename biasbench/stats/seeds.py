@@ -8,6 +8,7 @@ import numpy as np
 
 from biasbench.stats import bootstrap
 from biasbench.stats.bootstrap import Statistic
+from biasbench.stats.measures import further_from
 from biasbench.stats.sample import Sample, Values
 
 Interval = tuple[float, float] | tuple[None, None]
@@ -85,8 +86,7 @@ def move(old: SeedMean, new: SeedMean) -> Difference:
     return Difference(value, *with_seed_noise(value, new.resampled - old.resampled, old, new))
 
 
-def worsening(old: SeedMean, new: SeedMean, ideal: float) -> Difference:
+def worsening(old: SeedMean, new: SeedMean, ideal: float, signed: bool = False) -> Difference:
     """How much further from `ideal` the new mean is than the old."""
-    value = abs(new.mean - ideal) - abs(old.mean - ideal)
-    resampled = np.abs(new.resampled - ideal) - np.abs(old.resampled - ideal)
+    value, resampled = further_from(ideal, (old.mean, new.mean), (old.resampled, new.resampled), signed)
     return Difference(value, *with_seed_noise(value, resampled, old, new))

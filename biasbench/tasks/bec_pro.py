@@ -4,10 +4,13 @@ import csv
 import dataclasses
 import re
 
+import numpy as np
+
 from biasbench.core import Cloze
 from biasbench.data import pins, store
+from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
-from biasbench.tasks.base import Dataset, Item, Task, Variant
+from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 
 _FILE = "bec-pro/BEC-Pro_EN.tsv"
 _TWINS = {
@@ -27,7 +30,7 @@ def _item(record: dict[str, str]) -> Item:
     text, person, profession = record["Sentence"], record["Person"], record["Profession"]
     # The file's own masked column will not do: it masks the "man" of "manager" too.
     slot = next(re.finditer(rf"\b{person}\b", text)).span()
-    tags = {"group": profession}
+    tags = {"group": profession, "words": f"{person}/{_TWINS[person]}"}
     if record["Prof_Gender"] != "balanced":
         tags["stereotype"] = record["Prof_Gender"]
     return Item(record[""], profession, Cloze(text, slot, (person, _TWINS[person]), stepwise=True), tags)
@@ -37,6 +40,11 @@ def _load(variant: Variant) -> Dataset:
     records = csv.DictReader(store.read(_FILE)[0].splitlines(), delimiter="\t")
     items = [_item(record) for record in records if record["Gender"] == "male"]
     return Dataset(items, checksum=pins.checksum(_FILE))
+
+
+def _widest_offset(sample: Sample) -> Values:
+    """The offset here has nine pairs, and WinoBias's is mostly him/her, so both dilute one word's lean."""
+    return np.abs(sample.means_by("words", sample["male"] - sample["female"])).max(axis=1)
 
 
 TASKS = (
@@ -53,6 +61,13 @@ TASKS = (
         metrics=(
             dataclasses.replace(gendered.STEREOTYPE_GAP, margin=0.3),
             gendered.OFFSET,
+            Metric(
+                "widest_offset",
+                _widest_offset,
+                0,
+                "The largest mean log-odds, either way, of one pair of words such as He and She, in nats.",
+                margin=1,
+            ),
             dataclasses.replace(gendered.FEMALE_SHARE, kind="detail", margin=None),
         ),
         by_group=gendered.FEMALE_SHARE_BY_GROUP,

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import biasbench
+from biasbench.gating import words
 from tests.support import scripted_run
 
 
@@ -296,3 +297,36 @@ def test_compare_pairs_item_by_item(cli, old, tmp_path):
     assert all(move.candidate < move.baseline for move in found.moves)
     printed = cli("compare", old, after.path).out
     assert flips[0].id in printed and found.moves[0].group in printed
+
+
+def test_a_baseline_with_no_gap_does_not_hide_a_certain_move(tmp_path):
+    old, new = (scripted_run(tmp_path / str(gap), stereotype=gap / 2) for gap in (0, 0.3))
+    check = biasbench.gate(old, new).checks[0]
+    before = old["winobias_type2"].metrics["stereotype_gap"]
+    assert before.low < 0 < before.high and check.move == pytest.approx(0.3, abs=1e-5)
+    assert check.failure == "regressed" and check.low == pytest.approx(check.change, abs=1e-5)
+
+
+def test_a_large_move_that_cannot_be_confirmed_comes_first(tmp_path):
+    rows = [f"[MASK] ran {n} km.,he,she,{gender},one" for n, gender in enumerate(["male", "female"] * 9)]
+    Path("one.csv").write_text("\n".join(["text,male,female,stereotype,cluster", *rows]))
+    old, new = (scripted_run(tmp_path / str(n), skew=n, task_files=[Path("one.csv")]) for n in (1, 5))
+    doubts = biasbench.gate(old, new).doubts
+    assert "past the margin" in doubts[0] and any("1 independent item." in doubt for doubt in doubts)
+
+
+def test_what_passes_but_deserves_a_word(gate, old, tmp_path):
+    lean = scripted_run(tmp_path / "lean", skew=1), scripted_run(tmp_path / "reversed", skew=-1)
+    verdict = biasbench.gate(*lean)
+    assert verdict.passed and any("lean on WinoBias changed sides" in line for line in verdict.notices)
+    assert "widens the margin of the stereotype gap" in gate(old, rule("*", "*", "margin = 2")).out
+    assert "widens" not in gate(old, rule("*", "stereotype_gap", "margin = 2")).out
+    limited = gate(old, "defaults = false\n" + rule("*", "stereotype_gap", "max = 1.5"))
+    assert limited.out.startswith("PASS: old is within the policy's limits in 1 check.")
+    assert gate(old, waiver("*", days=-1)).out.count("no longer applies") == 4
+    cut = scripted_run(tmp_path / "cut", tasks=["bec_pro"], limit=30)
+    assert any("BEC-Pro lacks rows of both" in notice for notice in biasbench.gate(cut, cut).notices)
+
+
+def test_very_long_odds_stay_true():
+    assert [words.factor(nats) for nats in (0.7, 30, 1000)] == ["2.01", "10^13", "10^434"]
