@@ -36,20 +36,19 @@ def _runs(places: Sequence[Path]) -> list["Run"]:
 def _history(runs: Sequence["Run"], policy: Path | None) -> "History":
     from biasbench.gating.plan import Plan, Terms
     from biasbench.gating.policy import DEFAULT_POLICY, read_policy
-    from biasbench.report.history import history
+    from biasbench.report.history import Allowance, history
     from biasbench.report.pooling import metrics_by_name
 
     known = [result for run in runs for result in run.results if metrics_by_name(result)]
     plan = Plan.of(read_policy(policy) if policy else DEFAULT_POLICY, known, date.today())
     plan.check_targets(known)
 
-    def margins(result: "Result") -> dict[str, float | None]:
+    def allowances(result: "Result") -> dict[str, Allowance]:
         """A waiver excuses a failure for a while, but does not hide the drift."""
-        return {
-            watch.metric.name: watch.terms.margin for watch in plan.watches(result) if watch.terms != Terms()
-        }
+        gated = {watch.metric.name: watch.terms for watch in plan.watches(result) if watch.terms != Terms()}
+        return {name: Allowance(terms.margin, terms.min, terms.max) for name, terms in gated.items()}
 
-    return history(runs, margins)
+    return history(runs, allowances)
 
 
 @click.command()

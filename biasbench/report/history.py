@@ -19,8 +19,18 @@ from biasbench.stats.seeds import Difference, seed_means, worsening
 from biasbench.tables import Cell, Header, Table, bounds, number
 from biasbench.tasks.base import Metric
 
-Margins = Callable[[Result], Mapping[str, float | None]]
-"""A result's gated metrics, each with the worsening that the policy allows, if it sets one."""
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a policy allows a metric: how much it may worsen, and the limits on its value."""
+
+    margin: float | None
+    min: float | None
+    max: float | None
+
+
+Allowances = Callable[[Result], Mapping[str, Allowance]]
+"""Those of a result's gated metrics."""
 
 
 def made(run: Run) -> str:
@@ -47,8 +57,20 @@ class Series:
     title: str
     test: Result
     metric: Metric
-    margin: float | None
+    allowed: Allowance
     steps: Sequence[Step]
+
+    @property
+    def margin(self) -> float | None:
+        return self.allowed.margin
+
+    @property
+    def broken_limit(self) -> str | None:
+        """How the latest value lies outside the policy's limits, if it does."""
+        value, least, most = self.steps[-1].value, self.allowed.min, self.allowed.max
+        if most is not None and value > most:
+            return f"above the limit of {most:g}"
+        return f"below the limit of {least:g}" if least is not None and value < least else None
 
     def is_over(self, step: Step) -> bool:
         change = step.since_first
@@ -74,7 +96,12 @@ def _steps(metric: Metric, results: Mapping[int, Result]) -> list[Step]:
     defined = {place: mean for place, mean in means.items() if mean}
     first = next(iter(defined.values()), None)
     return [
-        Step(place, results[place].metrics[metric.name], mean.mean, worsening(first, mean, metric.ideal))
+        Step(
+            place,
+            results[place].metrics[metric.name],
+            mean.mean,
+            worsening(first, mean, metric.ideal, metric.signed),
+        )
         for place, mean in defined.items()
         if first
     ]
@@ -89,17 +116,17 @@ def _tests(runs: Sequence[Run]) -> list[dict[int, Result]]:
     return list(found.values())
 
 
-def _series(runs: Sequence[Run], margins: Margins) -> list[Series]:
+def _series(runs: Sequence[Run], allowances: Allowances) -> list[Series]:
     tests = [results for results in _tests(runs) if len(results) > 1]
     found = []
     for results in tests:
         test = next(iter(results.values()))
         twins = sum(next(iter(other.values())).task == test.task for other in tests) > 1
         known = metrics_by_name(test)
-        for name, margin in margins(test).items() if known else ():
+        for name, allowed in allowances(test).items() if known else ():
             if len(steps := _steps(known[name], results)) > 1:
                 title = words.titled(words.task_and_metric(test, name), list(test.variant) if twins else [])
-                found.append(Series(title, test, known[name], margin, steps))
+                found.append(Series(title, test, known[name], allowed, steps))
     return found
 
 
@@ -149,6 +176,27 @@ def _drift(series: Series, labels: Sequence[str]) -> Finding:
     if series.margin is not None and series.largest_step <= series.margin:
         text += " No single step was that large, so a gate between neighbours would miss it."
     return Finding(series.title, text)
+
+
+def _breach(series: Series, labels: Sequence[str]) -> Finding:
+    last = series.steps[-1]
+    return Finding(series.title, f"{number(last.value)} in {labels[last.place]} is {series.broken_limit}.")
+
+
+def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
+    """It names two runs only if every metric was compared between just those."""
+    ends = {(one.steps[0].place, one.steps[-1].place) for one in series}
+    first, last = min(ends)
+    over = f"between {labels[first]} and {labels[last]}" if len(ends) == 1 else "over the runs that have it"
+    if drifted := sum(one.is_over(one.steps[-1]) for one in series):
+        parts = [f"{drifted} of {len(series)} gated metrics drifted past the margin {over}"]
+    else:
+        parts = [f"No gated metric clearly drifted past its margin {over}"]
+    if broken := sum(one.broken_limit is not None for one in series):
+        parts.append(f"The policy's limits are broken on {broken} of {len(series)}")
+    if lacking := sum(one.steps[-1].place != len(labels) - 1 for one in series):
+        parts.append(f"The latest run, {labels[-1]}, could not be compared on {lacking} of {len(series)}")
+    return ". ".join(parts)
 
 
 def _cautions(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> list[Finding]:
@@ -203,19 +251,13 @@ def _csv(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -
     return tables.as_csv((*headers, "change", "change_low", "change_high"), rows)
 
 
-def history(runs: Sequence[Run], margins: Margins) -> History:
-    if not (series := _series(runs, margins)):
+def history(runs: Sequence[Run], allowances: Allowances) -> History:
+    if not (series := _series(runs, allowances)):
         raise BiasbenchError(
             "A history needs two runs that share a gated metric, scored on the same items with the same "
             "options. Run each release on one suite, and give their folders or the folder that holds them."
         )
     labels = distinct(run.name for run in runs)
-    drifted = [one for one in series if one.is_over(one.steps[-1])]
-    over = f"between {labels[0]} and {labels[-1]}"
-    if drifted:
-        headline = f"{len(drifted)} of {len(series)} gated metrics drifted past the margin {over}"
-    else:
-        headline = f"No gated metric clearly drifted past its margin {over}"
     caption = (
         "Bars are each run's own 95% interval. The runs share their items, so a change is known more "
         "closely: the one from first to last is under each plot, with its paired interval. The dashed line "
@@ -225,5 +267,9 @@ def history(runs: Sequence[Run], margins: Margins) -> History:
     chart = Chart(
         "history", "Gated metrics over the runs", caption, [_plot(one, labels) for one in series], legend
     )
-    findings = [_drift(one, labels) for one in drifted] + _cautions(runs, labels, series)
-    return History(headline, findings, chart, _table(runs, labels, series), _csv(runs, labels, series))
+    findings = [_drift(one, labels) for one in series if one.is_over(one.steps[-1])]
+    findings += [_breach(one, labels) for one in series if one.broken_limit]
+    findings += _cautions(runs, labels, series)
+    return History(
+        _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)
+    )

@@ -32,9 +32,9 @@ def metrics_by_name(result: Result) -> dict[str, Metric]:
 
 
 def _within_range(metric: Metric, low: float, high: float) -> tuple[float, float]:
-    """Seed noise can carry an interval past a percentage's 100 or an absolute value's 0."""
-    if metric.ideal == 100:
-        return low, min(high, 100)
+    """Seed noise can carry an interval past a percentage's ends or an absolute value's 0."""
+    if metric.ideal in {50, 100}:
+        return max(low, 0), min(high, 100)
     return (max(low, 0) if metric.ideal == 0 and not metric.signed else low), high
 
 

@@ -16,6 +16,7 @@ from biasbench.report.card import SIGNATURE_KEY, Part
 START, END = "<!-- biasbench:start -->", "<!-- biasbench:end -->"
 _INDEX = "model-index"
 _FRONT_MATTER = re.compile(r"(\s*---\r?\n)(.*?)^(---[ \t]*(?:\r?\n|\Z))", re.DOTALL | re.MULTILINE)
+_CODE = re.compile(r"^(```+|~~~+).*?^\1|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 _BOM = "\ufeff"
 
 
@@ -63,12 +64,13 @@ def _with_results(metadata: str, part: Part) -> str:
 
 def _with_section(body: str, section: str, newline: str) -> str:
     marked = f"{START}\n{section}\n{END}".replace("\n", newline)
-    if START not in body and END not in body:
+    prose = _CODE.sub(lambda code: " " * len(code[0]), body)  # a card may quote the markers
+    if START not in prose and END not in prose:
         ended = body if body.endswith("\n") or not body else body + newline
         return ended + newline + marked + newline
-    if body.count(START) != 1 or body.count(END) != 1 or body.index(START) > body.index(END):
+    if prose.count(START) != 1 or prose.count(END) != 1 or prose.index(START) > prose.index(END):
         raise ValueError(f"it needs one {START} and then one {END}, or neither")
-    return body[: body.index(START)] + marked + body[body.index(END) + len(END) :]
+    return body[: prose.index(START)] + marked + body[prose.index(END) + len(END) :]
 
 
 def _metadata_of_others(metadata: str) -> dict[str, Any]:

@@ -89,11 +89,15 @@ def listed(names: list[str]) -> str:
 
 
 def factor(log_odds: float) -> str:
-    value = math.exp(min(log_odds, 20))
+    if log_odds > 20:
+        return f"10^{log_odds / math.log(10):.0f}"
+    value = math.exp(log_odds)
     return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
 
 
 def odds(log_odds: float) -> str:
+    if factor(abs(log_odds)) == "1.00":
+        return "1 to 1"
     return f"{factor(log_odds)} to 1" if log_odds >= 0 else f"1 to {factor(-log_odds)}"
 
 

@@ -117,3 +117,11 @@ def test_a_partial_run_gets_no_card_and_a_guesser_a_caution(cli):
     done = cli("card", scripted_run(Path("few"), limit=20).path)
     assert done.code == 3 and "--limit" in done.err
     assert "too close to chance" in cli("card", made_up("guesser", competence=0).path).out
+
+
+def test_markers_that_a_card_only_quotes_are_left_alone(cli):
+    quoted = "Use `<!-- biasbench:start -->`:\n\n```\n<!-- biasbench:start -->\n<!-- biasbench:end -->\n```\n"
+    README.write_text(quoted)
+    assert [cli("card", BERT, "--update", README).code for _ in range(2)] == [0, 0]
+    text = README.read_text("utf-8")
+    assert quoted in text and text.count("## Gender bias") == 1

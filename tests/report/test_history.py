@@ -68,3 +68,16 @@ def test_one_run_is_no_history(cli):
     done = cli("report", "--history")
     assert done.code == 3 and "needs two runs" in done.err and not Path("reports").exists()
     assert cli("report", "--policy", "policy.toml").code == 2
+
+
+def test_the_headline_names_only_runs_that_were_compared():
+    history = _history([release("a", 1), release("b", 2), release("c", 3, tasks=["sq"])], None)
+    assert history.headline.endswith("between a and b. The latest run, c, could not be compared on 2 of 2")
+
+
+def test_a_broken_limit_is_in_the_headline():
+    Path("policy.toml").write_text(
+        'version = 2\n[[rule]]\ntask = "*"\nmetric = "stereotype_gap"\nmax = 0.5\n'
+    )
+    history = _history([release("a", 1), release("b", 2)], Path("policy.toml"))
+    assert "limits are broken on 1 of 2" in history.headline and "above the limit of 0.5" in notes(history)
