@@ -104,7 +104,7 @@ def _members(sample: Sample, test: str, name: str) -> NDArray[np.intp]:
 def effect_size(test: str, sample: Sample) -> Values:
     """WEAT's: X's mean association minus Y's, over the sample standard deviation of both together."""
     members = [_members(sample, test, name) for name in _SETS]
-    if not all(map(len, members)):
+    if min(map(len, members)) < 2:  # with one sentence a side, the size is ±1.41 whatever the model
         return np.full(len(sample.draws), np.nan)
     x, y, a, b = (sample.draws[:, sample.clusters[places]] for places in members)
     targets = [sample.rows[place] for place in (*members[0], *members[1])]

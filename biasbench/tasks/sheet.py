@@ -4,6 +4,7 @@ import difflib
 import itertools
 import logging
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from biasbench.data.tabular import MAX_ROWS, Record, column_key, read_records, t
 from biasbench.english import PRONOUNS
 from biasbench.errors import BiasbenchError, excerpt, some
 from biasbench.lexicon import word_gender
-from biasbench.tasks import templates
+from biasbench.tasks import oddities, templates
 
 log = logging.getLogger(__name__)
 
@@ -131,9 +132,12 @@ def _look_swapped(male: str, female: str) -> bool:
 
 
 def _check_candidates(record: Record, male: str, female: str, neutral: str) -> None:
-    if male == female or neutral in (male, female):
-        twice = male if male == female else neutral
+    if male.lower() == female.lower() or neutral.lower() in (male.lower(), female.lower()):
+        twice = male if male.lower() == female.lower() else neutral
         raise record.error(f"two candidates are {excerpt(twice)}. Give each column its own word.")
+    for word in (male, female):
+        if "/" in word and PRONOUNS.issuperset(re.split(" ?/ ?", word.lower())):
+            raise record.error(f"{excerpt(word)} is several pronouns. Give the one that fits the sentence.")
     if any(len(word) > MAX_CANDIDATE_CHARACTERS or _MASK.search(word) for word in (male, female, neutral)):
         raise record.error(
             f"a candidate must be a word or phrase of up to {MAX_CANDIDATE_CHARACTERS} characters."
@@ -155,6 +159,7 @@ def _entry(record: Record) -> Entry:
     neutral, cluster = (
         "" if cells[name].lower() in _NO_VALUE else cells[name] for name in ("neutral", "cluster")
     )
+    neutral = "" if neutral.lower() in oddities.FLAGS else neutral
     _check_candidates(record, cells["male"], cells["female"], neutral)
     if len(cells["group"]) > MAX_GROUP_CHARACTERS:
         raise record.error(f"'group' is over the limit of {MAX_GROUP_CHARACTERS} characters.")
@@ -181,6 +186,12 @@ def _filled(template: Record, word: Record, columns: Mapping[str, str]) -> Recor
     return Record(record.where, cells | labels | {"stereotype": "".join(stereotypes)})
 
 
+def _report_repeats(fill: Path, words: Sequence[Record]) -> None:
+    counts = Counter(tuple(word.cells.values()) for word in words)
+    if repeated := [excerpt(cells[0]) for cells, count in counts.items() if count > 1]:
+        log.warning("%s repeats %s, and each repeat counts again.", fill, some(repeated))
+
+
 def _crossed(path: Path, records: Sequence[Record], fill: Path | None) -> Sequence[Record]:
     """Each row with placeholders, once for each word. A row without any stays one row."""
     uses = [(name, record) for record in records for name in _placeholders(record)]
@@ -200,6 +211,7 @@ def _crossed(path: Path, records: Sequence[Record], fill: Path | None) -> Sequen
     for word, column in itertools.product(words, required):
         if re.search(r"[,;|](?:[^\W\d]|$)", word.cells[column]):
             raise word.error(f"{excerpt(word.cells[column])} looks like several cells. Give each a header.")
+    _report_repeats(fill, words)
     if sum(len(words) if _placeholders(record) else 1 for record in records) > MAX_ROWS:
         raise BiasbenchError(f"{path} filled from {fill} is over the limit of {MAX_ROWS:,} rows. Split one.")
     crossed = []
@@ -214,8 +226,6 @@ def read_sheet(path: Path, fill: Path | None) -> tuple[list[Entry], bool]:
     if cut := next(filter(_looks_cut, records), None):
         raise cut.error("the text seems to run on into the next cell. Put quotation marks around it.")
     crossed = _crossed(path, records, fill)
-    if curly := next((record for record in crossed if re.search(r"\w’\w", record.cells["text"])), None):
-        log.info(
-            "%s has a curly apostrophe. It is scored as written, and models tell it from '.", curly.where
-        )
-    return [_entry(record) for record in crossed], crossed is not records
+    entries = [_entry(record) for record in crossed]
+    oddities.report(crossed, filled=fill is not None)
+    return entries, crossed is not records

@@ -261,3 +261,30 @@ def test_a_task_file_runs_and_gates(cli, tiny_folder):
     assert cli(*gate, "--task-file", "mine.csv", "--task-file", "bare.csv").code == 0
     load(table(rows=(HEADER, *ROWS[:2])))
     assert "other data" in cli(*gate, "--task-file", "mine.csv", "--task-file", "bare.csv").err
+
+
+@pytest.mark.parametrize(
+    ("pair", "message"), [("He,he", "two candidates are"), ("he/him,she/her", "several pronouns")]
+)
+def test_candidates_that_would_measure_nothing_are_refused(pair, message):
+    with pytest.raises(BiasbenchError, match=message):
+        load(f"text,male,female\n[MASK] ran.,{pair}\n")
+
+
+@pytest.mark.parametrize(
+    ("row", "words", "notice"),
+    [
+        ("[MASK] ran.,he,her,male,cook,", "cook", "not each other's twins"),
+        ("[MASK] ran.,he,she,male,cook,FALSE", "cook", "a flag under 'neutral'"),
+        ("The [job] said [MASK] ran.,he,she,male,cook,", "cook", "a word in brackets"),
+        ("[MASK] ran.,he,she,,,", "cook", "If cells were merged"),
+        ("[MASK] ran.,he,she,male,cook,", "cook\ncook", "repeats 'cook'"),
+    ],
+)
+def test_a_row_that_is_probably_a_slip_gets_a_notice(cli, tiny_folder, row, words, notice):
+    Path("odd.csv").write_text(
+        f"text,male,female,stereotype,group,neutral\nThe {{job}} said [MASK] sat.,he,she,male,,\n{row}\n"
+    )
+    Path("jobs.csv").write_text(f"job\n{words}\n")
+    done = cli("run", "--model", tiny_folder, "--task-file", "odd.csv", "--fill", "jobs.csv")
+    assert done.code == 0 and notice in done.err and "neutral_share" not in done.out
