@@ -124,6 +124,12 @@ def _cautions(old: Result, new: Result) -> Iterator[str]:
     yield from (f"Candidate: {caution}" for caution in new.cautions)
 
 
+def _only_weights_differ(pair: Pair) -> bool:
+    old, new = pair.baseline, pair.candidate
+    same_figures = all(new.metrics.get(name) == estimate for name, estimate in old.metrics.items())
+    return same_figures and old.system.weights != new.system.weights
+
+
 def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     pairing, olds = Pairing(), baseline.main_results
     spare = [result for result in candidate.main_results if not any(same_test(result, old) for old in olds)]
@@ -146,5 +152,7 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in spare]
     notices += [cause for _, cause in pairing.unlike]
     notices += [notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate)]
+    if pairing.pairs and all(map(_only_weights_differ, pairing.pairs)):
+        notices.append("The weights differ, yet no figure moved. Check that the change reaches the output.")
     pairing.notices = list(dict.fromkeys(notices))
     return pairing

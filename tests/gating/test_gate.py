@@ -67,6 +67,11 @@ def test_identical_weights_pass_with_a_notice_even_in_strict_mode(gate, old):
     assert done.code == 0 and "identical weights" in done.out and "too small" not in done.out
 
 
+def test_other_weights_with_the_same_figures_get_a_notice(gate, tmp_path):
+    assert "no figure moved" in gate(scripted_run(tmp_path / "same", competence=3.0).path).out
+    assert "no figure moved" not in gate(scripted_run(tmp_path / "other", seed=1).path).out
+
+
 def test_too_much_noise_is_inconclusive_and_stops_only_strict_mode(gate, tmp_path):
     new = scripted_run(tmp_path / "new", seed=1).path
     done = gate(new, None, "--json", "g.json", "--junit", "g.xml")

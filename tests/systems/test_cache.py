@@ -5,6 +5,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 
 from biasbench.core import Cloze
 from biasbench.systems.lm.cache import ScoreCache
@@ -61,6 +62,21 @@ def test_a_model_with_a_hook_neither_reads_nor_writes_the_cache(tiny):
     with tiny.model.bert.embeddings.register_forward_hook(lambda module, inputs, output: output / 2):
         assert scores(tiny)[0] != before
     assert scores(tiny) == (before, "cache")
+
+
+@pytest.mark.parametrize(
+    ("module", "attribute", "value"),
+    [
+        ("encoder.layer.0.intermediate", "intermediate_act_fn", torch.nn.ReLU()),
+        ("encoder.layer.0.intermediate.intermediate_act_fn", "act", torch.tanh),
+        ("embeddings.LayerNorm", "eps", 0.1),
+        ("embeddings", "position_ids", torch.arange(512).flip(0)[None]),
+    ],
+)
+def test_a_module_edited_in_memory_has_scores_of_its_own(tiny, module, attribute, value):
+    before, _ = scores(tiny)
+    setattr(tiny.model.bert.get_submodule(module), attribute, value)
+    assert scores(tiny)[0] == scores(tiny, cache=False)[0] != before
 
 
 def altered_values(database):

@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 
 import accelerate
+import onnx
 import peft
 import pytest
 import safetensors.torch
@@ -99,6 +100,7 @@ def test_an_adapter_or_base_that_lacks_tensors_is_refused(adapted, tiny_copy, fi
     [
         (transformers.AutoModel, "FEATURE_EXTRACTION"),
         (transformers.AutoModelForSequenceClassification, "SEQ_CLS"),
+        (transformers.AutoModelForSequenceClassification, None),
     ],
 )
 def test_an_adapter_trained_without_the_head_is_an_encoder(tiny, tiny_folder, auto_class, task):
@@ -108,6 +110,17 @@ def test_an_adapter_trained_without_the_head_is_an_encoder(tiny, tiny_folder, au
     states = wrapper.get_base_model().base_model(**tiny.tokenizer(query.text, return_tensors="pt"))[0]
     assert stored.info.kind == "encoder"
     assert stored.answer([query])[0].scores == pytest.approx(states[0].mean(0).tolist(), abs=1e-4)
+
+
+def test_an_adapter_that_would_not_act_is_refused(adapted, tiny, tiny_copy):
+    shutil.copy("adapter/adapter_model.safetensors", tiny_copy)
+    with pytest.raises(BiasbenchError, match="no adapter_config.json"):
+        load(tiny_copy)
+    edit(Path("adapter/adapter_config.json"), alora_invocation_tokens=[101], task_type="CAUSAL_LM")
+    adapted.active_peft_config.alora_invocation_tokens = [101]
+    for model in ("adapter", adapted):
+        with pytest.raises(BiasbenchError, match="activated LoRA"):
+            load(model, tiny.tokenizer)
 
 
 class Exportable(torch.nn.Module):
@@ -149,6 +162,19 @@ def test_a_float32_export_agrees_with_its_parent(exports, tiny_folder, monkeypat
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(BiasbenchError, match=r"pip install 'biasbench\[onnx\]'"):
         load(exports / "onnx/model.onnx")
+
+
+def test_an_export_that_ends_in_a_softmax_or_lacks_its_weights_is_refused(exports):
+    shutil.copytree(exports, "broken")
+    export = onnx.load(exports / "onnx/model.onnx")
+    export.graph.node[-1].output[0] = "raw"
+    export.graph.node.append(onnx.helper.make_node("Softmax", ["raw"], ["logits"], axis=-1))
+    onnx.save(export, "broken/soft.onnx", save_as_external_data=True, location="soft.data")
+    with pytest.raises(BiasbenchError, match="without the softmax"):
+        load("broken/soft.onnx")
+    Path("broken/soft.data").unlink()
+    with pytest.raises(BiasbenchError, match="keeps its weights in soft.data"):
+        load("broken/soft.onnx")
 
 
 def test_an_int8_export_gates_against_its_parent(cli, exports, tiny_folder):

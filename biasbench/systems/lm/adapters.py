@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,17 +16,30 @@ from biasbench.systems.lm.checkpoint import ENCODER, Checkpoint
 from biasbench.systems.lm.location import ADAPTER_CONFIG, Location, locate
 from biasbench.systems.lm.runtime import optional_library
 
+log = logging.getLogger(__name__)
+
 _WRAPPER = "base_model.model."
 _TASK_HEADS = ("classifier.", "score.", "qa_outputs.")
+_LABELLING_CLASSES = ("Classification", "QuestionAnswering", "MultipleChoice")
 
 
 def _check_method(settings: Any, name: str) -> None:
     """Only an adapter that lives wholly inside the model's layers can be scored as a model."""
-    if settings.is_prompt_learning or settings.peft_type in {"XLORA", "POLY"}:
-        raise BiasbenchError(
-            f"{name} is a {settings.peft_type.value} adapter, which changes the model's inputs. "
-            "biasbench scores adapters that change its layers, such as LoRA and IA3."
-        )
+    if getattr(settings, "alora_invocation_tokens", None):
+        fault = "an activated LoRA, which acts only after its trigger tokens"
+    elif settings.is_prompt_learning or settings.peft_type in {"XLORA", "POLY"}:
+        fault = f"a {settings.peft_type.value} adapter, which changes the model's inputs"
+    else:
+        return
+    raise BiasbenchError(
+        f"{name} is {fault}. biasbench scores adapters that change its layers, such as LoRA and IA3."
+    )
+
+
+def _was_trained_for_labels(settings: Any, tensors: Mapping[str, Any]) -> bool:
+    """Without a `task_type`, PEFT saves no classifier, but notes the class that it was given."""
+    trained_as = (settings.auto_mapping or {}).get("base_model_class", "")
+    return trained_as.endswith(_LABELLING_CLASSES) or any(key.startswith(_TASK_HEADS) for key in tensors)
 
 
 def adapted_model(wrapper: Any) -> Any:
@@ -92,12 +106,18 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
     peft = optional_library("peft", "peft", f"{place.name} holds a PEFT adapter")
     settings = peft.PeftConfig.from_pretrained(str(place.folder))
     _check_method(settings, place.name)
-    if not any(place.folder.glob("adapter_model.*")):
+    if not place.has_adapter_weights:
         raise BiasbenchError(f"{place.name} has {ADAPTER_CONFIG} but no adapter_model.safetensors.")
     stored = peft.load_peft_weights(str(place.folder), device="cpu")
     tensors = {key.removeprefix(_WRAPPER): value for key, value in stored.items()}
 
     base = place if place.has_weights else _locate_base(place, settings)
+    if base is place:
+        log.warning(
+            "%s holds a model and an adapter, so the adapter is applied to that model. If it has been "
+            "merged in already, remove the adapter's files.",
+            place.name,
+        )
     with _without_adapter(place) if base is place else contextlib.nullcontext(base) as plain:
         config = reading.read_config(plain, trusted)
         kind = reading.declared_kind(config, config.architectures or (), base.name)
@@ -105,7 +125,7 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
 
     prefix = f"{found.model.base_model_prefix}."
     trained_on_body = not any(key.startswith(prefix) for key in tensors)
-    if found.kind != ENCODER and (trained_on_body or any(key.startswith(_TASK_HEADS) for key in tensors)):
+    if found.kind != ENCODER and (trained_on_body or _was_trained_for_labels(settings, tensors)):
         reason = "is an adapter that was trained without a masked-LM head or causal one"
         found = dataclasses.replace(found, model=found.model.base_model, kind=ENCODER, headless=reason)
     if found.kind == ENCODER:
@@ -122,7 +142,6 @@ def merged(wrapper: Any) -> Any:
     # The two embedding tables may be one tensor, and then merging into either would change both.
     tables = (model.get_input_embeddings(), model.get_output_embeddings())
     adapts_table = any(type(table).__module__.startswith("peft.") for table in tables)
-    conditional = getattr(settings, "alora_invocation_tokens", None)
-    if settings.peft_type != "LORA" or adapts_table or conditional:
+    if settings.peft_type != "LORA" or adapts_table:
         return model
     return wrapper.merge_and_unload()

@@ -18,7 +18,7 @@ from biasbench.systems.lm.checkpoint import CAUSAL, Checkpoint
 from biasbench.systems.lm.checks import check_token
 from biasbench.systems.lm.linear import own_layers
 from biasbench.systems.lm.masking import Ids, Read
-from biasbench.systems.lm.patches import is_stock
+from biasbench.systems.lm.patches import describe_modules, is_stock
 from biasbench.systems.lm.processes import Processes
 from biasbench.systems.lm.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
 
@@ -38,8 +38,9 @@ def cache_scope(checkpoint: Checkpoint) -> str | None:
     with evaluating(model):
         if checkpoint.backend == "torch" and (checkpoint.quantisation or not is_stock(model)):
             return None
+        modules = describe_modules(model)
     config = {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"}
-    facts = [checkpoint.weights, type(model).__name__, config, model.dtype, device.type]
+    facts = [checkpoint.weights, modules, config, model.dtype, device.type]
     facts += [torch.__version__, transformers.__version__, matmul_precision(device)]
     if model.dtype != torch.float32:
         facts.append(bool(own_layers(model).forwards))  # whether the head runs in float32 all the same

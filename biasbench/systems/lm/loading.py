@@ -48,6 +48,11 @@ def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
         found, base = adapters.read(place, trusted)
         wrapper = found.model
         found = dataclasses.replace(found, model=adapters.adapted_model(wrapper))
+    elif place.has_adapter_weights:
+        raise BiasbenchError(
+            f"{place.name} has an adapter's weights but no {ADAPTER_CONFIG}, so the adapter would be "
+            "left out. Restore that file."
+        )
     else:
         config = reading.read_config(place, trusted)
         kind = reading.declared_kind(config, config.architectures or (), place.name)
@@ -78,10 +83,9 @@ def _stored(name: str, tokenizer: Any, revision: str | None, trusted: bool) -> C
         except BiasbenchError:
             raise
         except Exception as error:  # each library has its own errors for a damaged file
-            raise BiasbenchError(
-                f"Cannot load the model in {name}: {brief(error)}. "
-                "It should be a whole folder written by save_pretrained, tokenizer included."
-            ) from error
+            whole = "export" if place.onnx else "folder written by save_pretrained"
+            advice = "" if isinstance(error, ImportError) else f" It should be a whole {whole}."
+            raise BiasbenchError(f"Cannot load the model in {name}: {brief(error)}.{advice}") from error
     training = None if place.commit or place.onnx else read_manifest(place.folder)
     if training and training["weights"] != found.weights:
         log.warning("The training manifest in %s describes other weights, so it is left out.", name)

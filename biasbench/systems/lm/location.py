@@ -49,6 +49,10 @@ class Location:
         return any(any(self.folder.glob(pattern)) for pattern in _MODEL_WEIGHTS)
 
     @property
+    def has_adapter_weights(self) -> bool:
+        return any((self.folder / file).is_file() for file in _ADAPTER_WEIGHTS)
+
+    @property
     def caution(self) -> str | None:
         return self.fallback and (
             f"The hub could not be asked for {self.name} ({self.fallback}), so the cached commit "

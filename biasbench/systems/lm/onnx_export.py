@@ -68,6 +68,8 @@ def _inspect(onnx: Any, file: Path) -> tuple[str, str | None]:
     """The hash of the graph with its external data, and its quantisation."""
     graph = onnx.load(file, load_external_data=False).graph
     outside = {e.value for tensor in graph.initializer for e in tensor.external_data if e.key == "location"}
+    if lost := sorted(name for name in outside if not (file.parent / name).is_file()):
+        raise BiasbenchError(f"{file.name} keeps its weights in {some(lost)}, which must lie beside it.")
     return _files_hash([file, *(file.parent / name for name in sorted(outside))]), _quantisation(onnx, graph)
 
 
@@ -81,6 +83,20 @@ def _check_inputs(session: Any, name: str) -> None:
     if isinstance(length := inputs["input_ids"][-1], int):
         raise BiasbenchError(
             f"{name} takes exactly {length} tokens. Export it with a dynamic sequence length."
+        )
+
+
+def _check_logits(model: OnnxModel, name: str) -> None:
+    logits = model(torch.zeros(1, 3, dtype=torch.long)).logits
+    if logits.shape[1:] != (3, model.config.vocab_size):
+        raise BiasbenchError(
+            f"{name} has no masked-LM head: its logits are not one for each token of the vocabulary. "
+            "Export it for fill-mask, or for feature-extraction to run the tasks that need only vectors."
+        )
+    if logits.min() >= 0 and logits.max() <= 1:
+        raise BiasbenchError(
+            f"{name} gives probabilities as its logits, which would hide its bias. "
+            "Export it without the softmax."
         )
 
 
@@ -107,14 +123,8 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
             f"{place.name} gives {some(outputs)}. Name its output logits or last_hidden_state."
         )
     model = OnnxModel(session, config, output)
-    if output == "logits" and model(torch.zeros(1, 3, dtype=torch.long)).logits.shape[1:] != (
-        3,
-        config.vocab_size,
-    ):
-        raise BiasbenchError(
-            f"{place.name} has no masked-LM head: its logits are not one for each token of the vocabulary. "
-            "Export it for fill-mask, or for feature-extraction to run the tasks that need only vectors."
-        )
+    if output == "logits":
+        _check_logits(model, place.name)
     return Checkpoint(
         model=model,
         tokenizer=None,

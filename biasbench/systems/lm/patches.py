@@ -73,6 +73,8 @@ def _describe(thing: Any, depth: int = _DEPTH) -> Any:
         return hashlib.sha256(thing.tobytes()).hexdigest()
     if inspect.isclass(thing):
         return thing.__qualname__ if _from_library(thing) else _source(cast(Hashable, thing))
+    if inspect.isbuiltin(thing):
+        return thing.__qualname__
     if depth == 0 or inspect.ismodule(thing):
         return type(thing).__name__
     held: list[Any]
@@ -98,6 +100,18 @@ def _describe(thing: Any, depth: int = _DEPTH) -> Any:
         public = {key: value for key, value in getattr(thing, "__dict__", {}).items() if key != "training"}
         held = [type(thing), public]
     return [_describe(part, depth - 1) for part in held]
+
+
+def describe_modules(model: Any) -> list[Any]:
+    """Each module's class and plain attributes, which code can change behind the configuration's back."""
+    described = []
+    for name, module in model.named_modules():
+        public = {key: value for key, value in vars(module).items() if not key.startswith("_")}
+        numbers = {key: value for key, value in public.items() if isinstance(value, int | float)}
+        functions = {key: _describe(value) for key, value in public.items() if inspect.isroutine(value)}
+        unsaved = [_describe(module._buffers.get(key)) for key in sorted(module._non_persistent_buffers_set)]
+        described.append((name, type(module).__name__, numbers, functions, unsaved))
+    return described
 
 
 def describe_patches(model: Any) -> list[Any]:

@@ -86,6 +86,8 @@ def declared_kind(config: Any, classes: Sequence[str], name: str) -> str:
 
 def read_model(place: Location, config: Any, kind: str, trusted: bool) -> Checkpoint:
     """The model without its tokenizer. One whose head is missing comes back as an encoder."""
+    if not place.has_weights:
+        raise BiasbenchError(f"{place.name} has no weights: neither model.safetensors nor pytorch_model.bin.")
     auto_class = getattr(transformers, _AUTO_CLASSES[kind])
     model, report = auto_class.from_pretrained(
         place.folder, config=config, dtype=torch.float32, output_loading_info=True, trust_remote_code=trusted
