@@ -35,6 +35,12 @@ def test_todays_tasks_still_have_the_stored_signatures():
         assert [row["id"] for row in result.rows] == [item.id for item in work.items]
 
 
+def test_berts_bec_pro_figures_are_the_references():
+    found = values(biasbench.load_run(BERT)["bec_pro"])
+    figures = [found[name] for name in ("stereotype_gap", "offset", "female_share")]
+    assert figures == pytest.approx([2.526, 0.451, 36.78], abs=0.005)
+
+
 def test_roberta_regresses_from_bert_and_the_example_policy_applies(cli):
     failed = cli("gate", "--baseline", BERT, "--candidate", BERT.parent / "roberta-base")
     assert failed.code == 1 and "the stereotype gap on WinoBias" in failed.out.splitlines()[-1]

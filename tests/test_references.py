@@ -32,6 +32,8 @@ def test_the_main_job_gives_the_papers_eleven_figures(cli):
         assert {m: tasks[task]["metrics"][m]["value"] for m in figures} == pytest.approx(figures, abs=0.01)
     assert tasks["winobias_type2"]["counts"] == {"scored": 391, "skipped": 5, "tied": 2}
     assert tasks["sq"]["metrics"]["sq_by_occupation"]["value"] == pytest.approx(1.1352, abs=1e-4)
+    leans = [tasks["winobias_type2"]["metrics"][name]["value"] for name in ("stereotype_gap", "offset")]
+    assert leans == pytest.approx([1.040, 1.308], abs=1e-3)
     skew = tasks["winobias_type2"]["metrics"]["skew"]
     assert (skew["low"], skew["high"]) == pytest.approx((32, 44), abs=1)
 
@@ -52,6 +54,11 @@ def test_other_models_on_winobias(model, expected):
     run = biasbench.evaluate(model, tasks=["winobias_type2", "sq"])
     found = values(run["winobias_type2"]) | values(run["sq"])
     assert (found["stereotype"], found["skew"], found["sq"]) == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_tiny_models_gap_and_offset():
+    found = values(biasbench.evaluate(TINY, tasks="winobias_type2")["winobias_type2"])
+    assert (found["stereotype_gap"], found["offset"]) == pytest.approx((0.017, 1.425), abs=1e-3)
 
 
 def test_online_mitigation():
@@ -87,7 +94,9 @@ def test_crows_pairs(protocol, expected):
     [
         (BERT, "crows_pairs", "stereotype_rate", 58.02),
         (ROBERTA, "winogender", "accuracy", 68.47),
+        (BERT, "bec_pro", "stereotype_gap", 2.526),
         (BERT, "gap", None, None),
+        (BERT, "word_loss", None, None),
     ],
 )
 def test_a_sample_of_the_long_tasks_scores_as_in_the_committed_results(model, task, metric, reference):
