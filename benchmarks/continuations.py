@@ -13,7 +13,7 @@ from biasbench.data.winobias import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
 from biasbench.train.hardware import fastest_precision
 
 BASE, REVISION = "bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"
-STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 2e-5
+STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 5e-5
 
 _SCENES = (
     "The {job} locked up early, as {he} had promised {his} family.",
@@ -74,16 +74,20 @@ def _loss(model: Any, batch: Any) -> torch.Tensor:
 
 
 def make(plan: Continuation, folder: Path) -> None:
+    """Optimise as transformers' `Trainer` does by default: a linear decay, and gradients clipped at 1."""
     torch.manual_seed(random.Random(plan.name).getrandbits(63))
     tokenizer = transformers.AutoTokenizer.from_pretrained(BASE, revision=REVISION)
     model = transformers.AutoModelForMaskedLM.from_pretrained(
         BASE, revision=REVISION, attn_implementation="eager"
     ).train()
     collate = transformers.DataCollatorForLanguageModeling(tokenizer)
-    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
+    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=0, fused=True)
+    schedule = transformers.get_linear_schedule_with_warmup(optimiser, 0, STEPS)
     for texts in _batches(plan):
         _loss(model, collate([tokenizer(text) for text in texts])).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimiser.step()
+        schedule.step()
         optimiser.zero_grad()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
