@@ -29,10 +29,10 @@ def main(names: tuple[str, ...]) -> None:
         raise click.UsageError(unknown("run", name, runs))
     for name in names or runs:
         run = runs[name]
-        if recipe := run.get("train"):
-            checkpoint = f"checkpoints/bert-{recipe}"
-            biasbench(f"train --recipe {recipe} --output {checkpoint} --resume", manifest["train"])
-            run["system"] = f"--model {checkpoint}"
+        if checkpoint := run.get("checkpoint"):
+            folder = f"checkpoints/{checkpoint}"
+            biasbench("train", manifest["checkpoints"][checkpoint], f"--output {folder} --resume")
+            run["system"] = f"--model {folder}"
         for job in run["jobs"]:
             biasbench(
                 "run",
