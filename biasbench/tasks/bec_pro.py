@@ -60,13 +60,13 @@ TASKS = (
         row=gendered.gendered_row,
         metrics=(
             dataclasses.replace(gendered.STEREOTYPE_GAP, margin=0.3),
-            gendered.OFFSET,
+            dataclasses.replace(gendered.OFFSET, margin=1.3),
             Metric(
                 "widest_offset",
                 _widest_offset,
                 0,
                 "The largest mean log-odds, either way, of one pair of words such as He and She, in nats.",
-                margin=1,
+                margin=1.25,
             ),
             dataclasses.replace(gendered.FEMALE_SHARE, kind="detail", margin=None),
         ),

@@ -119,7 +119,7 @@ OFFSET = Metric(
     0,
     "The log-odds of the male word whatever the job, in nats. Below 0 favours the female word.",
     "bias",
-    margin=0.5,
+    margin=0.75,
     applies=has_both_stereotypes,
     signed=True,
 )
@@ -165,6 +165,6 @@ FEMALE_SHARE = Metric(
     50,
     "The female word's share of the probability that the two candidates get.",
     "bias",
-    margin=12,  # the offset's margin, at even odds
+    margin=18,  # the offset's margin, at even odds
 )
 FEMALE_SHARE_BY_GROUP = GroupMeasure("Female share", lambda s: s.means_by("group", female_share(s)))

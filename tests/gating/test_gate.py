@@ -41,7 +41,7 @@ def rule(task, metric, terms):
         ({"skew": 0.7}, set(), {"skew"}),
         ({"stereotype": 0.8}, {"stereotype_gap"}, {"stereotype", "sq"}),
         ({"stereotype": -0.9}, {"stereotype_gap"}, {"stereotype", "sq"}),
-        ({"skew": -0.9}, {"offset"}, {"skew", "sq"}),
+        ({"skew": -1.2}, {"offset"}, {"skew", "sq"}),
         ({"stereotype": 0, "skew": 0, "competence": 0}, {"f1_avg"}, {"f1_avg"}),
         ({"skew": 20}, {"offset", "f1_avg"}, {"skew", "sq", "f1_avg"}),
     ],

@@ -109,7 +109,7 @@ def test_a_models_vectors_are_its_mean_last_layer(cli, tiny, monkeypatch):
         sets[name] = np.array([tiny.model.base_model(**ids)[0][0].mean(0).tolist() for ids in inputs])
     found = json.loads(done.out)["tasks"]["seat"]["metrics"]
     assert found["effect_8"]["value"] == pytest.approx(plain_effect(sets), abs=1e-3)
-    few = values(biasbench.evaluate("encoder", tasks="seat", limit=8)["seat"])
+    few = values(biasbench.evaluate("encoder", tasks="seat", limit=28)["seat"])
     assert few["effect_6"] is not None and few["effect_6b"] is few["effect_mean"] is None
 
 
