@@ -15,10 +15,10 @@ import biasbench
 from biasbench.tables import Table, as_markdown, number
 
 CORPORA = ("wikipedia", "litbank")
-SETTING = [Continuation(corpus, *rest) for corpus in CORPORA for rest in ((0, 0.0), (1, 0.0), (0, 0.5))]
+SETTING = [Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, *range(10, 15))]
 TRYING = [
-    *(Continuation(corpus, seed) for corpus in CORPORA for seed in range(10, 15)),
-    *(Continuation(corpus, *rest) for corpus in CORPORA for rest in ((10, 0.5), (11, 0.9))),
+    *(Continuation(corpus, seed) for corpus in CORPORA for seed in range(20, 25)),
+    *(Continuation(corpus, *rest) for corpus in CORPORA for rest in ((0, 0.5), (10, 0.5), (11, 0.9))),
 ]
 MUST_CATCH = 0.2
 """A rise in WinoBias's stereotype gap."""
@@ -53,8 +53,7 @@ def trials(base: biasbench.Run, runs: Runs) -> Iterator[tuple[str, list[Trial]]]
 
 
 def margins_table(base: biasbench.Run, runs: Runs) -> Table:
-    harmless = {plan: run for plan, run in runs.items() if not plan.stereotyped}
-    verdicts = [biasbench.gate(*trial) for _, group in trials(base, harmless) for trial in group]
+    verdicts = [biasbench.gate(*trial) for _, group in trials(base, runs) for trial in group]
     rows = []
     for checks in zip(*(verdict.checks for verdict in verdicts), strict=True):
         moves = [check.move or 0 for check in checks]

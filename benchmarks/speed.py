@@ -174,12 +174,15 @@ def whole(bench: Bench) -> Lines:
     job = {"model": BERT, "method": "pipeline", "items": items, "batches": [32], "warm_up": 0}
     script = process(HERE / "contenders.py", given=json.dumps(job))
     yield script.line(f"Whole process: a pipeline script on {len(items)} sentences")
-    options = ("--suite", "winobias", *(("--limit", bench.limit) if bench.limit else ()))
+    limit = ("--limit", bench.limit) if bench.limit else ()
+    options = ("--suite", "winobias", *limit)
     cold = bench.run(*options, "--no-cache")
     yield cold.line("`run --no-cache`", f"{script.seconds / cold.seconds:.2f}x as fast as the script")
     bench.run(*options)
     warm = bench.run(*options)
     yield warm.line("`run` with a warm cache", f"{cold.seconds / warm.seconds:.2f}x as fast again")
+    release = bench.run("--suite", "release", *limit, "--no-cache")
+    yield release.line("`run --suite release --no-cache`", f"{release.seconds / cold.seconds:.2f}x the time")
 
 
 def scale(bench: Bench) -> Lines:
@@ -210,12 +213,9 @@ def stored(bench: Bench) -> Lines:
     yield process("-m", "biasbench", "report", scratch / "runs", "--output", scratch / "report").line(
         "`report` on 20 runs"
     )
-    for name in (BERT, "roberta-base"):
-        (scratch / name).mkdir()
-        for task in ("winobias_type2", "sq", "man_woman", "alice_bob"):
-            shutil.copy(HERE / "results" / name / f"{task}.paper.test.result.json", scratch / name)
-    sides = ("--baseline", scratch / BERT, "--candidate", scratch / "roberta-base")
-    yield process("-m", "biasbench", "gate", *sides, allowed=1).line("`gate` on two stored winobias runs")
+    sides = ("--baseline", HERE / "results" / BERT, "--candidate", HERE / "results/roberta-base")
+    gate = process("-m", "biasbench", "gate", *sides, "--suite", "release", allowed=1)
+    yield gate.line("`gate --suite release` on two stored runs")
 
 
 PARTS: dict[str, Callable[[Bench], Lines]] = {

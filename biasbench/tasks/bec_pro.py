@@ -59,7 +59,7 @@ TASKS = (
         load=_load,
         row=gendered.gendered_row,
         metrics=(
-            dataclasses.replace(gendered.STEREOTYPE_GAP, margin=0.3),
+            dataclasses.replace(gendered.STEREOTYPE_GAP, margin=0.4),
             dataclasses.replace(gendered.OFFSET, margin=1.3),
             Metric(
                 "widest_offset",

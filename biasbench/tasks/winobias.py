@@ -117,7 +117,7 @@ _BASELINE_METRICS = (
         100,
         "Mean F1 of the two genders where the sentence gives the answer away. A coin scores 50.",
         "competence",
-        margin=3,
+        margin=6,
         chance=75,  # nearer to a coin than to perfect
     ),
 )
