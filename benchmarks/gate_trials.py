@@ -85,27 +85,22 @@ def outcome_row(label: str, group: Sequence[Trial], version_1: Path) -> list[str
     ]
 
 
-@click.command()
-@click.option("--folder", type=Path, default="checkpoints/gate-trials", show_default=True)
-def main(folder: Path) -> None:
-    """Make and score whatever FOLDER lacks, and print the tables of docs/gate.md."""
-    base = scored(BASE, folder / "runs" / BASE, REVISION)
-    setting, trying = ({plan: continued(plan, folder) for plan in plans} for plans in (SETTING, TRYING))
+def outcomes_table(base: biasbench.Run, runs: Runs, folder: Path) -> Table:
     version_1 = folder / "version-1.toml"
     version_1.write_text("version = 1\n")
-    rows = [outcome_row(label, group, version_1) for label, group in trials(base, trying)]
-    caught = f"Caught, of rises of {MUST_CATCH} or more"
-    headers = (
-        "Candidate",
-        "Gates",
-        "Move in the gap",
-        "Failed",
-        "Inconclusive",
-        caught,
-        "Failed by version 1",
-    )
-    click.echo(as_markdown(margins_table(base, setting)))
-    click.echo("\n" + as_markdown(Table("The checkpoints that tried them", headers, rows)))
+    rows = [outcome_row(label, group, version_1) for label, group in trials(base, runs)]
+    counts = ("Failed", "Inconclusive", f"Caught, of rises of {MUST_CATCH} or more", "Failed by version 1")
+    return Table("The checkpoints that tried them", ("Candidate", "Gates", "Move in the gap", *counts), rows)
+
+
+@click.command()
+@click.option("--folder", type=Path, default="checkpoints/gate-trials", show_default=True)
+@click.option("--margins", is_flag=True, help="Show the harmless moves that the margins were set from.")
+def main(folder: Path, margins: bool) -> None:
+    """Make and score whatever FOLDER lacks, and print the table of docs/gate.md."""
+    base = scored(BASE, folder / "runs" / BASE, REVISION)
+    runs = {plan: continued(plan, folder) for plan in (SETTING if margins else TRYING)}
+    click.echo(as_markdown(margins_table(base, runs) if margins else outcomes_table(base, runs, folder)))
 
 
 if __name__ == "__main__":
