@@ -111,3 +111,11 @@ def test_a_list_of_pairs_may_have_a_title_but_not_the_wrong_order():
     Path("pairs.csv").write_text("king queen\naunt uncle\n")
     with pytest.raises(BiasbenchError, match="line 2: expected a male word and then"):
         read_pairs(Path("pairs.csv"))
+
+
+def test_swap_words_make_twins_and_entries_that_cannot_match_are_named(cli):
+    Path("a.txt").write_text("\n\n".join(f"He fed the drake at {hour}." for hour in range(1, 13)))
+    Path("pairs.csv").write_text("drake,hen\ngander,goose.\nbest man,bridesmaid\n")
+    shown = cli("train", "--recipe", "a", "--corpus", "a.txt", "--swap-words", "pairs.csv", "--dry-run")
+    assert "She fed the hen" in shown.out
+    assert "match nothing: 'goose.', 'best man'. Give" in shown.err

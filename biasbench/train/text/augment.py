@@ -32,6 +32,10 @@ def _both_ways(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     return table
 
 
+def is_one_word(entry: str) -> bool:
+    return bool(_TOKEN.fullmatch(entry))
+
+
 def starts_with_vowel(word: str) -> bool:
     return word.lower().startswith((*"aeiou", "heir")) and word != "user"
 

@@ -14,10 +14,10 @@ from typing import Any
 
 from biasbench.data import bold
 from biasbench.english import MALE_PRONOUNS
-from biasbench.errors import BiasbenchError
+from biasbench.errors import BiasbenchError, some
 from biasbench.train.settings import RECIPES, Job
 from biasbench.train.text import occupations, roles
-from biasbench.train.text.augment import BASELINE_NAMES, Swapper
+from biasbench.train.text.augment import BASELINE_NAMES, Swapper, is_one_word
 from biasbench.train.text.corpus import read_corpus
 from biasbench.train.text.held_out import HeldOut
 from biasbench.train.text.sentence import Document, Sentence, pronoun_spans
@@ -47,7 +47,14 @@ class Examples:
 
 
 def swapper_for(job: Job) -> Swapper:
-    return Swapper(read_pairs(job.swap_words) if job.swap_words else ())
+    pairs = read_pairs(job.swap_words) if job.swap_words else []
+    if unmatched := [word for pair in pairs for word in pair if not is_one_word(word)]:
+        log.warning(
+            "%s: twins are made word by word, so these entries match nothing: %s. Give bare single words.",
+            job.swap_words,
+            some(map(repr, unmatched)),
+        )
+    return Swapper(pairs)
 
 
 def unfit(sentence: Sentence, job: Job) -> str | None:
