@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,7 +34,7 @@ def _dry_run(job: Job) -> None:
         f"Examples: {facts['train_examples']} for training, {facts['validation_examples']} for validation"
     )
     click.echo(
-        f"Male pronouns: {facts['male_percent_before']}% in the corpus, "
+        f"Male pronouns in the training part: {facts['male_percent_before']}% as written, "
         f"{facts['male_percent_after']}% as trained"
     )
     click.echo("Settings: " + ", ".join(f"{k}={v}" for k, v in dataclasses.asdict(job.settings).items() if v))
@@ -76,6 +77,9 @@ def _settings(preset: Settings, options: dict[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     if "epochs" in given:  # a preset's own limit on steps would cut them short
         given.setdefault("max_steps", None)
+    for name, value in given.items():
+        if value is not None and not math.isfinite(value):  # click's ranges let NaN and infinity through
+            raise click.UsageError(f"--{name.replace('_', '-')} must be a finite number, not {value}.")
     return dataclasses.replace(preset, **given)
 
 

@@ -20,6 +20,8 @@ from biasbench.train.terms import Group, Step, Term, targets
 
 log = logging.getLogger(__name__)
 
+_RETRY = "To try a lower --learning-rate, give a new --output."
+
 
 @dataclass
 class History:
@@ -111,7 +113,7 @@ class Loop:
         if broken := [name for name, value in losses.items() if not math.isfinite(value)]:
             raise BiasbenchError(
                 f"The {broken[0]} loss is NaN or infinite at step {number}, so training stopped and that "
-                "step was not saved. Check the starting weights, or start again with a lower --learning-rate."
+                f"step was not saved. Check the starting weights. {_RETRY}"
             )
         if largest := self.job.settings.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), largest)
@@ -138,7 +140,7 @@ class Loop:
                 counts[2] += logits.isnan().any()
         right, total, broken = self.accelerator.reduce(counts, "sum").tolist()
         if broken:
-            raise BiasbenchError("The model now gives NaN. Start again with a lower --learning-rate.")
+            raise BiasbenchError(f"The model now gives NaN. {_RETRY}")
         return round(100 * right / total, 3)
 
     def _end_epoch(self, validation: Sequence[Group]) -> None:

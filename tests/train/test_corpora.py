@@ -15,7 +15,7 @@ from biasbench.train.text.corpus import read_corpus
 from biasbench.train.text.examples import prepare
 from biasbench.train.text.held_out import HeldOut
 from biasbench.train.text.sentence import Sentence
-from biasbench.train.text.twins import Twins
+from biasbench.train.text.twins import Twins, has_doubtful_her
 from biasbench.train.text.wordlists import read_words
 
 CASES = Path(__file__).parent / "cases"
@@ -180,3 +180,28 @@ def test_the_built_in_corpus_with_and_without_winobias_occupations():
     unseen = examples("occupations", "sd", unseen_occupations=True)
     everything = " ".join([*(text for pair in unseen.train for text in pair), *unseen.anchors])
     assert len(unseen.train) > 6000 and not winobias.OCCUPATION.search(everything)
+
+
+def test_a_her_that_may_be_either_case_is_left_out_unless_it_is_tagged():
+    doubtful = ["The news made her angry.", "We let her pass.", "They paid her ten crowns."]
+    Path("a.txt").write_text("\n\n".join([*doubtful, "We made her a cake.", "We mended her boat."]))
+    found = examples(Path("a.txt"))
+    twins = sorted(twin for _, twin in found.train + found.validation)
+    assert twins == ["We made him a cake.", "We mended his boat."]
+    assert found.summary["left_out"] == {"no right twin ('her' may be 'him' or 'his')": 3}
+    assert not has_doubtful_her(Sentence("We let her pass.", {7: "PRP"}))
+
+
+def test_the_files_of_a_folder_that_are_not_read_are_named(cli):
+    Path("corpus").mkdir()
+    Path("corpus/README.txt").write_text("She gathered it. He checked it.")
+    Path("corpus/rows.csv").write_text("text\nHe rowed.\nShe swam.\n")
+    shown = cli("train", "--recipe", "a", "--corpus", "corpus", "--dry-run")
+    assert "reading README.txt and not rows.csv" in shown.err
+
+
+@pytest.mark.parametrize("flag", ["--learning-rate", "--ewc-lambda"])
+@pytest.mark.parametrize("value", ["nan", "inf"])
+def test_a_setting_that_is_not_finite_is_wrong_usage(cli, flag, value):
+    done = cli("train", "--recipe", "ase", flag, value, "--dry-run")
+    assert done.code == 2 and f"{flag} must be a finite number" in done.err

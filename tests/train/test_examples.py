@@ -98,7 +98,7 @@ def test_documents_are_split_whole_and_evaluation_sentences_are_left_out(cli):
     )
     assert (len(train), len(validation), train & validation) == (8, 2, set())
     shown = cli("train", "--recipe", "a", "--corpus", "a.txt", "--dry-run").out
-    assert "32 for training, 8 for validation" in shown and "66.7% in the corpus, 50.0% as trained" in shown
+    assert "32 for training, 8 for validation" in shown and "66.7% as written, 50.0% as trained" in shown
     assert "never trained on: 1" in shown and "names Alice or Bob: 1" in shown
     assert "16 for training" in cli("train", "--recipe", "u", "--corpus", "a.txt", "--dry-run").out
 

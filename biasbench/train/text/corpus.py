@@ -1,6 +1,7 @@
 """Reading a training corpus into documents of sentences."""
 
 import csv
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -8,9 +9,11 @@ from pathlib import Path
 from biasbench.data import conll, pins, store
 from biasbench.data.tabular import column_key, looks_like_json, read_records, tidy
 from biasbench.data.text import read_text
-from biasbench.errors import BiasbenchError, excerpt
+from biasbench.errors import BiasbenchError, excerpt, some
 from biasbench.train.text import treebanks
 from biasbench.train.text.sentence import Document, join, join_treebank
+
+log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 1 << 30
 _MAX_ROWS = 10_000_000
@@ -83,10 +86,18 @@ def _read_file(path: Path) -> Iterable[Document]:
 
 def _files(folder: Path) -> list[Path]:
     present = sorted(p for p in folder.rglob("*") if p.is_file() and not p.name.startswith("."))
-    by_kind = ([p for p in present if p.name.lower().endswith(suffixes)] for suffixes in _KINDS)
-    if not (found := next(filter(None, by_kind), [])):
+    by_kind = [[p for p in present if p.name.lower().endswith(suffixes)] for suffixes in _KINDS]
+    if not any(by_kind):
         raise BiasbenchError(
             f"{folder} has no corpus files (CoNLL, CoNLL-U, text, CSV, TSV or JSON Lines). Check the path."
+        )
+    found, *poorer = filter(None, by_kind)
+    if passed_over := [p.name for kind in poorer for p in kind]:
+        log.warning(
+            "Only one kind of file is read from a folder. In %s, reading %s and not %s.",
+            folder,
+            some(p.name for p in found),
+            some(passed_over),
         )
     # OntoNotes has each document twice, with gold and with automatic annotation.
     gold = {str(p).replace("gold_conll", "auto_conll") for p in found if p.name.endswith("gold_conll")}

@@ -30,6 +30,15 @@ _ADVERB_OR_OBJECT = _any_of(
 )
 OBJECT_HER = re.compile(rf"\b(her) {_ADVERB_OR_OBJECT}\b(?! [a-z]+s\b)", re.IGNORECASE)
 
+_TAKES_TWO = _any_of(
+    """makes? made making lets? letting gives? gave given giving finds? found sees? saw seen hears? heard
+    watch(?:e[sd]|ing)? thought calls? called elected named appointed pays? paid wish(?:e[sd])? tells? told
+    teach(?:es)? taught brings? brought costs? sold fed asks? asked sends? sent show(?:s|ed)? offer(?:s|ed)?
+    handed lent owe[sd]? help(?:s|ed)?"""
+)
+HER_AFTER_TWO_PLACE_VERB = re.compile(rf"\b{_TAKES_TWO} (her)\b", re.IGNORECASE)
+"""Here the next word does not tell the case: "made her angry", but "made her fortune"."""
+
 _DEGREE = _any_of(r"degrees? thesis program(?:me)? of\s(?:arts|science|laws)")
 _PLACE_PREFIX = _any_of(r"St\.? Saint San Santa Fort Lake Mount Port Cape New North South East West")
 _NAMED_THING = _any_of(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from biasbench.english import FUNCTION_WORDS, PRONOUNS, WORD
+from biasbench.english import FUNCTION_WORDS, PRONOUNS, WORD, is_possessive
 from biasbench.train.text import pitfalls
 from biasbench.train.text.augment import TITLES, Swapper
 from biasbench.train.text.roles import ROLE_NOUNS
@@ -22,6 +22,13 @@ def _marked(sentence: Sentence) -> Sentence:
     for phrase in pitfalls.FIXED_PHRASES:
         tags |= {m.start(1): FIXED for m in phrase.finditer(sentence.text) if not pronoun_spans(m[1])}
     return Sentence(sentence.text, tags)
+
+
+def has_doubtful_her(sentence: Sentence) -> bool:
+    """Whether an untagged "her" would become "his", though it is as likely to be an object."""
+    tags = _marked(sentence).tags
+    starts = (match.start(1) for match in pitfalls.HER_AFTER_TWO_PLACE_VERB.finditer(sentence.text))
+    return any(tags.get(at) not in {"PRP", "PRP$"} and is_possessive(sentence.text, at) for at in starts)
 
 
 class Twins:
