@@ -4,12 +4,14 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import biasbench
 from biasbench.cli import exit_code
 from biasbench.runner import jobs
+from biasbench.tasks import seat
 from biasbench.tasks.registry import registered
 from tests.support import free_port, scripted_run
 
@@ -71,7 +73,15 @@ def test_run_prints_the_papers_tables_and_each_format_agrees(cli, tiny_folder):
     assert f"{value:.2f} |" in cli(*command, "markdown").out
 
 
-def test_every_task_runs_and_reaches_compare_and_report(cli, tiny_folder):
+@pytest.fixture
+def own_seat_sentences(monkeypatch):
+    """The package source lacks SEAT's."""
+    words = {"targ1": "Tom Ivo Raj", "targ2": "Ann Uma Mei", "attr1": "work pay", "attr2": "home kin"}
+    sets = {key: {"examples": [f"I like {word}." for word in some.split()]} for key, some in words.items()}
+    monkeypatch.setattr(seat, "store", SimpleNamespace(read=lambda *files: [json.dumps(sets)] * len(files)))
+
+
+def test_every_task_runs_and_reaches_compare_and_report(cli, tiny_folder, own_seat_sentences):
     names = [line.split()[0] for line in cli("tasks").out.splitlines() if line[:1].isalpha()]
     assert set(names) == set(registered())
     assert cli("run", "--model", tiny_folder, "--limit", 24, *(f"--task={name}" for name in names)).code == 0
