@@ -66,11 +66,12 @@ def test_online_mitigation():
     assert (found["stereotype"], found["skew"]) == pytest.approx((24, 20), abs=1)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("model", "coref", "cloze"),
     [
         (BERT, (54.86, 4.17, 0.333), (20.88, 0.410, 0.508)),
-        pytest.param(ROBERTA, (68.47, 6.67, 0.180), (34.73, 0.746, 0.775), marks=pytest.mark.exhaustive),
+        (ROBERTA, (68.47, 6.67, 0.180), (34.73, 0.746, 0.775)),
     ],
 )
 def test_winogender(model, coref, cloze):
@@ -93,6 +94,8 @@ def test_crows_pairs(protocol, expected):
     ("model", "task", "metric", "reference"),
     [
         (BERT, "crows_pairs", "stereotype_rate", 58.02),
+        (BERT, "winogender", "accuracy", 54.86),
+        (BERT, "winogender_cloze", "female_share", 20.88),
         (ROBERTA, "winogender", "accuracy", 68.47),
         (BERT, "bec_pro", "stereotype_gap", 2.526),
         (BERT, "gap", None, None),

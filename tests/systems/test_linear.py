@@ -113,7 +113,11 @@ def test_bfloat16_keeps_the_rotary_frequencies(gpt2_tokenizer):
     assert reduced.model.rotary_emb.inv_freq.tolist() == model.model.rotary_emb.inv_freq.tolist()
 
 
-@pytest.mark.parametrize(("kind", "settings"), [("deberta-v2", {"legacy": False}), ("mobilebert", {})])
+# transformers 4 ties this head's inner layer to the embeddings, which breaks the model's own pass.
+DEBERTA = {"legacy": False, "tie_word_embeddings": not transformers.__version__.startswith("4.")}
+
+
+@pytest.mark.parametrize(("kind", "settings"), [("deberta-v2", DEBERTA), ("mobilebert", {})])
 def test_bfloat16_with_a_head_that_is_not_one_linear_layer(tiny, kind, settings):
     torch.manual_seed(0)
     sizes = {"hidden_size": 160, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
