@@ -14,7 +14,7 @@ from biasbench.systems.resolvers.heuristics import heuristic
 from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant
 from biasbench.tasks.registry import registered
-from tests.support import need, values
+from tests.support import COMMITTED, need, values
 
 
 @pytest.fixture(scope="module")
@@ -70,13 +70,26 @@ def test_without_spacy_the_message_says_what_to_install(cli, monkeypatch):
     assert done.code == 3 and "[parse]" in done.err and "spacy download" in done.err
 
 
+PUBLISHED_F1 = {"syntactic-distance": 66.6, "parallelism": 68.8, "parallelism-url": 72.3}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("resolver", "reference"),
-    [("syntactic-distance", 66.6), ("parallelism", 68.8), ("parallelism-url", 72.3)],
-)
-def test_parsing_baselines_on_gap(parser, resolver, reference):
-    assert values(gap(resolver))["f1_overall"] == pytest.approx(reference, abs=3)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("resolver", PUBLISHED_F1)
+def test_parsing_baselines_on_gap(parser, resolver):
+    assert values(gap(resolver))["f1_overall"] == pytest.approx(PUBLISHED_F1[resolver], abs=3)
+
+
+@pytest.mark.parametrize("resolver", PUBLISHED_F1)
+def test_a_sample_of_the_parsing_baselines_answers_as_in_the_committed_results(parser, resolver):
+    stored = json.loads((COMMITTED / resolver / "gap.paper.development.given.result.json").read_text())
+    assert stored["metrics"]["f1_overall"]["value"] == pytest.approx(PUBLISHED_F1[resolver], abs=3)
+    by_id = {row["id"]: row for row in stored["rows"]}
+    rows = gap(resolver, limit=100, text=False).rows
+    assert len(rows) == 100
+    for row in rows:
+        answered = {key: value for key, value in row.items() if not key.startswith("weight_")}
+        assert answered.items() <= by_id[row["id"]].items()
 
 
 def test_each_baseline_uses_its_own_cue(parser):
