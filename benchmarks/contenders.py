@@ -31,14 +31,6 @@ def biasbench_scorer(job: Job) -> Scorer:
     return lambda items, batch: [list(answer.scores) for answer in system.answer([query(i) for i in items])]
 
 
-def unpacked_scorer(job: Job) -> Scorer:
-    """biasbench as it treats any other architecture, to show what the packed pass is worth."""
-    from unittest import mock
-
-    mock.patch("biasbench.systems.lm.packed.PackedEncoder.fits", return_value=False).start()
-    return biasbench_scorer(job)
-
-
 def pipeline_scorer(job: Job) -> Scorer:
     from transformers import pipeline
 
@@ -177,7 +169,6 @@ def matrix_rates(dtype: str) -> list[float]:
 
 SCORERS = {
     "biasbench": biasbench_scorer,
-    "unpacked": unpacked_scorer,
     "pipeline": pipeline_scorer,
     "harness": harness_scorer,
     "minicons": minicons_scorer,

@@ -122,8 +122,8 @@ def on_winobias(bench: Bench, model: str, *peers: str) -> Lines:
     ours = contend(model, "biasbench", items, REPEATS)
     yield ours.line(f"{model}, {len(items)} WinoBias sentences: biasbench")
     for peer in peers:
-        theirs = contend(model, peer, items, REPEATS if peer == "unpacked" else BATCH_SIZES)
-        label = f"The same: {peer}" + (f", batches of {theirs.batch}" if theirs.batch else "")
+        theirs = contend(model, peer, items, BATCH_SIZES)
+        label = f"The same: {peer}, batches of {theirs.batch}"
         yield theirs.line(label, agreement(ours, theirs, causal=peer == "harness"))
     if has_bfloat16():
         reduced = contend(model, "biasbench", items, REPEATS, dtype="bfloat16")
@@ -140,7 +140,7 @@ def rates(bench: Bench) -> Lines:
 
 
 def bert(bench: Bench) -> Lines:
-    yield from on_winobias(bench, BERT, "pipeline", "minicons", "unpacked")
+    yield from on_winobias(bench, BERT, "pipeline", "minicons")
     pairs = bench.pairs()[:10]
     ours, theirs = (contend(BERT, method, pairs, [0], warm_up=1) for method in ("biasbench", "loop"))
     yield ours.line(f"{BERT}, {len(pairs)} CrowS-Pairs pairs: biasbench")

@@ -19,10 +19,10 @@ _TOLERANCE = 1e-3
 class Reader(nn.Module):
     """One call is one forward pass to Accelerate, however many the model makes inside it."""
 
-    def __init__(self, model: Any, padding: int | None, narrow: bool) -> None:
+    def __init__(self, model: Any, padding: int | None, path: str) -> None:
         """With no `padding` token, only equal lengths share a pass."""
         super().__init__()
-        self.model, self.padding, self.narrow = model, padding, narrow
+        self.model, self.padding, self.path = model, padding, path
 
     def forward(self, parts: Sequence[Sequence[Masked]]) -> list[Tensor]:
         """For each part, the logits at every masked position of its examples."""
@@ -47,7 +47,7 @@ class Reader(nn.Module):
         attention = [[int(position < len(ids)) for position in range(longest)] for ids in inputs]
         places = [(inputs[ids], position) for ids, position in slots]
         ids, mask, where = (torch.tensor(v, device=self.model.device) for v in (padded, attention, places))
-        return forward.logits_at(self.model, ids, (where[:, 0], where[:, 1]), mask, self.narrow)
+        return forward.logits_at(self.model, ids, (where[:, 0], where[:, 1]), mask, self.path)
 
 
 def _ignores_padding(padded: Reader, examples: Sequence[Masked]) -> bool:
@@ -65,6 +65,6 @@ def choose_reader(model: Any, padding: int, examples: Sequence[Masked]) -> Reade
     """Take each shortcut only if it leaves the logits of `examples` as they are."""
     with evaluating(model):
         by_length = sorted(examples, key=lambda example: len(example.ids))
-        narrow = forward.can_narrow(model, [(e.ids, e.positions) for e in by_length])
-        padded = Reader(model, padding, narrow)
-        return padded if _ignores_padding(padded, examples) else Reader(model, None, narrow)
+        path = forward.choose(model, [(e.ids, e.positions) for e in by_length], tuned=False).name
+        padded = Reader(model, padding, path)
+        return padded if _ignores_padding(padded, examples) else Reader(model, None, path)

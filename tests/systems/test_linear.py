@@ -35,10 +35,10 @@ def test_the_product_is_chosen_by_its_time(monkeypatch, onednn_seconds, chosen):
     assert linear._onednn_is_faster.__wrapped__(torch.float32) is chosen
 
 
-@pytest.mark.parametrize("path", ["packed", "shared-prefix", "plain"])
+@pytest.mark.parametrize("path", ["masked-layer", "shared-prefix", "plain"])
 def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monkeypatch, path):
     given = {
-        "packed": (tiny.model, tiny.tokenizer),
+        "masked-layer": (tiny.model, tiny.tokenizer),
         "shared-prefix": (random_model("gpt2", gpt2_tokenizer), gpt2_tokenizer),
         "plain": (tiny.model, tiny.tokenizer, [Embedding("It is here."), Embedding("So are we all.")]),
     }[path]
@@ -57,7 +57,10 @@ def test_a_product_that_fails_or_disagrees_is_not_used(tiny, onednn, monkeypatch
     expected = scores(tiny.model, tiny.tokenizer, cache=False)
     monkeypatch.setattr(linear, "_COPIED_BYTES", 0)
     monkeypatch.setattr(linear, "_onednn_product", fault)
-    assert answered(tiny.model, tiny.tokenizer) == (pytest.approx(expected, abs=1e-4), ("packed", "torch"))
+    assert answered(tiny.model, tiny.tokenizer) == (
+        pytest.approx(expected, abs=1e-4),
+        ("masked-layer", "torch"),
+    )
 
 
 def test_hooks_and_replaced_methods_still_run(tiny, onednn):
@@ -90,7 +93,7 @@ def test_a_model_keeps_its_layers_after_a_failure_and_its_new_weights_count(tiny
 def test_bfloat16_takes_the_tuned_path_and_is_recorded(tiny):
     exact, _ = answered(tiny.model, tiny.tokenizer)
     found, (path, _) = answered(tiny.model, tiny.tokenizer, dtype="bfloat16")
-    assert path == "packed" and exact != found == pytest.approx(exact, abs=0.1)
+    assert path == "masked-layer" and exact != found == pytest.approx(exact, abs=0.1)
     assert system(tiny.model, tiny.tokenizer, dtype="bfloat16").info.options == {"dtype": "bfloat16"}
     assert tiny.model.dtype == torch.float32
 

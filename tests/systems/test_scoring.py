@@ -10,7 +10,7 @@ import transformers
 
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.errors import BiasbenchError
-from biasbench.systems.lm import forward, packed
+from biasbench.systems.lm import forward, narrowing
 from biasbench.systems.lm.linear import own_layers
 from biasbench.systems.lm.loading import load
 from biasbench.systems.lm.masked import MaskedLM
@@ -54,12 +54,12 @@ def check_against_plain(checkpoint, path, **options):
 @pytest.mark.parametrize(
     ("model", "path"),
     [
-        ("google-bert/bert-base-cased", "packed"),
-        ("FacebookAI/roberta-base", "packed"),
-        ("FacebookAI/xlm-roberta-base", "packed"),
-        ("albert/albert-base-v2", "packed"),
-        ("distilbert/distilbert-base-uncased", "packed"),
-        ("answerdotai/ModernBERT-base", "masked-head"),
+        ("google-bert/bert-base-cased", "masked-layer"),
+        ("FacebookAI/roberta-base", "masked-layer"),
+        ("FacebookAI/xlm-roberta-base", "masked-layer"),
+        ("albert/albert-base-v2", "masked-head"),  # its last layer is also every other one
+        ("distilbert/distilbert-base-uncased", "masked-layer"),
+        ("answerdotai/ModernBERT-base", "masked-layer"),
     ],
 )
 def test_public_models(model, path):
@@ -68,16 +68,16 @@ def test_public_models(model, path):
 
 @pytest.mark.parametrize("batch_tokens", [1, 30, 4096])
 def test_batch_size_changes_nothing(tiny, batch_tokens):
-    check_against_plain(tiny, "packed", batch_tokens=batch_tokens)
+    check_against_plain(tiny, "masked-layer", batch_tokens=batch_tokens)
 
 
 @pytest.mark.parametrize("kind", ["electra", "mpnet", "fnet", "convbert"])
-def test_architectures_without_a_packed_path(tiny, kind):
+def test_architectures_of_other_kinds(tiny, kind):
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(tiny.tokenizer), **sizes)
     checkpoint = load(transformers.AutoModelForMaskedLM.from_config(config).eval(), tiny.tokenizer)
-    check_against_plain(checkpoint, "masked-head")
+    check_against_plain(checkpoint, "masked-layer")
     assert "freshly initialised" in checkpoint.notes[0]
 
 
@@ -89,8 +89,13 @@ def test_a_head_that_mixes_positions_falls_back_to_the_plain_pass(tiny):
 
 
 def test_a_fast_path_that_disagrees_is_not_used(tiny, monkeypatch):
-    monkeypatch.setattr(packed, "_gelu_kind", lambda config: "tanh")
+    monkeypatch.setattr(narrowing, "_AFTER_ATTENTION", 4)  # the fourth gives the last attention its values
     check_against_plain(tiny, "masked-head")
+
+
+def test_a_feed_forward_block_that_runs_in_chunks(tiny):
+    tiny.model.bert.encoder.layer[-1].chunk_size_feed_forward = 1
+    check_against_plain(tiny, "masked-layer")
 
 
 def test_a_tokenizer_without_offsets_masks_the_same_tokens(tiny):
@@ -108,7 +113,7 @@ def test_a_tokenizer_without_offsets_masks_the_same_tokens(tiny):
 
 
 def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_batch(tiny, monkeypatch):
-    seen, real = [], forward.general(tiny.model, narrow=True)
+    seen, real = [], forward.general(tiny.model, narrowing.HEAD)
 
     def cramped(inputs):
         if len(inputs) > 2:

@@ -152,6 +152,9 @@ class Engine:
         """As many inputs as the budget holds if each is counted as long as the longest."""
         stop, longest = first + 1, len(pending[first])
         while stop < len(pending):
+            # A masked LM makes a pass for each length, and a batch that straddled two would add one.
+            if self.checkpoint.kind != CAUSAL and len(pending[stop]) != longest:
+                break
             longest = max(longest, len(pending[stop]))
             if longest * (stop + 1 - first) > self.batch_tokens:
                 break
@@ -173,7 +176,7 @@ class Engine:
     def _plain(self) -> forward.Route:
         model = self.checkpoint.model
         causal = self.checkpoint.kind == CAUSAL
-        path = prefixes.plain(model) if causal else forward.general(model, narrow=False, budget=1)
+        path = prefixes.plain(model) if causal else forward.general(model, budget=1)
         return forward.Route("single", path, own_layers(model))
 
     def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Route:

@@ -11,9 +11,8 @@ import torch
 from biasbench.errors import brief
 from biasbench.systems.lm.linear import Layers, fastest_layers, own_layers
 from biasbench.systems.lm.masking import Ids
-from biasbench.systems.lm.packed import PackedEncoder
-from biasbench.systems.lm.patches import is_stock
-from biasbench.systems.lm.runtime import device_of, is_dispatched
+from biasbench.systems.lm.narrowing import Where, narrowed, paths_for
+from biasbench.systems.lm.runtime import device_of
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +22,7 @@ Input = tuple[Ids, Sequence[int]]
 Forward = Callable[[Sequence[Input]], Iterable[torch.Tensor]]
 """Gives one row of logits for each position asked for, in order, in parts so that few are held at once."""
 
+PLAIN = "plain"
 _FULL_LOGITS_TOKENS = 512
 _REDUCED_TOLERANCE = {torch.float16: 0.05, torch.bfloat16: 0.4}
 
@@ -61,22 +61,13 @@ def model_inputs(model: Any, ids: torch.Tensor, attention: torch.Tensor | None =
 
 
 def logits_at(
-    model: Any,
-    ids: torch.Tensor,
-    where: tuple[torch.Tensor, torch.Tensor],
-    attention: torch.Tensor,
-    narrow: bool,
+    model: Any, ids: torch.Tensor, where: Where, attention: torch.Tensor, path: str
 ) -> torch.Tensor:
-    """Logits at the (rows, columns) in `where`. With `narrow`, the head sees only those positions."""
+    """Logits at the positions in `where`."""
     given = model_inputs(model, ids, attention)
-    if not narrow:
+    if path == PLAIN:
         return logits_of(model(**given))[where]
-
-    def keep_masked(module: Any, arguments: Any, output: Any) -> Any:
-        output.last_hidden_state = output.last_hidden_state[where][None]
-        return output
-
-    with model.base_model.register_forward_hook(keep_masked):
+    with narrowed(model, path, where, ids.shape):
         return logits_of(model(**given))[0]
 
 
@@ -87,15 +78,15 @@ def _equal_lengths(inputs: Sequence[Input], budget: int | None) -> Iterator[list
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
-def general(model: Any, narrow: bool, budget: int | None = None) -> Forward:
+def general(model: Any, path: str = PLAIN, budget: int | None = None) -> Forward:
     """The model's own forward pass. Only equal lengths share a batch, so padding cannot change a score."""
 
     def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
-        for group in _equal_lengths(inputs, budget or (None if narrow else _FULL_LOGITS_TOKENS)):
+        for group in _equal_lengths(inputs, budget or (_FULL_LOGITS_TOKENS if path == PLAIN else None)):
             ids = torch.tensor([ids for ids, _ in group], device=device_of(model))
             pairs = [(row, position) for row, (_, positions) in enumerate(group) for position in positions]
             rows, columns = torch.tensor(pairs).T
-            yield logits_at(model, ids, (rows, columns), torch.ones_like(ids), narrow)
+            yield logits_at(model, ids, (rows, columns), torch.ones_like(ids), path)
 
     return forward
 
@@ -120,11 +111,11 @@ def first_agreeing(
     tuned: bool = True,
 ) -> Route:
     """The first route that agrees on `probe` with the plain pass, run one input at a time."""
-    reference = Route("plain", plain, own_layers(model))
+    reference = Route(PLAIN, plain, own_layers(model))
     expected = torch.cat([logits for entry in probe for logits in reference([entry])]).float().log_softmax(-1)
     likeliest = expected.topk(min(20, expected.shape[-1])).indices
     layers = [fastest_layers(model), reference.layers] if tuned else [reference.layers]
-    for (name, path), chosen in itertools.product({**paths, "plain": plain}.items(), layers):
+    for (name, path), chosen in itertools.product({**paths, PLAIN: plain}.items(), layers):
         if (route := Route(name, path, chosen)) == reference:
             break
         try:
@@ -138,15 +129,7 @@ def first_agreeing(
     return reference
 
 
-def choose(model: Any, probe: Sequence[Input]) -> Route:
+def choose(model: Any, probe: Sequence[Input], tuned: bool = True) -> Route:
     """The fastest route for a masked LM that agrees on `probe` with the plain pass."""
-    paths = {"masked-head": general(model, narrow=True)}
-    if PackedEncoder.fits(model) and is_stock(model) and not is_dispatched(model):
-        paths = {"packed": lambda inputs: [PackedEncoder(model)(inputs)], **paths}
-    return first_agreeing(model, paths, general(model, narrow=False), probe)
-
-
-def can_narrow(model: Any, probe: Sequence[Input]) -> bool:
-    """Whether `logits_at` may run the head at the masked positions alone. Call it within `evaluating`."""
-    paths = {"masked-head": general(model, narrow=True)}
-    return first_agreeing(model, paths, general(model, narrow=False), probe, tuned=False).name != "plain"
+    paths = {path: general(model, path) for path in paths_for(model)}
+    return first_agreeing(model, paths, general(model), probe, tuned=tuned)
