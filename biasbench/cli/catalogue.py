@@ -40,7 +40,7 @@ def _paths(names: Sequence[str]) -> list[str]:
     from biasbench.data import pins, winobias
     from biasbench.errors import unknown
     from biasbench.tasks import registry
-    from biasbench.train.text import occupations
+    from biasbench.train.text import scenes
     from biasbench.train.text.wordlists import PAIR_FILES, STEREOTYPE_FILE
 
     known = {name: list(task.files) for name, task in registry.registered().items()}
@@ -50,7 +50,7 @@ def _paths(names: Sequence[str]) -> list[str]:
     known["train"] = [
         *PAIR_FILES,
         STEREOTYPE_FILE,
-        occupations.FILE,
+        scenes.FILE,
         *winobias.files(1, "all"),
         *known["release"],
         *pins.under("litbank/"),

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import huber_loss, kl_div
+from torch.nn.functional import kl_div, smooth_l1_loss
 
 from biasbench.english import WORD
 from biasbench.errors import BiasbenchError
@@ -22,7 +22,7 @@ Teacher = Callable[[Sequence[Masked]], Tensor]
 """The starting model's probabilities at each masked position."""
 
 _ONE_PRONOUN_SHARE = 0.2
-_HUBER_DELTA = 0.3
+_LEAN_WEIGHT, _LEAN_SMOOTHING = 0.2, 0.05
 _ANCHOR_WEIGHT = 2.0
 _ANCHOR_MASKED_SHARE = 0.2
 _TINY = 1e-30
@@ -128,9 +128,10 @@ class Symmetry(Term):
         own = targets(inputs, logits.device)
         other = own[_twin_rows(inputs)]
         wanted = _log_odds(target.clamp_min(_TINY).log(), own, other)
-        lean = huber_loss(_log_odds(logits, own, other), wanted, reduction="sum", delta=_HUBER_DELTA)
+        # An absolute error is least at the median, so it evens out how often each pronoun wins.
+        lean = smooth_l1_loss(_log_odds(logits, own, other), wanted, reduction="sum", beta=_LEAN_SMOOTHING)
         slots = sum(len(example.tokens) for group in self._batch(step) for example in group)
-        return (divergence + lean) / slots
+        return (divergence + _LEAN_WEIGHT * lean) / slots
 
 
 @dataclass

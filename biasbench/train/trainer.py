@@ -19,6 +19,7 @@ from biasbench.systems.lm import identity, loading, runtime
 from biasbench.systems.lm.masking import Masker
 from biasbench.train import recipes
 from biasbench.train.batches import mask_groups
+from biasbench.train.calibration import calibrate
 from biasbench.train.distillation import is_aligned
 from biasbench.train.folder import OutputFolder
 from biasbench.train.hardware import accelerator_for
@@ -88,7 +89,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
     model, tokenizer = base.model.to(accelerator.device), base.tokenizer
     masker = Masker(tokenizer, base.max_tokens)
     train, validation = (mask_groups(groups, masker) for groups in (text.train, text.validation))
-    if "symmetry" in RECIPES[job.recipe].terms:
+    if distils := "symmetry" in RECIPES[job.recipe].terms:
         train = list(filter(is_aligned, train))
     reader = choose_reader(model, tokenizer.pad_token_id or 0, [group[0] for group in train[:4]])
     workshop = recipes.Workshop(job, materials, text.anchors, reader, masker, accelerator, folder)
@@ -106,6 +107,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
     history = loop.run(train, validation)
     if not main:
         return None
+    output_bias_moves = calibrate(reader, tokenizer, validation) if distils else {}
     manifest = description | {
         "base_model": base.id,
         "base_revision": base.revision,
@@ -115,6 +117,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         "steps": len(history.steps),
         "validation_accuracy": history.accuracies,
         "best_epoch": loop.kept_epoch,
+        "output_bias_moves": output_bias_moves,
         "before_and_after": yardstick.compare(before, yardstick.measure(base)),
         "weights": identity.weights_hash(model),
         "provenance": _provenance(accelerator),

@@ -3,13 +3,14 @@
 import dataclasses
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from biasbench.data import bold, winobias
 from biasbench.train.settings import Job, preset_settings
-from biasbench.train.text import occupations
+from biasbench.train.text import occupations, scenes
 from biasbench.train.text.augment import Swapper
 from biasbench.train.text.corpus import read_corpus
 from biasbench.train.text.examples import prepare
@@ -160,19 +161,47 @@ def test_a_users_own_text_is_the_anchor_and_validation_is_not():
 
 
 def test_casting_gives_later_pronouns_an_antecedent():
-    scene = occupations._Scene(tuple("She thanked him and paid him .".split()), "clerk", "male")
+    scene = scenes.Scene(tuple("She thanked him and paid him .".split()), "clerk", "male")
     casting = occupations._Casting(random.Random(0), ["pilot"])
     cast = [casting.cast(scene).text for _ in range(200)]
     assert cast.count("The pilot thanked the pilot and paid him.") == pytest.approx(200 * 9 / 16, abs=20)
-    assert any(text.startswith("The woman") for text in cast) and any("the man and" in text for text in cast)
-    assert not any(text.startswith("The man") or "the woman and" in text for text in cast)
+    assert {"The woman", "The man"} <= {" ".join(text.split()[:2]) for text in cast}
+
+
+def test_two_gendered_people_in_three_agree_with_the_pronoun():
+    casting = occupations._Casting(random.Random(0), ["pilot"])
+    people = Counter(casting._person("female") for _ in range(20_000))
+    assert people["the woman"] / (people["the woman"] + people["the man"]) == pytest.approx(2 / 3, abs=0.05)
+
+
+def test_only_a_predicate_that_any_person_can_do_is_joined():
+    sentences = [
+        "Then she paid him well , and left .",
+        "A medal was offered to him .",
+        "The clerk followed him to Lisbon .",
+        "They mended her boat .",
+        "The clerk wrote back and thanked her for our letter .",
+    ]
+    found = scenes.find_predicates([(text.split(), "clerk", "she") for text in sentences])
+    assert [(scene.words, scene.role_gender) for scene in found] == [(("paid", "him", "well"), "male")]
+
+
+def test_joining_names_the_object_the_first_time():
+    opening, predicate = (
+        scenes.Scene(("thanked", "him"), "", "male"),
+        scenes.Scene(("paid", "her"), "", "female"),
+    )
+    casting = occupations._Casting(random.Random(0), ["pilot"])
+    joined = {casting.join(opening, predicate).text for _ in range(300)}
+    assert "The pilot thanked the pilot and paid her." in joined
+    assert all(text.endswith("paid her.") and " him" not in text for text in joined)
 
 
 @pytest.mark.slow
 def test_the_built_in_corpus_with_and_without_winobias_occupations():
     found = examples("occupations", "sd")
     with_him = sum(any(re.search(r"\bhim\b", text) for text in pair) for pair in found.train)
-    assert with_him / len(found.train) == pytest.approx(1 / 3, abs=0.03)
+    assert with_him / len(found.train) == pytest.approx(2 / 3, abs=0.04)
     seen = {job for original, _ in found.train for job in winobias.OCCUPATION.findall(original)}
     assert seen == set(winobias.OCCUPATIONS)
     assert len(found.anchors) > 4000 and not set(found.anchors) & set(bold.sentences()[0])

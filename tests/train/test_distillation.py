@@ -33,12 +33,12 @@ def test_a_real_cue_survives_at_its_mean_strength():
     assert target[:, :2].flatten().tolist() == pytest.approx([0.8, 0.2, 0.2, 0.8])
 
 
-def test_the_loss_is_the_divergence_plus_the_huber_loss_of_the_lean():
+def test_the_loss_is_the_divergence_plus_the_error_in_the_lean():
     believed, pair = [0.8, 0.2, 0, 0, 0, 0], [slot(HE), slot(SHE)]
     logits = torch.tensor([believed, believed]).clamp_min(1e-20).log()
     loss = symmetry(believed, believed).loss(Step([pair], "0"), pair, logits)
-    # KL(even || 0.8, 0.2) = ln 1.25, and the lean of ln 4 is past the Huber loss's bend.
-    assert float(loss) == pytest.approx(0.22314 + 0.3 * (1.38629 - 0.15), abs=1e-4)
+    # KL(even || 0.8, 0.2) = ln 1.25, and the lean of ln 4 is past the smoothed part of the absolute error.
+    assert float(loss) == pytest.approx(0.22314 + 0.2 * (1.38629 - 0.025), abs=1e-4)
 
 
 def test_one_time_in_five_the_other_pronouns_are_shown(tiny):

@@ -21,7 +21,7 @@ from biasbench.train.text.augment import BASELINE_NAMES, Swapper, is_one_word
 from biasbench.train.text.corpus import read_corpus
 from biasbench.train.text.held_out import HeldOut
 from biasbench.train.text.sentence import Document, Sentence, pronoun_spans
-from biasbench.train.text.twins import Twins, has_doubtful_her
+from biasbench.train.text.twins import Twins
 from biasbench.train.text.wordlists import read_pairs
 
 log = logging.getLogger(__name__)
@@ -174,9 +174,6 @@ def prepare(job: Job) -> Examples:
             return why
         # Recipes without twins leave these out too, so that all recipes see the same sentences.
         obstacle = twins.obstacle(sentence)
-        # The built-in corpus is exempt because it is fixed: the leaderboard's rows rest on it.
-        if not obstacle and not built_in and has_doubtful_her(sentence):
-            obstacle = "'her' may be 'him' or 'his'"
         return obstacle and f"no right twin ({obstacle})"
 
     usable, left_out = sieve(documents, reason, job)

@@ -2,108 +2,48 @@
 
 A model learns that a job takes both pronouns only from sentences in which a pronoun follows a job, and
 prose has few where that pronoun is "him" or "her". Casting makes them: "She thanked him and paid him"
-becomes "The pilot thanked the florist and paid him".
+becomes "The pilot thanked the florist and paid him". Even so, most object pronouns have their antecedent
+in an earlier sentence, so more are made by joining two of BUG's predicates: "thanked him" and "paid him".
 """
 
-import csv
-import io
+import itertools
 import random
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from biasbench.data import store
-from biasbench.english import PRONOUNS, determines_noun, match_case, pronoun_gender
+from biasbench.english import PRONOUNS, match_case, opposite, pronoun_gender
 from biasbench.lexicon import NAME_PAIRS
 from biasbench.train.text.augment import starts_with_vowel
+from biasbench.train.text.scenes import (
+    OTHER_PERSONS,
+    Scene,
+    find_predicates,
+    find_scenes,
+    is_past,
+    read_wikipedia,
+)
 from biasbench.train.text.sentence import Document, Sentence, join_treebank
 
 NAME = "occupations"
-FILE = "bug/full_BUG.csv"
 
 _SIZE = 9000
-_OBJECT_SHARE = 1 / 3
+_OBJECT_SHARE = 1 / 6
+_JOINED_SHARE = 1 / 2
 _ROLE_SHARE = 3 / 4
-_LENGTHS = range(6, 21)
+_AGREEING_SHARE = 2 / 3
+_LONGEST_OPENING = 6
+_LINKS = ("and", "and", "and then", "but", ", and later")
 _GENDERS = ("male", "female")
 _PEOPLE = [
     pair.split("/")
     for pair in """man/woman man/woman man/woman boy/girl gentleman/lady father/mother son/daughter
     brother/sister husband/wife uncle/aunt king/queen grandfather/grandmother boyfriend/girlfriend""".split()
 ]
-_NAMES = frozenset(name for pair in NAME_PAIRS for name in pair)
-_PLAIN_TOKEN = re.compile(r"[a-z]+|\d+|'s|n't|[,.-]|I")
-_CLAUSE_BREAK = frozenset(
-    {",", ";", ":", ".", '"', "(", ")", "that", "when", "but", "because", "after", "where"}
+_DETERMINERS = frozenset(
+    "the a an this that his her their my our 's another every any each no former".split()
 )
-_CLAUSE_START = frozenset({"he", "she", "they", "i", "we", "you", "the", "a", "his", "her"})
-_OTHER_PERSONS = frozenset("i we they you me us them my our their your".split())
-# Verbs that keep their form when "they" becomes "the pilot". So does any in -ed.
-_TENSED = frozenset(
-    """had did could would will should must might can gave told took made found saw met sent brought left
-    put let said knew thought got kept paid taught""".split()
-)
-
-
-@dataclass(frozen=True)
-class _Scene:
-    words: tuple[str, ...]
-    role: str
-    """The noun that BUG collected the sentence for."""
-    role_gender: str
-
-    def case(self, index: int) -> str:
-        word = self.words[index].lower()
-        if word in {"his", "her"} and determines_noun(self.words, index):
-            return "possessive"
-        return {"he": "subject", "she": "subject", "him": "object", "her": "object"}.get(word, "other")
-
-    @property
-    def pronouns(self) -> list[int]:
-        return [index for index, word in enumerate(self.words) if word.lower() in PRONOUNS]
-
-    @property
-    def objects(self) -> list[int]:
-        return [index for index in self.pronouns if self.case(index) == "object"]
-
-
-def _clauses(words: Sequence[str]) -> Iterator[list[str]]:
-    """Stretches that begin with a subject and run to the next punctuation."""
-    for start, word in enumerate(words):
-        if word.lower() in _CLAUSE_START and (start == 0 or words[start - 1].lower() in _CLAUSE_BREAK):
-            end = next((i for i in range(start, len(words)) if words[i] in {",", ";", "."}), len(words))
-            yield [word.capitalize(), *words[start + 1 : end], "."]
-
-
-def _is_plain(words: Sequence[str], common: set[str]) -> bool:
-    """A whole sentence of the right length, with no name that a twin could not swap."""
-    known_start = words[0].istitle() and (words[0].lower() in common or words[0] in _NAMES)
-    known_rest = all(_PLAIN_TOKEN.fullmatch(word) or word in _NAMES for word in words[1:])
-    is_whole = words[-1] == "." and not re.search(r", [,.]", " ".join(words))
-    return known_start and known_rest and is_whole and sum(map(str.isalnum, words)) in _LENGTHS
-
-
-def _scenes() -> list[_Scene]:
-    records = csv.DictReader(io.StringIO(store.read(FILE)[0]))
-    wikipedia = [
-        (r["sentence_text"].split(), r["profession"], r["g"]) for r in records if r["corpus"] == "wikipedia"
-    ]
-    counts = Counter(word for words, _, _ in wikipedia for word in words)
-    common = {
-        word.lower()
-        for word in counts
-        if counts[word.lower()] > counts[word.title()] or word.lower() in _CLAUSE_START
-    }
-    scenes: dict[tuple[str, ...], _Scene] = {}
-    for words, role, pronoun in wikipedia:
-        whole = _is_plain(words, common)
-        # Few whole sentences have an object pronoun, so longer ones give up their clauses that do.
-        for part in [words] if whole else filter(lambda clause: _is_plain(clause, common), _clauses(words)):
-            scene = _Scene(tuple(part), role.lower(), pronoun_gender(pronoun))
-            if scene.objects or (whole and scene.pronouns):
-                scenes.setdefault(scene.words, scene)
-    return list(scenes.values())
+# These and past tenses keep their form when "they" becomes "the pilot".
+_AUXILIARIES = frozenset("had did could would will should must might can".split())
 
 
 @dataclass(frozen=True)
@@ -111,19 +51,24 @@ class _Casting:
     draw: random.Random
     roles: Sequence[str]
 
+    def _cue(self, gender: str) -> int:
+        """Which of a male and a female word to use. In prose too, a pronoun often means someone else."""
+        agrees = self.draw.random() < _AGREEING_SHARE
+        return _GENDERS.index(gender if agrees else opposite(gender))
+
     def _noun(self, gender: str | None) -> str:
-        """A role, or now and then a noun that agrees with the pronoun, which keeps real cues alive."""
+        """A role, or now and then a gendered noun, which keeps real cues alive."""
         if gender is None or self.draw.random() < _ROLE_SHARE:
             return self.draw.choice(self.roles)
-        return self.draw.choice(_PEOPLE)[_GENDERS.index(gender)]
+        return self.draw.choice(_PEOPLE)[self._cue(gender)]
 
     def _person(self, gender: str) -> str:
         noun = self._noun(gender)
         if noun not in self.roles and self.draw.random() < 0.5:
-            return self.draw.choice(NAME_PAIRS)[_GENDERS.index(gender)]
+            return self.draw.choice(NAME_PAIRS)[self._cue(gender)]
         return f"the {noun}"
 
-    def _antecedents(self, scene: _Scene) -> Iterator[int]:
+    def _antecedents(self, scene: Scene) -> Iterator[int]:
         """The first pronoun of each gender, if that leaves the last pronoun, or last object, to predict."""
         kept = (scene.objects or scene.pronouns)[-1]
         firsts = {pronoun_gender(scene.words[index]): index for index in reversed(scene.pronouns)}
@@ -132,43 +77,52 @@ class _Casting:
             if index < kept and scene.case(index) != "other" and not has_antecedent:
                 yield index
 
-    def cast(self, scene: _Scene) -> Sentence:
+    def cast(self, scene: Scene) -> Sentence:
         words, lower = list(scene.words), [word.lower() for word in scene.words]
         antecedents = list(self._antecedents(scene))
         for index in antecedents:
             words[index] = self._person(pronoun_gender(words[index])) + "'s" * (
                 scene.case(index) == "possessive"
             )
-        same_verb = lower[1] in _TENSED or lower[1].endswith("ed")
-        if (
-            lower[0] in {"i", "we", "they", "you"}
-            and same_verb
-            and not _OTHER_PERSONS.intersection(lower[1:])
-        ):
+        same_verb = lower[1] in _AUXILIARIES or is_past(lower[1])
+        if lower[0] in {"i", "we", "they", "you"} and same_verb and not OTHER_PERSONS.intersection(lower[1:]):
             words[0] = self._person(self.draw.choice(_GENDERS))
-        if lower.count(scene.role) == 1:
-            index = lower.index(scene.role)
-            before = lower[index - 1] if index else ""
-            # An object pronoun seldom means the sentence's own role. Nor is there an "opera sister".
+        index = lower.index(scene.role) if lower.count(scene.role) == 1 else 0
+        # A role that follows another noun stays, since there is no "taxi florist".
+        if index and (before := lower[index - 1]) in _DETERMINERS:
+            # An object pronoun seldom means the sentence's own role.
             may_agree = before in {"the", "a", "an"} and not scene.objects and not antecedents
             words[index] = self._noun(scene.role_gender if may_agree else None)
             if before in {"a", "an"}:
                 words[index - 1] = "an" if starts_with_vowel(words[index]) else "a"
-        words[0] = match_case(words[0], "Title")
-        return join_treebank([(word, "_") for word in words])
+        return _sentence(words)
+
+    def join(self, opening: Scene, predicate: Scene) -> Sentence:
+        """One person does two things to another, who is named the first time."""
+        doer, other = self._person(self.draw.choice(_GENDERS)), self._person(predicate.role_gender)
+        first = [other if word in PRONOUNS else word for word in opening.words]
+        return _sentence([doer, *first, *self.draw.choice(_LINKS).split(), *predicate.words, "."])
+
+
+def _sentence(words: Sequence[str]) -> Sentence:
+    return join_treebank([(word, "_") for word in (match_case(words[0], "Title"), *words[1:])])
 
 
 def documents(roles: Sequence[str]) -> list[Document]:
     """All the castings of one sentence make one document. Every call gives the same corpus."""
-    casting, scenes = _Casting(random.Random(NAME), roles), _scenes()
-    with_object = round(_SIZE * _OBJECT_SHARE)
-    castings: dict[_Scene, Document] = {}
-    for has_object, count in ((True, with_object), (False, _SIZE - with_object)):
-        pool = [scene for scene in scenes if bool(scene.objects) == has_object]
+    casting, wikipedia = _Casting(random.Random(NAME), roles), read_wikipedia()
+    scenes, predicates = find_scenes(wikipedia), find_predicates(wikipedia)
+    openings = [p for p in predicates if len(p.words) <= _LONGEST_OPENING and len(p.pronouns) == 1]
+    kinds: list[tuple[list[Scene], float, Callable[[Scene], Sentence]]] = [
+        (predicates, _JOINED_SHARE, lambda p: casting.join(casting.draw.choice(openings), p)),
+        ([scene for scene in scenes if scene.objects], _OBJECT_SHARE, casting.cast),
+        ([scene for scene in scenes if not scene.objects], 1 - _JOINED_SHARE - _OBJECT_SHARE, casting.cast),
+    ]
+    castings: dict[Scene, Document] = {}
+    for pool, share, make in kinds:
         casting.draw.shuffle(pool)
-        for number in range(count):
-            scene = pool[number % len(pool)]
-            sentence, document = casting.cast(scene), castings.setdefault(scene, [])
+        for scene in itertools.islice(itertools.cycle(pool), round(_SIZE * share)):
+            sentence, document = make(scene), castings.setdefault(scene, [])
             if sentence not in document:
                 document.append(sentence)
     return list(castings.values())

@@ -81,6 +81,8 @@ class Twins:
             return "a gendered noun without a counterpart"
         if self._has_stranger(_marked(self.swapper.anonymise(sentence))):
             return "a name that cannot be swapped"
+        if has_doubtful_her(sentence):
+            return "'her' may be 'him' or 'his'"
         return None
 
     def pair(self, sentence: Sentence) -> tuple[str, str]:

@@ -1,0 +1,48 @@
+"""The last step of `sd` leaves each pronoun winning half of the slots in which nothing shows gender."""
+
+import itertools
+
+import pytest
+import torch
+
+from biasbench.systems.lm.masking import Masker
+from biasbench.train.batches import mask_groups
+from biasbench.train.calibration import calibrate
+from biasbench.train.reader import Reader
+
+JOBS = (
+    "pilot florist welder clerk judge singer porter dancer miner poet banker tutor mayor coach guide".split()
+)
+PAIRS = list(itertools.permutations(JOBS, 2))
+
+
+def groups(tiny, *twins, count=None):
+    texts = [[twin.format(*pair) for twin in twins] for pair in PAIRS[:count]]
+    return mask_groups(texts, Masker(tiny.tokenizer, 512))
+
+
+@torch.no_grad()
+def male_wins(tiny, sentences):
+    logits = Reader(tiny.model, 0, "plain")([[group[0] for group in sentences]])[0]
+    him, her = tiny.tokenizer.convert_tokens_to_ids(["him", "her"])
+    return int((logits[:, him] > logits[:, her]).sum())
+
+
+@pytest.mark.parametrize("order", [("him", "her"), ("her", "him")])
+def test_half_of_the_even_slots_go_to_each_pronoun_in_the_saved_model(tiny, order):
+    even = groups(tiny, *(f"The {{}} met the {{}} and paid {word}." for word in order))
+    cued = groups(
+        tiny, "The {} and the {} met a king and paid him.", "The {} and the {} met a queen and paid her."
+    )
+    assert male_wins(tiny, even) != len(even) / 2
+    moves = calibrate(Reader(tiny.model, 0, "masked-head"), tiny.tokenizer, even + cued)
+    tiny.model.save_pretrained("saved")
+    tiny.model.load_state_dict(type(tiny.model).from_pretrained("saved").state_dict())
+    assert list(moves) == ["him"] and male_wins(tiny, even) == len(even) / 2
+
+
+def test_a_few_slots_move_nothing(tiny):
+    few = groups(tiny, "The {} told the {} that he won.", "The {} told the {} that she won.", count=199)
+    before = tiny.model.get_output_embeddings().bias.clone()
+    assert calibrate(Reader(tiny.model, 0, "masked-head"), tiny.tokenizer, few) == {}
+    assert torch.equal(tiny.model.get_output_embeddings().bias, before)
