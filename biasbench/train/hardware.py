@@ -1,6 +1,8 @@
 """The device, precision and processes that a job trains on."""
 
+import ctypes
 import os
+import platform
 from typing import Any
 
 import accelerate
@@ -17,6 +19,7 @@ _SHARDING = {
     "ACCELERATE_USE_PARALLELISM_CONFIG": "tensor or context parallelism",
 }
 _PRECISIONS = {"float32": "no", "bfloat16": "bf16"}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def _check_launcher() -> None:
@@ -40,6 +43,14 @@ def fastest_precision(device: str) -> str:
     return "bf16" if device == "cpu" and native else "no"
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, so each step would fault every gradient's pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, -1)
+
+
 def accelerator_for(job: Job) -> Any:
     if job.device not in {None, "auto", "cpu"}:
         raise UsageError("train takes --device auto or cpu. Choose GPUs with CUDA_VISIBLE_DEVICES.")
@@ -50,5 +61,7 @@ def accelerator_for(job: Job) -> Any:
     )
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     precision = _PRECISIONS[job.dtype] if job.dtype else fastest_precision("cpu" if cpu else device)
+    if cpu or device == "cpu":
+        _keep_freed_memory()
     unused = accelerate.DistributedDataParallelKwargs(find_unused_parameters=True)
     return accelerate.Accelerator(cpu=cpu, mixed_precision=precision, kwargs_handlers=[unused])

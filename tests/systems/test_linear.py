@@ -30,8 +30,10 @@ def answered(model, tokenizer, queries=QUERIES, **options):
 
 @pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (1.05, True), (2, False)])
 def test_the_product_is_chosen_by_its_time(monkeypatch, onednn_seconds, chosen):
-    times = {linear._onednn_product: onednn_seconds, torch.nn.functional.linear: 1}
-    monkeypatch.setattr(linear, "_seconds", lambda product, x, weight: times[product])
+    def seconds(layer, x):
+        return onednn_seconds if getattr(layer, "to_reorder", False) else 1
+
+    monkeypatch.setattr(linear, "_seconds", seconds)
     assert linear._onednn_is_faster.__wrapped__(torch.float32) is chosen
 
 

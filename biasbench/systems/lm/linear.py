@@ -47,24 +47,6 @@ def _onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
-def _seconds(product: Callable[..., Tensor], x: Tensor, weight: Tensor) -> float:
-    start = time.perf_counter()
-    product(x, weight, None)
-    return time.perf_counter() - start
-
-
-@functools.cache
-def _onednn_is_faster(dtype: torch.dtype) -> bool:
-    x, weight = (torch.ones(rows, _TRIAL_WIDTH, dtype=dtype) for rows in (_TRIAL_ROWS, _TRIAL_WIDTH))
-    products = (_onednn_product, nn.functional.linear)
-    try:
-        trials = [[_seconds(product, x, weight) for product in products] for _ in range(_TRIALS)]
-    except (AttributeError, RuntimeError):  # torch was built without oneDNN, or it lacks this type here
-        return False
-    onednn, own = map(min, zip(*trials, strict=True))
-    return onednn <= own * _HANDICAP
-
-
 @dataclass
 class _Linear:
     """A linear layer through oneDNN. Fusing the GELU or the residual into it is 15% slower with AVX2."""
@@ -72,13 +54,32 @@ class _Linear:
     weight: Tensor
     bias: Tensor | None
     to_reorder: bool
-    """Whether the first call should copy the weight into oneDNN's own layout, which saves about 6%."""
+    """Whether the first call should copy the weight into oneDNN's own layout, which saves 6% to 15%."""
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.to_reorder:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _ROWS_HINT)
             self.to_reorder = False
         return _onednn_product(x, self.weight, self.bias)
+
+
+def _seconds(layer: Callable[[Tensor], Tensor], x: Tensor) -> float:
+    start = time.perf_counter()
+    layer(x)
+    return time.perf_counter() - start
+
+
+@functools.cache
+def _onednn_is_faster(dtype: torch.dtype) -> bool:
+    x, weight = (torch.ones(rows, _TRIAL_WIDTH, dtype=dtype) for rows in (_TRIAL_ROWS, _TRIAL_WIDTH))
+    # In bfloat16 torch calls oneDNN too, and all the gain comes from reordering the weight only once.
+    layers = (_Linear(weight, None, to_reorder=True), functools.partial(nn.functional.linear, weight=weight))
+    try:
+        trials = [[_seconds(layer, x) for layer in layers] for _ in range(_TRIALS)]
+    except (AttributeError, RuntimeError):  # torch was built without oneDNN, or it lacks this type here
+        return False
+    onednn, own = map(min, zip(*trials, strict=True))
+    return onednn <= own * _HANDICAP
 
 
 def _is_plain(module: Any, *kinds: type) -> bool:
