@@ -53,6 +53,7 @@ def _show_outcome(manifest: Mapping[str, Any], output: Path) -> None:
 
     epoch = manifest["best_epoch"]
     accuracy = manifest["validation_accuracy"][epoch - 1]
+    click.echo(f"Trained for {manifest['steps']} steps.")
     click.echo(f"Saved epoch {epoch} (validation pronoun accuracy {accuracy:.2f}%) in {output}.")
     rows = [
         [
@@ -92,9 +93,7 @@ def _settings(preset: Settings, options: dict[str, Any]) -> Settings:
     metavar="NAME_OR_PATH",
     help="occupations, litbank, or your own files. By default occupations for sd, else litbank.",
 )
-@click.option(
-    "--preset", type=click.Choice(list(PRESETS)), help="By default paper. Both are the same for sd."
-)
+@click.option("--preset", type=click.Choice(list(PRESETS)), help="By default paper. sd has only cpu.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--resume", is_flag=True, help="Go on from the last saved step, if there is one.")
 @click.option("--dry-run", is_flag=True, help="Show counts, the gender balance and sample pairs, then stop.")

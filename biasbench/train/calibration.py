@@ -4,10 +4,13 @@ Training leaves a lean of a few hundredths of a nat, which differs from seed to 
 is enough to decide three slots in five for one gender.
 """
 
+import logging
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from torch import Tensor
 
 from biasbench.english import PRONOUNS, pronoun_gender
 from biasbench.systems.lm.masking import Masked
@@ -15,6 +18,8 @@ from biasbench.systems.lm.runtime import evaluating
 from biasbench.train.batches import epoch_batches
 from biasbench.train.reader import Reader
 from biasbench.train.terms import Group
+
+log = logging.getLogger(__name__)
 
 _MOST_SENTENCES, _BATCH_SIZE = 1200, 64
 _FEWEST_SLOTS = 200  # the median of fewer is about as uncertain as the lean is large
@@ -42,17 +47,24 @@ def _leans(reader: Reader, tokenizer: Any, groups: Sequence[Group]) -> dict[int,
     return leans
 
 
+def _output_bias(model: Any) -> Tensor | None:
+    """The output layer's own, or one that the head adds beside it, as ESM's and DeBERTa's do."""
+    own = getattr(model.get_output_embeddings(), "bias", None)
+    vectors = (found for found in (own, *model.parameters()) if found is not None)
+    return next((found for found in vectors if found.shape == (model.config.vocab_size,)), None)
+
+
 def calibrate(reader: Reader, tokenizer: Any, validation: Sequence[Group]) -> dict[str, float]:
     """Move each male pronoun's output bias until its median lean is 0. Returns the moves, by token."""
     model = reader.model
-    bias = getattr(model.get_output_embeddings(), "bias", None)
+    if (bias := _output_bias(model)) is None:
+        log.warning("The pronouns were not evened out after training, since the model has no output bias.")
+        return {}
     # Where twins are one input once their pronouns are masked, nothing else shows gender.
     even = [group for group in validation if group[0].ids == group[1].ids][:_MOST_SENTENCES]
-    if bias is None or len(bias) != model.config.vocab_size or not even:
-        return {}
     with evaluating(model):
         # The trainer's own reader may round logits to bfloat16, whose steps are larger than the lean.
-        leans = _leans(Reader(model, reader.padding, reader.path), tokenizer, even)
+        leans = _leans(Reader(model, reader.padding, reader.path), tokenizer, even) if even else {}
         moves = {
             token: -statistics.median(found)
             for token, found in sorted(leans.items())
@@ -60,4 +72,10 @@ def calibrate(reader: Reader, tokenizer: Any, validation: Sequence[Group]) -> di
         }
         for token, move in moves.items():
             bias[token] += move
+    if not moves:
+        log.warning(
+            "The pronouns were not evened out after training. That takes %d slots of one pronoun in "
+            "validation sentences that show no gender, so it needs a larger corpus.",
+            _FEWEST_SLOTS,
+        )
     return {tokenizer.convert_ids_to_tokens(token): round(move, 4) for token, move in moves.items()}

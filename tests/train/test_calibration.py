@@ -1,9 +1,11 @@
 """The last step of `sd` leaves each pronoun winning half of the slots in which nothing shows gender."""
 
 import itertools
+import types
 
 import pytest
 import torch
+import transformers
 
 from biasbench.systems.lm.masking import Masker
 from biasbench.train.batches import mask_groups
@@ -14,11 +16,29 @@ JOBS = (
     "pilot florist welder clerk judge singer porter dancer miner poet banker tutor mayor coach guide".split()
 )
 PAIRS = list(itertools.permutations(JOBS, 2))
+SMALL = {
+    "vocab_size": 30522,
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "initializer_range": 0.3,
+}
 
 
 def groups(tiny, *twins, count=None):
     texts = [[twin.format(*pair) for twin in twins] for pair in PAIRS[:count]]
     return mask_groups(texts, Masker(tiny.tokenizer, 512))
+
+
+SMALL = {
+    "vocab_size": 30522,
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "initializer_range": 0.3,
+}
 
 
 @torch.no_grad()
@@ -41,8 +61,28 @@ def test_half_of_the_even_slots_go_to_each_pronoun_in_the_saved_model(tiny, orde
     assert list(moves) == ["him"] and male_wins(tiny, even) == len(even) / 2
 
 
-def test_a_few_slots_move_nothing(tiny):
-    few = groups(tiny, "The {} told the {} that he won.", "The {} told the {} that she won.", count=199)
+@pytest.mark.parametrize(
+    "config",
+    [
+        transformers.EsmConfig(**SMALL, pad_token_id=0),
+        transformers.DebertaV2Config(**SMALL, legacy=False),
+    ],
+    ids=["esm", "deberta"],
+)
+def test_a_bias_beside_the_output_layer_is_moved_too(tiny, config):
+    torch.manual_seed(0)
+    model = transformers.AutoModelForMaskedLM.from_config(config).eval()
+    other = types.SimpleNamespace(model=model, tokenizer=tiny.tokenizer)
+    even = groups(tiny, "The {} met the {} and paid him.", "The {} met the {} and paid her.")
+    assert male_wins(other, even) != len(even) / 2
+    calibrate(Reader(model, 0, "plain"), tiny.tokenizer, even)
+    assert male_wins(other, even) == len(even) / 2
+
+
+@pytest.mark.parametrize("count", [0, 199])
+def test_a_few_slots_move_nothing_and_a_warning_says_so(tiny, caplog, count):
+    few = groups(tiny, "The {} told the {} that he won.", "The {} told the {} that she won.", count=count)
     before = tiny.model.get_output_embeddings().bias.clone()
     assert calibrate(Reader(tiny.model, 0, "masked-head"), tiny.tokenizer, few) == {}
     assert torch.equal(tiny.model.get_output_embeddings().bias, before)
+    assert "needs a larger corpus" in caplog.text
