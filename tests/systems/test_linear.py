@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from biasbench import BiasbenchError
-from biasbench.core import Embedding
+from biasbench.core import Embedding, TopTokens
 from biasbench.systems.lm import linear
 from biasbench.systems.lm.loading import load
 from tests.support import need
@@ -26,6 +26,12 @@ def answered(model, tokenizer, queries=QUERIES, **options):
     scorer = system(model, tokenizer, cache=False, **options)
     found = [score for answer in scorer.answer(queries) for score in answer.scores]
     return found, (scorer.provenance["forward"], scorer.provenance["linear"])
+
+
+def test_top_tokens_alone_are_not_recorded_as_cached(tiny):
+    scorer = system(tiny.model, tiny.tokenizer)
+    scorer.answer([TopTokens("I saw _.", (6, 7), 1)])
+    assert scorer.provenance["forward"] == "single"
 
 
 @pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (1.05, True), (2, False)])

@@ -110,7 +110,10 @@ class Engine:
     def distribution(self, ids: Ids, position: int) -> torch.Tensor:
         """The log-probability of every token at one position."""
         check_token(self.checkpoint, max(ids))
-        (logits,) = self._plain()([(ids, [position])])
+        route = self._plain()
+        if self.path == "cache":
+            self.path = route.name
+        (logits,) = route([(ids, [position])])
         return check_finite(logits[0].float(), self.checkpoint).log_softmax(-1)
 
     def _resolve(
