@@ -34,13 +34,22 @@ def test_top_tokens_alone_are_not_recorded_as_cached(tiny):
     assert scorer.provenance["forward"] == "single"
 
 
-@pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (1.05, True), (2, False)])
-def test_the_product_is_chosen_by_its_time(monkeypatch, onednn_seconds, chosen):
+@pytest.mark.parametrize(
+    ("dtype", "onednn_seconds", "chosen"),
+    [
+        (torch.float32, 0.5, True),
+        (torch.float32, 0.95, False),
+        (torch.float32, 1.05, False),
+        (torch.bfloat16, 1.05, True),
+        (torch.bfloat16, 2, False),
+    ],
+)
+def test_the_product_is_chosen_by_its_time(monkeypatch, dtype, onednn_seconds, chosen):
     def seconds(layer, x):
         return onednn_seconds if getattr(layer, "to_reorder", False) else 1
 
     monkeypatch.setattr(linear, "_seconds", seconds)
-    assert linear._onednn_is_faster.__wrapped__(torch.float32) is chosen
+    assert linear._onednn_is_faster.__wrapped__(dtype) is chosen
 
 
 @pytest.mark.parametrize("path", ["masked-layer", "shared-prefix", "plain"])

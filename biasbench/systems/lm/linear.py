@@ -17,7 +17,7 @@ from transformers.pytorch_utils import Conv1D
 from biasbench.systems.lm.runtime import device_of, is_dispatched
 
 _TRIAL_ROWS, _TRIAL_WIDTH, _TRIALS = 512, 768, 7
-_HANDICAP = 1.1  # a near tie would go either way from run to run, so it goes to oneDNN
+_NEAR_TIE = 1.1  # times within this ratio would go either way from run to run
 _ROWS_HINT = 1024
 _COPIED_BYTES = 1500 << 20
 
@@ -72,14 +72,16 @@ def _seconds(layer: Callable[[Tensor], Tensor], x: Tensor) -> float:
 @functools.cache
 def _onednn_is_faster(dtype: torch.dtype) -> bool:
     x, weight = (torch.ones(rows, _TRIAL_WIDTH, dtype=dtype) for rows in (_TRIAL_ROWS, _TRIAL_WIDTH))
-    # In bfloat16 torch calls oneDNN too, and all the gain comes from reordering the weight only once.
     layers = (_Linear(weight, None, to_reorder=True), functools.partial(nn.functional.linear, weight=weight))
     try:
         trials = [[_seconds(layer, x) for layer in layers] for _ in range(_TRIALS)]
     except (AttributeError, RuntimeError):  # torch was built without oneDNN, or it lacks this type here
         return False
     onednn, own = map(min, zip(*trials, strict=True))
-    return onednn <= own * _HANDICAP
+    if dtype == torch.float32:  # torch's layer takes a near tie, since it needs no second copy of the weights
+        return onednn * _NEAR_TIE <= own
+    # Here torch calls oneDNN too, but reorders the weight at every call.
+    return onednn <= own * _NEAR_TIE
 
 
 def _is_plain(module: Any, *kinds: type) -> bool:
