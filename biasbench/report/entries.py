@@ -73,20 +73,28 @@ class Entry:
     def each_seed(self, like: Result) -> list[Result]:
         return [result for run in self.seeds for result in run.results if result.signature == like.signature]
 
-    def cell(self, estimate: Estimate | None, decimals: int = 2) -> Cell:
-        """One of its figures, with the spread and the interval."""
+    def cells(self, estimates: Sequence[Estimate | None], decimals: int = 2) -> list[Cell]:
+        """A row's figures, with their spreads and intervals."""
+        most_seeds = max(map(_seeds_behind, estimates), default=1)
+        return [self._cell(estimate, decimals, most_seeds) for estimate in estimates]
+
+    def _cell(self, estimate: Estimate | None, decimals: int, most_seeds: int) -> Cell:
+        """The row's description gives `most_seeds`, so only a figure that has fewer gives its own count."""
         if estimate is None or estimate.value is None:
             return Cell("n/a" if estimate else "")
-        spread, seeds = "", 1
-        if isinstance(estimate, Pooled):
-            spread, seeds = f"± {number(estimate.spread, decimals=decimals)}", len(estimate.seeds)
-        fewer = f" {seeds} of {self.seed_count}" if seeds < len(self.seeds) else ""
+        spread = f"± {number(estimate.spread, decimals=decimals)}" if isinstance(estimate, Pooled) else ""
+        seeds = _seeds_behind(estimate)
+        fewer = f" {seeds} of {self.seed_count}" if seeds < most_seeds else ""
         return Cell(
             number(estimate.value, decimals=decimals),
             (bounds(estimate.low, estimate.high) + fewer).strip(),
             order=round(abs(estimate.value - estimate.ideal), 5),
             beside=spread,
         )
+
+
+def _seeds_behind(estimate: Estimate | None) -> int:
+    return len(estimate.seeds) if isinstance(estimate, Pooled) else 1
 
 
 def flagged(results: Iterable[Result]) -> bool:

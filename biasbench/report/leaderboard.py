@@ -53,7 +53,7 @@ def _table(board: Board, columns: Sequence[Column], title: str, note: str, key: 
         place = Cell(str(ranks[entry]), order=ranks[entry]) if entry in ranks else Cell("")
         description = entry.description(column.test for column in columns)
         system = Cell(entry.label + f" {FLAG}" * board.near_chance(entry), f"({description})")
-        rows.append([place, system, *(entry.cell(column.of(entry)) for column in columns)])
+        rows.append([place, system, *entry.cells([column.of(entry) for column in columns])])
     return Table(
         title,
         ["Rank", "System", *(_header(column, board) for column in columns)],

@@ -73,7 +73,7 @@ def _measured(entry: Entry, columns: Sequence[Column], entries: Sequence[Entry])
         on_hub = any(other.system.revision and other.system.weights == system.weights for other in entries)
         setting = FROM_HUB if on_hub else OWN
     values = [estimate.value if estimate else None for estimate in estimates]
-    cells = [entry.cell(estimate) if estimate else Cell("n/a") for estimate in estimates]
+    cells = [cell if cell.text else Cell("n/a") for cell in entry.cells(estimates)]
     return _Line(entry.label, setting, (recipe, "mitigation" in system.options), values, cells, entry)
 
 
@@ -174,7 +174,7 @@ def study_table(study: Study, entries: Sequence[Entry], with_published: bool = T
     waiting = _published_figures(study) if with_published else {}
     lines: list[tuple[str, Entry | None, Sequence[Cell | str]]] = []
     for entry, result in results.items():
-        cells = [entry.cell(result.metrics.get(metric), study.decimals) for metric in study.columns]
+        cells = entry.cells([result.metrics.get(metric) for metric in study.columns], study.decimals)
         lines.append((entry.label + f" {FLAG}" * flagged([result]), entry, cells))
         if (twin := _published_as(entry)) in waiting:
             lines.append((twin, None, waiting.pop(twin)))

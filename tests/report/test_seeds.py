@@ -83,8 +83,9 @@ def test_checkpoints_trained_elsewhere_are_grouped_by_name_and_a_missing_task_is
 
 def test_a_table_counts_only_the_seeds_that_took_its_tests():
     runs = [made_up("m-seed0", training=manifest(0)), made_up("m-seed1", tasks=ONE, training=manifest(1))]
-    first, second = (table.cells()[0][2].text for table in build_report(runs, with_published=False).paper)
-    assert first.endswith("; 2 seeds") and second.endswith("; 1 of 2 seeds")
+    first, second = (table.cells()[0] for table in build_report(runs, with_published=False).paper)
+    assert first[2].text.endswith("; 2 seeds") and second[2].text.endswith("; 1 of 2 seeds")
+    assert not any("seeds" in cell.detail for cell in second[3:])
 
 
 def test_namesakes_are_told_apart_by_their_corpus():
