@@ -1,5 +1,7 @@
 """Causal LMs against a plain forward pass, written out here one sentence at a time."""
 
+import copy
+import dataclasses
 import json
 import statistics
 from pathlib import Path
@@ -126,7 +128,25 @@ def test_a_shared_beginning_runs_once_and_the_head_only_after_it(small):
             small.model.lm_head.register_forward_pre_hook(lambda _, x: head.append(x[0].shape[:2])),
         ):
             list(path(inputs))
-    assert (body, head) == ([(1, 24), (1, 1)], [(1, 4)])
+    assert (body, head) == ([(1, 24)], [(1, 4)])
+
+
+@pytest.mark.parametrize("change", ["hook", "method"])
+def test_a_users_change_to_the_body_counts_once_and_stays(small, monkeypatch, change):
+    monkeypatch.setattr(prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
+    model = copy.deepcopy(small.model)
+    body = model.transformer
+
+    def doubled(output):
+        output.last_hidden_state *= 2
+        return output
+
+    if change == "hook":
+        body.register_forward_hook(lambda module, inputs, output: doubled(output))
+    else:
+        body.forward = lambda *inputs, **named: doubled(type(body).forward(body, *inputs, **named))
+    check_against_plain(dataclasses.replace(small, model=model), "shared-prefix")
+    assert ("forward" in vars(body)) == (change == "method")
 
 
 def test_the_other_queries(small):

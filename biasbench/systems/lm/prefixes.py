@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from biasbench.systems.lm.forward import Forward, Input, Route, first_agreeing
+from biasbench.systems.lm.forward import Forward, Input, Route, first_agreeing, model_inputs
+from biasbench.systems.lm.linear import Layers
 from biasbench.systems.lm.masking import Ids
 from biasbench.systems.lm.runtime import device_of
 
@@ -62,37 +63,49 @@ def _trees(inputs: Sequence[Input]) -> list[_Tree]:
     return trees
 
 
+@dataclass(frozen=True)
+class _Pass:
+    """One pass through a model's body."""
+
+    output: Any
+    states: torch.Tensor
+    """The last layer's, at the positions that are read."""
+
+
 def _body(model: Any) -> Any:
     return getattr(model.base_model, "decoder", model.base_model)  # OPT's head calls the decoder directly
 
 
-def _head(model: Any, states: torch.Tensor) -> Iterator[torch.Tensor]:
-    """Logits for `states`, a few rows at a time.
+def _head(model: Any, passed: _Pass) -> Iterator[torch.Tensor]:
+    """Logits for the states that are read, a few rows at a time.
 
     The model runs on one token, and the states take the place of its body's output. That keeps whatever
     else its head does, such as scaling or capping the logits.
     """
-    one_token = torch.zeros(1, 1, dtype=torch.long, device=device_of(model))
-    for part in states.split(max(1, _LOGITS_AT_ONCE // model.config.vocab_size)):
+    body, one_token = _body(model), torch.zeros(1, 1, dtype=torch.long, device=device_of(model))
+    # Even one token reads all of the body's weights, so the body is skipped unless its method is the user's.
+    idle = Layers("idle", {} if "forward" in vars(body) else {body: lambda *_, **__: passed.output})
+    for part in passed.states.split(max(1, _LOGITS_AT_ONCE // model.config.vocab_size)):
 
         def substitute(module: Any, arguments: Any, output: Any, part: torch.Tensor = part) -> Any:
             output.last_hidden_state = part[None]
             return output
 
-        with _body(model).register_forward_hook(substitute):
+        with idle.in_place(), body.register_forward_hook(substitute):
             logits = model(input_ids=one_token, use_cache=False, return_dict=True).logits[0]
         yield logits
 
 
-def _separate_states(model: Any, inputs: Sequence[Input]) -> torch.Tensor:
+def _separate_states(model: Any, inputs: Sequence[Input]) -> _Pass:
     """Each input by itself, in order. Padding at the end is harmless, as no token sees a later one."""
     width = max(len(ids) for ids, _ in inputs)
     padded = torch.tensor([ids + (0,) * (width - len(ids)) for ids, _ in inputs], device=device_of(model))
-    states = _body(model)(input_ids=padded, attention_mask=torch.ones_like(padded), use_cache=False)[0]
-    return torch.cat([row[list(positions)] for row, (_, positions) in zip(states, inputs, strict=True)])
+    output = _body(model)(**model_inputs(model, padded), use_cache=False)
+    read = [row[list(positions)] for row, (_, positions) in zip(output[0], inputs, strict=True)]
+    return _Pass(output, torch.cat(read))
 
 
-def _shared_states(model: Any, inputs: Sequence[Input]) -> torch.Tensor:
+def _shared_states(model: Any, inputs: Sequence[Input]) -> _Pass:
     trees, device = _trees(inputs), device_of(model)
     width = max(len(tree.tokens) for tree in trees)
     # The mask below would override a sliding window, and some models keep a mask of a fixed size.
@@ -104,19 +117,17 @@ def _shared_states(model: Any, inputs: Sequence[Input]) -> torch.Tensor:
 
     visible = torch.stack([tree.visible(width) for tree in trees])[:, None]
     mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, torch.finfo(model.dtype).min)
-    states = _body(model)(
-        input_ids=padded([tree.tokens for tree in trees]),
+    output = _body(model)(
+        **model_inputs(model, padded([tree.tokens for tree in trees]), mask.to(device)),
         position_ids=padded([tree.depths for tree in trees]),
-        attention_mask=mask.to(device),
         use_cache=False,
-    )[0]
-    places = [(row, path) for row, tree in enumerate(trees) for path in tree.paths]
-    return torch.cat(
-        [
-            states[row, [path[p] for p in positions]]
-            for (row, path), (_, positions) in zip(places, inputs, strict=True)
-        ]
     )
+    places = [(row, path) for row, tree in enumerate(trees) for path in tree.paths]
+    read = [
+        output[0][row, [path[p] for p in positions]]
+        for (row, path), (_, positions) in zip(places, inputs, strict=True)
+    ]
+    return _Pass(output, torch.cat(read))
 
 
 def plain(model: Any) -> Forward:
