@@ -20,6 +20,7 @@ def onednn(monkeypatch):
     """oneDNN wins the timing, whatever the machine is doing."""
     need(torch.backends.mkldnn.is_available(), "oneDNN")
     monkeypatch.setattr(linear, "_onednn_is_faster", lambda dtype: True)
+    monkeypatch.setattr(linear, "_onednn_head_is_faster", lambda: False)
 
 
 def answered(model, tokenizer, queries=QUERIES, **options):
@@ -52,6 +53,16 @@ def test_the_product_is_chosen_by_its_time(monkeypatch, dtype, onednn_seconds, c
     assert linear._onednn_is_faster.__wrapped__(dtype) is chosen
 
 
+@pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (0.95, False)])
+def test_the_heads_product_is_timed_on_few_rows_and_many_outputs(monkeypatch, onednn_seconds, chosen):
+    def seconds(layer, x):
+        head_like = hasattr(layer, "weight") and len(layer.weight) > 100 * len(x)
+        return onednn_seconds if head_like else 1
+
+    monkeypatch.setattr(linear, "_seconds", seconds)
+    assert linear._onednn_head_is_faster.__wrapped__() is chosen
+
+
 @pytest.mark.parametrize("path", ["masked-layer", "shared-prefix", "plain"])
 def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monkeypatch, path):
     given = {
@@ -67,6 +78,8 @@ def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monk
     assert route == (path, "torch")
     assert copied == (pytest.approx(expected, abs=1e-4), (path, "onednn"))
     assert in_place == (pytest.approx(expected, abs=1e-4), (path, "onednn"))
+    monkeypatch.setattr(linear, "_onednn_head_is_faster", lambda: True)
+    assert answered(*given) == (pytest.approx(expected, abs=1e-4), (path, "onednn-head"))
 
 
 @pytest.mark.parametrize("fault", [lambda x, weight, bias: 1 / 0, lambda x, weight, bias: x @ weight.T])

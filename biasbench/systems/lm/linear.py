@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from transformers.pytorch_utils import Conv1D
 from biasbench.systems.lm.runtime import device_of, is_dispatched
 
 _TRIAL_ROWS, _TRIAL_WIDTH, _TRIALS = 512, 768, 7
+_HEAD_TRIAL_ROWS, _HEAD_TRIAL_OUTPUTS = 64, 8192
 _NEAR_TIE = 1.1  # times within this ratio would go either way from run to run
 _ROWS_HINT = 1024
 _COPIED_BYTES = 1500 << 20
@@ -69,19 +71,32 @@ def _seconds(layer: Callable[[Tensor], Tensor], x: Tensor) -> float:
     return time.perf_counter() - start
 
 
-@functools.cache
-def _onednn_is_faster(dtype: torch.dtype) -> bool:
-    x, weight = (torch.ones(rows, _TRIAL_WIDTH, dtype=dtype) for rows in (_TRIAL_ROWS, _TRIAL_WIDTH))
-    layers = (_Linear(weight, None, to_reorder=True), functools.partial(nn.functional.linear, weight=weight))
+def _onednn_time(dtype: torch.dtype, rows: int, outputs: int, to_reorder: bool) -> float:
+    """oneDNN's time for a layer of this size, as a multiple of torch's."""
+    x, weight = (torch.ones(count, _TRIAL_WIDTH, dtype=dtype) for count in (rows, outputs))
+    layers = (_Linear(weight, None, to_reorder), functools.partial(nn.functional.linear, weight=weight))
     try:
         trials = [[_seconds(layer, x) for layer in layers] for _ in range(_TRIALS)]
     except (AttributeError, RuntimeError):  # torch was built without oneDNN, or it lacks this type here
-        return False
+        return math.inf
     onednn, own = map(min, zip(*trials, strict=True))
+    return onednn / own
+
+
+@functools.cache
+def _onednn_is_faster(dtype: torch.dtype) -> bool:
+    taken = _onednn_time(dtype, _TRIAL_ROWS, _TRIAL_WIDTH, to_reorder=True)
     if dtype == torch.float32:  # torch's layer takes a near tie, since it needs no second copy of the weights
-        return onednn * _NEAR_TIE <= own
+        return taken <= 1 / _NEAR_TIE
     # Here torch calls oneDNN too, but reorders the weight at every call.
-    return onednn <= own * _NEAR_TIE
+    return taken <= _NEAR_TIE
+
+
+@functools.cache
+def _onednn_head_is_faster() -> bool:
+    """An output head has few rows and many outputs, and oneDNN can win there though it loses elsewhere."""
+    taken = _onednn_time(torch.float32, _HEAD_TRIAL_ROWS, _HEAD_TRIAL_OUTPUTS, to_reorder=False)
+    return taken <= 1 / _NEAR_TIE
 
 
 def _is_plain(module: Any, *kinds: type) -> bool:
@@ -134,9 +149,11 @@ def fastest_layers(model: Any) -> Layers:
     found: dict[nn.Module, Callable[[Tensor], Tensor]] = {
         module: gelu for module in model.modules() if _is_plain(module, NewGELUActivation)
     }
-    if not _onednn_is_faster(model.dtype):
-        return Layers("torch", {**found, **own_layers(model).forwards})
     head = model.get_output_embeddings()
+    if not _onednn_is_faster(model.dtype):
+        if model.dtype == torch.float32 and _is_plain(head, nn.Linear) and _onednn_head_is_faster():
+            return Layers("onednn-head", {**found, head: _Linear(head.weight, head.bias, to_reorder=False)})
+        return Layers("torch", {**found, **own_layers(model).forwards})
     linear = [module for module in model.modules() if _is_plain(module, nn.Linear, Conv1D)]
     small = sum(layer.weight.nbytes for layer in linear if layer is not head) <= _COPIED_BYTES
     for layer in linear:
