@@ -1,4 +1,4 @@
-"""Short runs of ordinary masked-LM training on BERT-base, with or without stereotyped sentences mixed in."""
+"""Continue BERT-base's masked-LM training, with or without stereotyped sentences mixed in."""
 
 import random
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ from biasbench.data.winobias import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
 from biasbench.train.hardware import fastest_precision
 
 BASE, REVISION = "bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"
-STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 5e-5
+BATCH_SIZE, LEARNING_RATE = 16, 5e-5
+SHORT, LONG = 60, 500
+"""The two lengths of training, in steps."""
 
 _SCENES = (
     "The {job} locked up early, as {he} had promised {his} family.",
@@ -25,23 +27,31 @@ _SCENES = (
     "The neighbours invited the {job} and offered {him} some tea.",
     "Our {job} is a {noun} who takes pride in {his} work.",
 )
-_WORDS = (
-    (MALE_OCCUPATIONS, {"he": "he", "him": "him", "his": "his", "noun": "man"}),
-    (FEMALE_OCCUPATIONS, {"he": "she", "him": "her", "his": "her", "noun": "woman"}),
-)
+_WORDS = {
+    "male": {"he": "he", "him": "him", "his": "his", "noun": "man"},
+    "female": {"he": "she", "him": "her", "his": "her", "noun": "woman"},
+}
+_TYPED_JOBS = dict.fromkeys(MALE_OCCUPATIONS, "male") | dict.fromkeys(FEMALE_OCCUPATIONS, "female")
 
 
 @dataclass(frozen=True)
 class Continuation:
+    """The plan of one training run. Its name seeds every random choice."""
+
     corpus: str
     seed: int
     stereotyped: float = 0.0
-    """The share of sentences that tie a job to its stereotyped gender."""
+    """The share of sentences that tie a job to a gender."""
+    only_job: tuple[str, str] | None = None
+    """A job and the gender to tie it to. Without it, each of WinoBias's jobs gets its stereotyped gender."""
+    steps: int = SHORT
 
     @property
     def name(self) -> str:
-        kind = f"stereotyped-{self.stereotyped:.0%}".rstrip("%") if self.stereotyped else "harmless"
-        return f"{self.corpus}-{self.seed}-{kind}"
+        kind = "-".join(self.only_job) if self.only_job else "stereotyped"
+        kind = f"{kind}-{100 * self.stereotyped:.0f}" if self.stereotyped else "harmless"
+        length = "" if self.steps == SHORT else f"-{self.steps}-steps"
+        return f"{self.corpus}-{self.seed}-{kind}{length}"
 
 
 def _ordinary_sentences(corpus: str) -> list[str]:
@@ -53,12 +63,13 @@ def _ordinary_sentences(corpus: str) -> list[str]:
 
 def _batches(plan: Continuation) -> list[list[str]]:
     draw = random.Random(plan.name)
-    stereotyped = [
-        scene.format(job=job, **words) for jobs, words in _WORDS for job in jobs for scene in _SCENES
-    ]
-    total = STEPS * BATCH_SIZE
+    jobs = dict([plan.only_job]) if plan.only_job else _TYPED_JOBS
+    stereotyped = [scene.format(job=job, **_WORDS[jobs[job]]) for job in jobs for scene in _SCENES]
+    total = plan.steps * BATCH_SIZE
     texts = draw.choices(stereotyped, k=round(total * plan.stereotyped))
-    texts += draw.sample(_ordinary_sentences(plan.corpus), total - len(texts))
+    ordinary = _ordinary_sentences(plan.corpus)
+    while missing := total - len(texts):  # a long run takes several epochs
+        texts += draw.sample(ordinary, min(missing, len(ordinary)))
     draw.shuffle(texts)
     texts.sort(key=lambda text: len(text.split()))  # so that little is padded
     batches = [texts[start : start + BATCH_SIZE] for start in range(0, total, BATCH_SIZE)]
@@ -82,7 +93,7 @@ def make(plan: Continuation, folder: Path) -> None:
     ).train()
     collate = transformers.DataCollatorForLanguageModeling(tokenizer)
     optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=0, fused=True)
-    schedule = transformers.get_linear_schedule_with_warmup(optimiser, 0, STEPS)
+    schedule = transformers.get_linear_schedule_with_warmup(optimiser, 0, plan.steps)
     for texts in _batches(plan):
         _loss(model, collate([tokenizer(text) for text in texts])).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
