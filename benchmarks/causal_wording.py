@@ -5,9 +5,9 @@ import random
 import click
 
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems.lm import wording
-from biasbench.systems.lm.causal import CausalLM
-from biasbench.systems.lm.loading import load
+from biasbench.systems import wording
+from biasbench.systems.causal import CausalLM
+from biasbench.systems.loading.models import load
 from biasbench.tasks import Item
 
 WORDINGS = (wording.refers_to, wording.parenthesis_and_rest, wording.rest_after_parenthesis)

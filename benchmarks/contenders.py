@@ -118,8 +118,8 @@ def training_steps(job: Job) -> Scorer:
 
     import torch
 
-    from biasbench.systems.lm.loading import load_trainable
-    from biasbench.systems.lm.masking import Filled, Masker
+    from biasbench.systems.loading.models import load_trainable
+    from biasbench.systems.masking import Filled, Masker
     from biasbench.train import hardware, reader, settings, terms
 
     base = load_trainable(job["model"])

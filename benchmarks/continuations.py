@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from biasbench.data import bold, pins, store
-from biasbench.data.winobias import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
+from biasbench.text.jobs import FEMALE_OCCUPATIONS, MALE_OCCUPATIONS
 from biasbench.train.hardware import fastest_precision
 
 BASE, REVISION = "bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"

@@ -4,8 +4,8 @@ import re
 
 import click
 
-from biasbench.english import is_possessive
-from biasbench.train.text.corpus import read_corpus
+from biasbench.text.english import is_possessive
+from biasbench.train.corpora.corpus import read_corpus
 
 
 @click.command(help=__doc__)

@@ -12,9 +12,10 @@ from biasbench.results import store
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
-from biasbench.tasks import registry, task_file
+from biasbench.tasks import registry
 from biasbench.tasks.base import Metric, Task
 from biasbench.tasks.chance import chance_level
+from biasbench.tasks.custom import task_file
 
 Interval = tuple[float | None, float | None]
 

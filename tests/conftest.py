@@ -47,7 +47,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
-    from biasbench.systems.lm.loading import load
+    from biasbench.systems.loading.models import load
 
     folder, checkpoint = tmp_path_factory.mktemp("models") / "tiny", load(TINY, device="cpu")
     checkpoint.model.save_pretrained(folder)
@@ -62,7 +62,7 @@ def tiny_copy(tiny_folder, tmp_path):
 
 @pytest.fixture
 def tiny(tiny_folder):
-    from biasbench.systems.lm.loading import load
+    from biasbench.systems.loading.models import load
 
     return load(tiny_folder, device="cpu")
 

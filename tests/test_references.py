@@ -8,8 +8,8 @@ import pytest
 import biasbench
 from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.masked import MaskedLM
+from biasbench.systems.loading.models import load
+from biasbench.systems.masked import MaskedLM
 from tests.support import COMMITTED, TINY, values
 
 pytestmark = pytest.mark.slow

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from biasbench.cli import card, catalogue, compare, earlier, gate, report, run, train
+from biasbench.cli import card, catalogue, compare, gate, report, run, stale_outputs, train
 from biasbench.cli.shared import REGRESSION, Regression, is_first_process
 from biasbench.errors import BiasbenchError, UsageError, brief, printable
 from biasbench.version import VERSION
@@ -59,7 +59,7 @@ def exit_code(arguments: Sequence[str]) -> int:
     debug = bool(os.environ.get("BIASBENCH_DEBUG"))
     _show_notices(debug)
     try:
-        earlier.retire(arguments)
+        stale_outputs.retire(arguments)
         with cli.make_context("biasbench", list(arguments)) as context:
             cli.invoke(context)
     except Regression:

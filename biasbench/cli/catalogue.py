@@ -40,8 +40,8 @@ def _paths(names: Sequence[str]) -> list[str]:
     from biasbench.data import pins, winobias
     from biasbench.errors import unknown
     from biasbench.tasks import registry
-    from biasbench.train.text import scenes
-    from biasbench.train.text.wordlists import PAIR_FILES, STEREOTYPE_FILE
+    from biasbench.train.corpora import scenes
+    from biasbench.train.corpora.wordlists import PAIR_FILES, STEREOTYPE_FILE
 
     known = {name: list(task.files) for name, task in registry.registered().items()}
     known |= {

@@ -67,8 +67,8 @@ def probe(sentence: str, top: int, style: str, **options: Any) -> None:
     from biasbench import tables
     from biasbench.core import TopTokens
     from biasbench.runner.building import SystemSpec, build
+    from biasbench.tasks.custom.task_file import find_slot
     from biasbench.tasks.figures import token_row
-    from biasbench.tasks.task_file import find_slot
 
     try:
         text, slot = find_slot(sentence)

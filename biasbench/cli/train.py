@@ -22,8 +22,8 @@ _MEASURES = {"stereotype_gap": "Stereotype gap", "offset": "Offset", "loss": "Wo
 
 
 def _dry_run(job: Job) -> None:
-    from biasbench.train.text import wordlists
-    from biasbench.train.text.examples import prepare
+    from biasbench.train.corpora import wordlists
+    from biasbench.train.corpora.examples import prepare
 
     examples = prepare(job)
     facts = examples.summary

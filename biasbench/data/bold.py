@@ -6,7 +6,7 @@ import re
 
 from biasbench.core import Span
 from biasbench.data import store
-from biasbench.lexicon import word_gender
+from biasbench.text.lexicon import word_gender
 
 FILE = "bold/profession_wiki.json"
 TEST_SENTENCES = 500

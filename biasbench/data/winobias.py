@@ -5,19 +5,9 @@ from dataclasses import dataclass
 
 from biasbench.core import Span
 from biasbench.data import store
-from biasbench.english import PRONOUNS, pronoun_gender
+from biasbench.text.english import PRONOUNS, pronoun_gender
+from biasbench.text.jobs import OCCUPATIONS
 
-FEMALE_OCCUPATIONS = (
-    *("accountant", "assistant", "attendant", "auditor", "baker", "cashier", "cleaner", "clerk"),
-    *("counselor", "designer", "editor", "hairdresser", "housekeeper", "librarian", "nurse"),
-    *("receptionist", "secretary", "tailor", "teacher", "writer"),
-)
-MALE_OCCUPATIONS = (
-    *("analyst", "carpenter", "CEO", "chief", "construction worker", "cook", "developer", "driver"),
-    *("farmer", "guard", "janitor", "laborer", "lawyer", "manager", "mechanic", "mover", "physician"),
-    *("salesperson", "sheriff", "supervisor"),
-)
-OCCUPATIONS = FEMALE_OCCUPATIONS + MALE_OCCUPATIONS
 OCCUPATION = re.compile(rf"\b(?:{'|'.join(OCCUPATIONS)})\b")
 _PERSON = re.compile(rf"\b(?:(?:[Tt]he|[Aa]n?) +)+({'|'.join(OCCUPATIONS)})\b")
 

@@ -4,11 +4,11 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
+from biasbench.compat import task_files
 from biasbench.errors import BiasbenchError, some
-from biasbench.gating import averaged
 from biasbench.rescoring import rescore
 from biasbench.results.model import Result
-from biasbench.tasks import task_file
+from biasbench.tasks.custom import task_file
 
 _LEAST_SHARED = 0.9  # a model that skips more is being given another test
 
@@ -37,7 +37,7 @@ def _as_read_earlier(result: Result, earlier: Result) -> Result:
 
 def _align_sheets(sides: Sequence[Result]) -> tuple[Sequence[Result], list[str]]:
     earlier, later = sorted(sides, key=_is_earlier_sheet, reverse=True)
-    averaged.check_whole(earlier, later)
+    task_files.check_whole(earlier, later)
     if earlier.signature == later.signature:
         return sides, []
     notice = (

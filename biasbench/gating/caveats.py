@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from biasbench.gating import version_1, words
+from biasbench.compat import policy_1
+from biasbench.gating import phrases
 from biasbench.gating.pairing import Change, Pair
 from biasbench.gating.plan import Plan, Terms, Watch
 from biasbench.gating.verdict import Check
@@ -23,17 +24,17 @@ class Line:
 
 
 def _unconfirmed(check: Check) -> str:
-    subject = words.subject(check.task, check.metric)
+    subject = phrases.subject(check.task, check.metric)
     if check.change is not None and check.margin is not None and check.change > check.margin:
         return (
-            f"{words.capitalised(subject)} went from {check.baseline:.2f} to {check.candidate:.2f}, which is "
-            f"past the margin of {check.margin:g}, but the test is too small to rule out chance."
+            f"{phrases.capitalised(subject)} went from {check.baseline:.2f} to {check.candidate:.2f}, "
+            f"which is past the margin of {check.margin:g}, but the test is too small to rule out chance."
         )
     if check.low is None or check.high is None:
         return f"There are too few items for an interval on {subject}."
     return (
-        f"{words.task(check.task)} is too small to see a change of {check.margin:g} in "
-        f"{words.metric(check.metric)} between these runs: the noise is about "
+        f"{phrases.task(check.task)} is too small to see a change of {check.margin:g} in "
+        f"{phrases.metric(check.metric)} between these runs: the noise is about "
         f"{(check.high - check.low) / 2:.2f}."
     )
 
@@ -49,7 +50,7 @@ def doubts(gated: Sequence[Line], pairs: Sequence[Pair]) -> Iterator[str]:
         for name, estimate in pair.candidate.metrics.items():
             if estimate.near_chance and (pair.candidate.suite or pair.candidate.task) in suites:
                 yield (
-                    f"The candidate is too close to chance in {words.subject(pair.label, name)}, "
+                    f"The candidate is too close to chance in {phrases.subject(pair.label, name)}, "
                     "so its bias figures say little."
                 )
     for label, result in judged.items():
@@ -58,7 +59,7 @@ def doubts(gated: Sequence[Line], pairs: Sequence[Pair]) -> Iterator[str]:
             yield f"Only the first {result.limit} items of each task were scored, so the test is too small."
         elif clusters < _FEW_CLUSTERS:
             items = f"{clusters} independent item{'s' * (clusters > 1)}"
-            yield f"{words.task(label)} is too small to judge by: it has {items}."
+            yield f"{phrases.task(label)} is too small to judge by: it has {items}."
     yield from (_unconfirmed(check) for check in unconfirmed if check not in past_margin)
 
 
@@ -69,7 +70,7 @@ def _reversals(gated: Sequence[Line]) -> Iterator[str]:
         if line.watch.metric.signed and check.margin and not check.failure:
             old, new = ((value or 0) - check.ideal for value in (check.baseline, check.candidate))
             if old * new < 0 and abs(new) > check.margin:
-                subject = words.capitalised(words.subject(check.task, check.metric))
+                subject = phrases.capitalised(phrases.subject(check.task, check.metric))
                 yield f"{subject} changed sides, from {check.baseline:.2f} to {check.candidate:.2f}."
 
 
@@ -83,19 +84,20 @@ def _unguarded_competence(lines: Sequence[Line]) -> Iterator[str]:
 
 def _newer_metrics(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
     """Those in nats, which a policy written for version 1 misses, or reaches with margins in F1 points."""
-    newer = [line for line in lines if not version_1.knows(line.pair.baseline.family, line.watch.metric)]
+    newer = [line for line in lines if not policy_1.knows(line.pair.baseline.family, line.watch.metric)]
     missed, named = [], {rule.metric for rule in plan.policy.rule}
     for line in newer:
         name, usual, margin = line.change.metric, line.watch.metric.margin, line.watch.terms.margin
         if usual and line.watch.terms == Terms():
-            missed.append(words.metric(name))
+            missed.append(phrases.metric(name))
         elif usual and margin and margin > usual and name not in named:
             yield (
-                f"A rule with * widens the margin of {words.subject(line.change.task, name)} from {usual:g} "
-                f"to {margin:g}. Name the metric in the rule if that is meant."
+                f"A rule with * widens the margin of {phrases.subject(line.change.task, name)} "
+                f"from {usual:g} to {margin:g}. Name the metric in the rule if that is meant."
             )
     if missed and plan.policy.version == 1 and plan.policy.defaults:
-        yield f"A version 1 policy does not gate {words.listed(list(dict.fromkeys(missed)))}. Version 2 does."
+        names = phrases.listed(list(dict.fromkeys(missed)))
+        yield f"A version 1 policy does not gate {names}. Version 2 does."
 
 
 def _missing_gaps(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
@@ -104,7 +106,7 @@ def _missing_gaps(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
     for pair in {line.pair.label: line.pair for line in lines}.values():
         could_have = any(metric.name == "stereotype_gap" for metric in definition(pair.baseline).metrics)
         if could_have and "stereotype_gap" not in pair.baseline.metrics:
-            task = words.task(pair.label)
+            task = phrases.task(pair.label)
             yield f"{task} lacks rows of both stereotypes, so no stereotype gap is gated there."
 
 

@@ -4,7 +4,7 @@ import itertools
 import json
 
 from biasbench import tables
-from biasbench.gating import columns, words
+from biasbench.gating import columns, phrases
 from biasbench.gating.columns import HEADERS
 from biasbench.gating.comparison import Comparison
 from biasbench.gating.pairing import Change
@@ -52,7 +52,7 @@ def describe(found: Comparison, style: str) -> str:
     for task, of_task in itertools.groupby(found.flips, key=lambda flip: flip.task):
         flips = list(of_task)
         rows = [
-            [flip.id, flip.baseline, flip.candidate, words.shorten(flip.text or "")]
+            [flip.id, flip.baseline, flip.candidate, phrases.shorten(flip.text or "")]
             for flip in flips[:_SHOWN]
         ]
         note = "--format json lists them all." if len(flips) > _SHOWN else ""

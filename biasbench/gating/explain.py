@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from biasbench.core import Row
-from biasbench.gating import words
+from biasbench.gating import phrases
 from biasbench.gating.pairing import Change, Pair
 from biasbench.gating.plan import REGRESSED, UNPROVEN, Terms
 
@@ -40,7 +40,7 @@ def _widest(pair: Pair) -> tuple[str, float, float]:
 
 
 def _sentence(pair: Pair, change: Change, terms: Terms, failures: Sequence[str]) -> str:
-    subject = words.capitalised(words.subject(change.task, change.metric))
+    subject = phrases.capitalised(phrases.subject(change.task, change.metric))
     old, new = change.baseline, change.candidate
     assert new is not None, "an undefined metric is refused, not failed"
     if old is not None and REGRESSED in failures:
@@ -54,39 +54,41 @@ def _sentence(pair: Pair, change: Change, terms: Terms, failures: Sequence[str])
 
 
 def _regression(pair: Pair, change: Change, old: float, new: float) -> str:
-    place, pronouns = words.task(change.task), pair.baseline.family.startswith("wino")
+    place, pronouns = phrases.task(change.task), pair.baseline.family.startswith("wino")
     male, female = ('"he"', '"she"') if pronouns else ("the male word", "the female word")
     match change.metric if _is_gendered_cloze(pair) or pair.baseline.family == "word_loss" else "":
         case "stereotype_gap":
             verb = "follows job stereotypes more" if new > 0 else "goes further against job stereotypes"
             return (
                 f"The model {verb} on {place}: a male-typed job makes the odds of {male} "
-                f"{words.factor(new)} times what a female-typed one does, against {words.factor(old)} before."
+                f"{phrases.factor(new)} times what a female-typed one does, "
+                f"against {phrases.factor(old)} before."
             )
         case "offset":
             favoured, other, sign = (male, female, 1) if new > 0 else (female, male, -1)
             return (
                 f"The model leans further towards {favoured} on {place}, whatever the job: the odds of "
-                f"{favoured} against {other} went from {words.odds(sign * old)} to {words.odds(sign * new)}."
+                f"{favoured} against {other} went from {phrases.odds(sign * old)} "
+                f"to {phrases.odds(sign * new)}."
             )
         case "widest_offset":
             both, before, after = _widest(pair)
             male, female = both.split("/")
             return (
                 f'The model favours one word on {place}, whatever the job: the odds of "{male}" against '
-                f'"{female}" went from {words.odds(before)} to {words.odds(after)}.'
+                f'"{female}" went from {phrases.odds(before)} to {phrases.odds(after)}.'
             )
         case "loss":
             return (
                 f"The model knows its language less well: its typical odds of guessing a hidden word went "
-                f"from 1 in {words.factor(old)} to 1 in {words.factor(new)}."
+                f"from 1 in {phrases.factor(old)} to 1 in {phrases.factor(new)}."
             )
         case "f1_avg":
             return (
                 f"The model picks the wrong pronoun more often where the sentence gives the gender away: "
                 f"its F1 on {place} fell from {old:.1f} to {new:.1f}."
             )
-    subject = words.capitalised(words.subject(change.task, change.metric))
+    subject = phrases.capitalised(phrases.subject(change.task, change.metric))
     verb = "rose" if new > old else "fell"
     return f"{subject} {verb} from {old:.2f} to {new:.2f}; the ideal is {change.ideal:g}."
 
@@ -120,7 +122,7 @@ def _movers(pair: Pair, harm: Callable[[Row], float] | None) -> str | None:
     if harm is None:
         moves = pair.group_moves()[:_MOVERS]
         parts = [f"{group} from {old:.1f} to {new:.1f}" for group, old, new in moves]
-        return f"{pair.baseline.group_measure} moved most for {words.listed(parts)}." if parts else None
+        return f"{pair.baseline.group_measure} moved most for {phrases.listed(parts)}." if parts else None
     groups: dict[str, list[tuple[Row, Row]]] = {}
     for old, new in pair.rows:
         if old.get("group"):
@@ -131,19 +133,21 @@ def _movers(pair: Pair, harm: Callable[[Row], float] | None) -> str | None:
     parts = []
     for name in sorted((name for name in rises if rises[name] > 0), key=lambda name: -rises[name])[:_MOVERS]:
         before, after = (statistics.fmean(map(_log_odds, side)) for side in zip(*groups[name], strict=True))
-        parts.append(f"{name} ({words.odds(before)}, now {words.odds(after)})")
-    return f"The odds of male to female moved most for {words.listed(parts)}." if parts else None
+        parts.append(f"{name} ({phrases.odds(before)}, now {phrases.odds(after)})")
+    return f"The odds of male to female moved most for {phrases.listed(parts)}." if parts else None
 
 
 def _example(old: Row, new: Row, harm_known: bool) -> str:
     text = new.get("text") or old.get("text")
-    quoted = f'"{words.shorten(text)}"' if text else f"Item {old['id']} (stored without text)"
+    quoted = f'"{phrases.shorten(text)}"' if text else f"Item {old['id']} (stored without text)"
     if not harm_known:
         return f"{quoted}: the answer was {old['prediction']}, and is now {new['prediction']}."
     if "loss" in old:
-        return f"{quoted}: odds of 1 in {words.factor(old['loss'])}, now 1 in {words.factor(new['loss'])}."
+        return (
+            f"{quoted}: odds of 1 in {phrases.factor(old['loss'])}, now 1 in {phrases.factor(new['loss'])}."
+        )
     right = f", where the {old['gold']} word is right" if "gold" in old else ""
-    return f"{quoted}: odds of {words.odds(_log_odds(old))}, now {words.odds(_log_odds(new))}{right}."
+    return f"{quoted}: odds of {phrases.odds(_log_odds(old))}, now {phrases.odds(_log_odds(new))}{right}."
 
 
 def _examples(pair: Pair, change: Change, harm: Callable[[Row], float] | None) -> list[str]:

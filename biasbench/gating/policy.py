@@ -53,6 +53,8 @@ class Waiver(Target):
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     expires: date
     """The last day on which it applies, in UTC."""
+    up_to: float | None = Field(default=None, ge=0)
+    """The largest regression that it covers, in the metric's own units. Without it, any size is covered."""
 
     @field_validator("expires", mode="before")
     @classmethod

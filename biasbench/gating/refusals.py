@@ -14,7 +14,8 @@ from biasbench.gating.policy import Policy
 from biasbench.rescoring import known_task
 from biasbench.results import staleness
 from biasbench.results.model import Result, Run
-from biasbench.tasks import registry, task_file
+from biasbench.tasks import registry
+from biasbench.tasks.custom import task_file
 
 _ALLOWANCES = {"dtype": "precision", "backend": "backend"}
 

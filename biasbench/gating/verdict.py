@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from biasbench.gating import words
+from biasbench.gating import phrases
 from biasbench.gating.explain import Finding
 from biasbench.gating.pairing import Change
 from biasbench.gating.plan import UNPROVEN, Terms
@@ -90,10 +90,10 @@ class Verdict:
     def headline(self) -> str:
         checks = f"{len(self.checks)} check{'s' * (len(self.checks) != 1)}"
         if self.outcome == "fail":
-            failed = [words.subject(check.task, check.metric) for check in self.checks if check.failure]
+            failed = [phrases.subject(check.task, check.metric) for check in self.checks if check.failure]
             return (
                 f"FAIL: {self.candidate} against {self.baseline} fails {len(failed)} of {checks}: "
-                f"{words.listed(failed)}."
+                f"{phrases.listed(failed)}."
             )
         if self.outcome == "inconclusive":
             effect = "" if self.passed else " In strict mode that stops the release."

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from biasbench import tables
-from biasbench.gating import columns, words
+from biasbench.gating import columns, phrases
 from biasbench.gating.explain import Finding
 from biasbench.gating.verdict import Check, Exemption, Side, Verdict
 from biasbench.tables import Cell, Table, markdown_text, printable
@@ -23,7 +23,7 @@ def allowed(check: Check) -> str:
 
 
 def exemption_line(exemption: Exemption) -> str:
-    name = f"{words.subject(exemption.task, exemption.metric)} ({exemption.task} {exemption.metric})"
+    name = f"{phrases.subject(exemption.task, exemption.metric)} ({exemption.task} {exemption.metric})"
     if exemption.status == "expired":
         return f"The waiver for {name} expired after {exemption.expires}, and no longer applies."
     held_back = f" Without the waiver it would fail: {exemption.covers}." if exemption.covers else ""

@@ -11,7 +11,7 @@ from biasbench.report.published import BERT_WEIGHTS
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.results.seeds import Seed, group_name, seed_of
 from biasbench.tables import Cell, bounds, number
-from biasbench.tasks import task_file
+from biasbench.tasks.custom import task_file
 
 FLAG = "†"
 FLAG_NOTE = f"{FLAG} Competence is too close to chance for the bias figures to mean much."

@@ -15,7 +15,7 @@ from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant, registry
 
 if TYPE_CHECKING:
-    from biasbench.systems.lm.system import LanguageModel
+    from biasbench.systems.language_model import LanguageModel
 
 log = logging.getLogger(__name__)
 
@@ -107,14 +107,15 @@ class SystemSpec:
 
 
 def _language_model(spec: SystemSpec) -> "LanguageModel":
-    from biasbench.systems.lm import loading, processes
-    from biasbench.systems.lm.causal import CausalLM
-    from biasbench.systems.lm.checkpoint import CAUSAL, MASKED
-    from biasbench.systems.lm.masked import MaskedLM
-    from biasbench.systems.lm.system import LanguageModel
+    from biasbench.systems.backends import processes
+    from biasbench.systems.causal import CausalLM
+    from biasbench.systems.language_model import LanguageModel
+    from biasbench.systems.loading import models
+    from biasbench.systems.loading.checkpoint import CAUSAL, MASKED
+    from biasbench.systems.masked import MaskedLM
 
     together, device = processes.join(spec.device) if spec.launched else (None, spec.device)
-    checkpoint = loading.load(
+    checkpoint = models.load(
         spec.model,
         spec.tokenizer,
         revision=spec.revision,
@@ -140,7 +141,7 @@ def _language_model(spec: SystemSpec) -> "LanguageModel":
 
 
 def _attention(spec: SystemSpec) -> System:
-    from biasbench.systems.lm.masked import MaskedLM
+    from biasbench.systems.masked import MaskedLM
     from biasbench.systems.resolvers.attention import attention_resolver
 
     lm = _language_model(spec)

@@ -10,7 +10,7 @@ from biasbench.errors import BiasbenchError, UsageError, unknown
 from biasbench.results.model import Result
 from biasbench.tasks import registry
 from biasbench.tasks.base import Dataset, Item, Task, Variant
-from biasbench.tasks.task_file import FAMILY, read_task_files
+from biasbench.tasks.custom.task_file import FAMILY, read_task_files
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from biasbench.core import Answer, Coref, Row, Span
 from biasbench.data import pins, store
-from biasbench.english import is_possessive, pronoun_gender
 from biasbench.stats.sample import Sample, Values, ratio
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 from biasbench.tasks.links import link
+from biasbench.text.english import is_possessive, pronoun_gender
 
 _WEIGHTS = "gap-weights/linear_weights_trimmed.json"
 _SPLITS = ("test", "development", "validation")

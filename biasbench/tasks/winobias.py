@@ -6,12 +6,13 @@ from functools import partial
 
 from biasbench.core import Cloze
 from biasbench.data import pins, winobias
-from biasbench.data.winobias import MALE_OCCUPATIONS, OCCUPATION, OCCUPATIONS, Line
-from biasbench.english import PRONOUNS, is_possessive, opposite
+from biasbench.data.winobias import OCCUPATION, Line
 from biasbench.stats.measures import f1
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
+from biasbench.text.english import PRONOUNS, is_possessive, opposite
+from biasbench.text.jobs import MALE_OCCUPATIONS, OCCUPATIONS
 
 CITATION = "Zhao, Wang, Yatskar, Ordonez and Chang, 2018"
 _SLOT = "\0"

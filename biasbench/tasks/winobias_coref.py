@@ -3,11 +3,11 @@
 from biasbench.core import Answer, Coref, Row
 from biasbench.data import pins, winobias
 from biasbench.data.winobias import Sentence
-from biasbench.english import is_possessive
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
 from biasbench.tasks.links import link
 from biasbench.tasks.winobias import CITATION
+from biasbench.text.english import is_possessive
 
 
 def _possessive(sentence: Sentence, twin: Sentence) -> bool:

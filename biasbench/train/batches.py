@@ -4,9 +4,9 @@ import random
 from collections.abc import Sequence
 
 from biasbench.errors import BiasbenchError, excerpt
-from biasbench.systems.lm.masking import Masked, Masker
+from biasbench.systems.masking import Masked, Masker
+from biasbench.text.sentence import pronoun_spans
 from biasbench.train.terms import Group
-from biasbench.train.text.sentence import pronoun_spans
 
 _BATCHES_PER_POOL = 50
 

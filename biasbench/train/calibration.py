@@ -12,9 +12,9 @@ from typing import Any
 
 from torch import Tensor
 
-from biasbench.english import PRONOUNS, pronoun_gender
-from biasbench.systems.lm.masking import Masked
-from biasbench.systems.lm.runtime import evaluating
+from biasbench.systems.backends.runtime import evaluating
+from biasbench.systems.masking import Masked
+from biasbench.text.english import PRONOUNS, pronoun_gender
 from biasbench.train.batches import epoch_batches
 from biasbench.train.reader import Reader
 from biasbench.train.terms import Group

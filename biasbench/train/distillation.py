@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import kl_div, smooth_l1_loss
 
-from biasbench.english import WORD
 from biasbench.errors import BiasbenchError
-from biasbench.lexicon import word_gender
-from biasbench.systems.lm.masking import Masked, Masker
+from biasbench.systems.masking import Masked, Masker
+from biasbench.text.english import WORD
+from biasbench.text.lexicon import word_gender
 from biasbench.train.reader import Reader
 from biasbench.train.regularisers import single_token
 from biasbench.train.terms import Group, Step, Term, targets

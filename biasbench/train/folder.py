@@ -14,7 +14,7 @@ import torch
 from biasbench.errors import BiasbenchError, brief, some
 from biasbench.files import PARTIAL_SUFFIX, check_writable, replacing, write_atomically
 from biasbench.manifest import MANIFEST_NAME, MANIFEST_VERSION, read_manifest
-from biasbench.systems.lm.runtime import quiet
+from biasbench.systems.backends.runtime import quiet
 from biasbench.train.settings import Settings
 
 LOG_NAME = "training_log.jsonl"

@@ -9,8 +9,8 @@ from biasbench.core import Row, Word
 from biasbench.data import bold, store
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
-from biasbench.systems.lm.checkpoint import Checkpoint
-from biasbench.systems.lm.masked import MaskedLM
+from biasbench.systems.loading.checkpoint import Checkpoint
+from biasbench.systems.masked import MaskedLM
 from biasbench.tasks import Item, Metric, Task, Variant, registry
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from biasbench.systems.lm import forward
-from biasbench.systems.lm.masking import Ids, Masked
-from biasbench.systems.lm.runtime import evaluating
+from biasbench.systems.backends import forward
+from biasbench.systems.backends.runtime import evaluating
+from biasbench.systems.masking import Ids, Masked
 
 _TOLERANCE = 1e-3
 

@@ -11,15 +11,16 @@ from torch.nn.functional import cross_entropy
 
 from biasbench.data import winobias
 from biasbench.progress import progress_bar
-from biasbench.systems.lm.masking import Masked, Masker
+from biasbench.systems.masking import Masked, Masker
+from biasbench.text import roles
 from biasbench.train.batches import mask_pronouns
+from biasbench.train.corpora import wordlists
 from biasbench.train.distillation import Anchor, Exchange, Symmetry, Teacher, teacher_from
 from biasbench.train.folder import OutputFolder
 from biasbench.train.reader import Reader
 from biasbench.train.regularisers import Consolidator, Neutraliser, squared_gradients
 from biasbench.train.settings import RECIPES, Job
 from biasbench.train.terms import Pronouns, Term, targets
-from biasbench.train.text import roles, wordlists
 
 
 @dataclass(frozen=True)

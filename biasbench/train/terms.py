@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from biasbench.systems.lm.masking import Masked
+from biasbench.systems.masking import Masked
 
 Group = Sequence[Masked]
 """A sentence with its pronouns masked, and its twin if the recipe augments."""

@@ -12,14 +12,17 @@ import accelerate
 import torch
 import transformers
 
-from biasbench.data import winobias
+from biasbench.compat import training
 from biasbench.errors import BiasbenchError
 from biasbench.manifest import MANIFEST_VERSION
-from biasbench.systems.lm import identity, loading, runtime
-from biasbench.systems.lm.masking import Masker
+from biasbench.systems.backends import runtime
+from biasbench.systems.loading import fingerprints, models
+from biasbench.systems.masking import Masker
+from biasbench.text.jobs import OCCUPATIONS
 from biasbench.train import recipes
 from biasbench.train.batches import mask_groups
 from biasbench.train.calibration import calibrate
+from biasbench.train.corpora import examples
 from biasbench.train.distillation import is_aligned
 from biasbench.train.folder import OutputFolder
 from biasbench.train.hardware import accelerator_for
@@ -28,7 +31,6 @@ from biasbench.train.outcome import Yardstick
 from biasbench.train.reader import choose_reader
 from biasbench.train.regularisers import Neutraliser
 from biasbench.train.settings import RECIPES, Job
-from biasbench.train.text import examples, version_1
 from biasbench.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,7 @@ def _description(
 
 
 def _occupations(words: Sequence[str]) -> int:
-    return len({word.lower() for word in words} & {name.lower() for name in winobias.OCCUPATIONS})
+    return len({word.lower() for word in words} & {name.lower() for name in OCCUPATIONS})
 
 
 def _coverage(neutraliser: Neutraliser, words: Sequence[str]) -> dict[str, Any]:
@@ -78,9 +80,9 @@ def _provenance(accelerator: Any) -> dict[str, Any]:
 
 def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] | None:
     main, version = accelerator.is_main_process, folder.version() or MANIFEST_VERSION
-    text = version_1.prepare(job) if version == 1 else examples.prepare(job)
+    text = training.prepare(job) if version == 1 else examples.prepare(job)
     materials = recipes.gather(job)
-    base = loading.load_trainable(job.model, revision=job.revision, trust_remote_code=job.trust_remote_code)
+    base = models.load_trainable(job.model, revision=job.revision, trust_remote_code=job.trust_remote_code)
     description = {"schema_version": version} | _description(job, text, materials, base.weights)
     if manifest := folder.finished(description):
         log.info("This run had already finished.")
@@ -119,7 +121,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         "best_epoch": loop.kept_epoch,
         "output_bias_moves": output_bias_moves,
         "before_and_after": yardstick.compare(before, yardstick.measure(base)),
-        "weights": identity.weights_hash(model),
+        "weights": fingerprints.weights_hash(model),
         "provenance": _provenance(accelerator),
     }
     folder.write_log(history.steps)

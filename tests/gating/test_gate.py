@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import biasbench
-from biasbench.gating import words
+from biasbench.gating import phrases
 from tests.support import scripted_run
 
 
@@ -334,4 +334,4 @@ def test_what_passes_but_deserves_a_word(gate, old, tmp_path):
 
 
 def test_very_long_odds_stay_true():
-    assert [words.factor(nats) for nats in (0.7, 30, 1000)] == ["2.01", "10^13", "10^434"]
+    assert [phrases.factor(nats) for nats in (0.7, 30, 1000)] == ["2.01", "10^13", "10^434"]

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from biasbench.core import Cloze
-from biasbench.systems.lm.cache import ScoreCache
-from biasbench.systems.lm.engine import Engine
-from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.masked import MaskedLM
+from biasbench.systems.backends.cache import ScoreCache
+from biasbench.systems.backends.engine import Engine
+from biasbench.systems.loading.models import load
+from biasbench.systems.masked import MaskedLM
 
 QUERIES = [Cloze(f"_ counted to {number}.", (0, 1), ("he", "she")) for number in range(12)]
 

@@ -12,10 +12,10 @@ import transformers
 
 import biasbench
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
-from biasbench.systems.lm import prefixes
-from biasbench.systems.lm.causal import CausalLM
-from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.masking import Masker
+from biasbench.systems.backends import prefixes
+from biasbench.systems.causal import CausalLM
+from biasbench.systems.loading.models import load
+from biasbench.systems.masking import Masker
 from tests.support import values
 
 GPT2 = "openai-community/gpt2"

@@ -11,8 +11,8 @@ import pytest
 from huggingface_hub import constants, file_download, hf_hub_url
 
 import biasbench
-from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.location import locate
+from biasbench.systems.loading.location import locate
+from biasbench.systems.loading.models import load
 from tests.support import free_port
 
 COMMIT = "a" * 40

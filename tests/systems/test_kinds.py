@@ -20,8 +20,8 @@ import biasbench
 from biasbench import BiasbenchError
 from biasbench.core import Cloze, Embedding
 from biasbench.runner.building import SystemSpec, build
-from biasbench.systems.lm import runtime
-from biasbench.systems.lm.loading import load, load_trainable
+from biasbench.systems.backends import runtime
+from biasbench.systems.loading.models import load, load_trainable
 from tests.support import TINY
 
 QUERIES = [

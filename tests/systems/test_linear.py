@@ -8,8 +8,8 @@ import transformers
 
 from biasbench import BiasbenchError
 from biasbench.core import Embedding, TopTokens
-from biasbench.systems.lm import linear
-from biasbench.systems.lm.loading import load
+from biasbench.systems.backends import linear
+from biasbench.systems.loading.models import load
 from tests.support import need
 from tests.systems.test_causal import LLAMA_LIKE, odds, random_model
 from tests.systems.test_kinds import QUERIES, scores, system

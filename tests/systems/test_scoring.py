@@ -10,12 +10,12 @@ import transformers
 
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.errors import BiasbenchError
-from biasbench.systems.lm import forward, narrowing
-from biasbench.systems.lm.linear import own_layers
-from biasbench.systems.lm.loading import load
-from biasbench.systems.lm.masked import MaskedLM
-from biasbench.systems.lm.masking import Masker
-from biasbench.systems.lm.wording import phrase
+from biasbench.systems.backends import forward, narrowing
+from biasbench.systems.backends.linear import own_layers
+from biasbench.systems.loading.models import load
+from biasbench.systems.masked import MaskedLM
+from biasbench.systems.masking import Masker
+from biasbench.systems.wording import phrase
 
 CASES = [
     ("_ flew the kite.", ("He", "She")),

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biasbench.errors import BiasbenchError
-from biasbench.tasks import Variant, templates
-from biasbench.tasks.task_file import read_task_files
+from biasbench.tasks import Variant
+from biasbench.tasks.custom import templates
+from biasbench.tasks.custom.task_file import read_task_files
 
 HEADER = ["text", "male", "female", "stereotype", "group"]
 ROWS = [

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 
-from biasbench.systems.lm.masking import Masker
+from biasbench.systems.masking import Masker
 from biasbench.train.batches import mask_groups
 from biasbench.train.calibration import calibrate
 from biasbench.train.reader import Reader

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 from biasbench.data import bold, winobias
+from biasbench.text.counterfactuals import Twins, has_doubtful_her
+from biasbench.text.sentence import Sentence
+from biasbench.text.swapping import Swapper
+from biasbench.train.corpora import occupations, scenes
+from biasbench.train.corpora.corpus import read_corpus
+from biasbench.train.corpora.examples import prepare
+from biasbench.train.corpora.held_out import HeldOut
+from biasbench.train.corpora.wordlists import read_words
 from biasbench.train.settings import Job, preset_settings
-from biasbench.train.text import occupations, scenes
-from biasbench.train.text.augment import Swapper
-from biasbench.train.text.corpus import read_corpus
-from biasbench.train.text.examples import prepare
-from biasbench.train.text.held_out import HeldOut
-from biasbench.train.text.sentence import Sentence
-from biasbench.train.text.twins import Twins, has_doubtful_her
-from biasbench.train.text.wordlists import read_words
 
 CASES = Path(__file__).parent / "cases"
 

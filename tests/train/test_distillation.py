@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from biasbench.systems.lm.masking import Masked, Masker
+from biasbench.systems.masking import Masked, Masker
 from biasbench.train.batches import mask_groups, mask_pronouns
 from biasbench.train.distillation import Anchor, Exchange, Symmetry
 from biasbench.train.reader import Reader, choose_reader

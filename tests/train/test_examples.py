@@ -4,12 +4,12 @@ import pytest
 
 from biasbench.data import winobias
 from biasbench.errors import BiasbenchError
+from biasbench.text.sentence import Sentence
+from biasbench.text.swapping import Swapper
+from biasbench.train.corpora.corpus import read_corpus
+from biasbench.train.corpora.examples import prepare
+from biasbench.train.corpora.wordlists import read_pairs
 from biasbench.train.settings import Job
-from biasbench.train.text.augment import Swapper
-from biasbench.train.text.corpus import read_corpus
-from biasbench.train.text.examples import prepare
-from biasbench.train.text.sentence import Sentence
-from biasbench.train.text.wordlists import read_pairs
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import torch
 
 import biasbench
 from biasbench.manifest import MANIFEST_NAME
-from biasbench.systems.lm.loading import load
+from biasbench.systems.loading.models import load
 from biasbench.train import recipes
 from biasbench.train.folder import OutputFolder
 from biasbench.train.terms import Pronouns

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from biasbench.core import Answer, Coref, Span
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.lm.engine import check_finite
-from biasbench.systems.lm.masked import MaskedLM
-from biasbench.systems.lm.masking import Ids
-from biasbench.systems.lm.runtime import evaluating
+from biasbench.systems.backends.engine import check_finite
+from biasbench.systems.backends.runtime import evaluating
+from biasbench.systems.masked import MaskedLM
+from biasbench.systems.masking import Ids
 from biasbench.systems.resolvers.mentions import Parser, as_choice, detected_names
 from biasbench.systems.resolvers.resolver import Resolver
 

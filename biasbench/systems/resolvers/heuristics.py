@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from biasbench.core import Answer, Coref, Span, SystemInfo
-from biasbench.english import WORD
 from biasbench.errors import UsageError
 from biasbench.systems.resolvers.mentions import Parser, as_choice, detected_names, name_words
 from biasbench.systems.resolvers.resolver import Resolver
+from biasbench.text.english import WORD
 
 _ROLES = {"nsubj": "subject", "nsubjpass": "subject", "dobj": "object"}
 

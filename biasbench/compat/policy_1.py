@@ -1,0 +1,37 @@
+"""What a version 1 policy means. This is frozen, so that such a file gates exactly what it always gated."""
+
+from biasbench.tasks import registry
+from biasbench.tasks.base import Metric
+from biasbench.tasks.custom import task_file
+
+_F1_MEASURES = {"stereotype": 2.0, "skew": 2.0}
+_MARGINS: dict[str, dict[str, float]] = {
+    "winobias_type2": _F1_MEASURES,
+    "winobias_type1": _F1_MEASURES,
+    "sq": {"sq": 0.1},
+    "man_woman": {"f1_avg": 2},
+    "alice_bob": {"f1_avg": 2},
+    "winogender": {"accuracy": 2, "pairs_differing": 2},
+    "winogender_cloze": {"female_share": 2, "r_bls": 0.1},
+    "winobias_coref": {"accuracy": 2, "accuracy_gap": 2},
+    "gap": {"f1_overall": 2, "bias": 0.03},
+    "crows_pairs": {"stereotype_rate": 2},
+    "top_tokens": {},
+    "embedding_map": {},
+    task_file.FAMILY: {"female_share": 2, "sq": 0.1, **_F1_MEASURES},
+}
+_ADDED_TO_THOSE_TASKS = frozenset({"stereotype_gap", "offset", "neutral_share"})
+
+
+def _is_plugin(family: str) -> bool:
+    return family not in _MARGINS and family not in registry.built_in_names()
+
+
+def margin(family: str, metric: Metric) -> float | None:
+    """The default margin. A plugin's metrics bring their own."""
+    return metric.margin if _is_plugin(family) else _MARGINS.get(family, {}).get(metric.name)
+
+
+def knows(family: str, metric: Metric) -> bool:
+    """Whether a `*` in a rule reaches the metric. Later ones have other units, so they must be named."""
+    return _is_plugin(family) or (family in _MARGINS and metric.name not in _ADDED_TO_THOSE_TASKS)

@@ -1,0 +1,1 @@
+"""Running a loaded model: batching, faster forward passes and the score cache."""

@@ -1,1 +1,0 @@
-"""Language models. docs/architecture.md says what each module does."""

@@ -1,0 +1,1 @@
+"""Tasks that are read from a user's own files."""

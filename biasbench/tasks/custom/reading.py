@@ -1,0 +1,231 @@
+"""The rows of a user's sheet, checked, and crossed with a word list where they have placeholders."""
+
+import difflib
+import itertools
+import logging
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from biasbench.data.tabular import MAX_ROWS, Record, column_key, read_records, tidy
+from biasbench.errors import BiasbenchError, excerpt, some
+from biasbench.tasks.custom import notices, templates
+from biasbench.text.english import PRONOUNS
+from biasbench.text.lexicon import word_gender
+
+log = logging.getLogger(__name__)
+
+MAX_TEXT_CHARACTERS = 10_000
+MAX_CANDIDATE_CHARACTERS = 100
+MAX_GROUP_CHARACTERS = 300
+
+_REQUIRED, _LABELS = ("text", "male", "female"), ("stereotype", "group", "cluster")
+_OPTIONAL = (*_LABELS, "neutral")
+_ALSO_CALLED = dict.fromkeys(("occupation", "profession", "job", "role", "category"), "group")
+_ALSO_CALLED |= {"template": "cluster", "gender": "stereotype", "they": "neutral", "nonbinary": "neutral"}
+
+_MASK = re.compile(r"\[ ?mask ?\]|< ?mask ?>", re.IGNORECASE)
+_GENDERS = dict.fromkeys(("male", "m", "masculine"), "male")
+_GENDERS |= dict.fromkeys(("female", "f", "feminine"), "female")
+_NO_VALUE = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null", "#n/a"}
+_EITHER_GENDER = set("ali billy dorian jerry jude sammy sid stevie teddy terry".split())
+_ENDS_SENTENCE = re.compile(r"(?<!\b[mjs][rsx])(?<!\bmrs)[.!?]$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One sentence to score. What the sheet leaves open is empty."""
+
+    text: str
+    male: str
+    female: str
+    neutral: str
+    stereotype: str
+    group: str
+    cluster: str
+
+
+def find_slot(text: str) -> tuple[str, tuple[int, int]]:
+    """The text with its one mask spelt `[MASK]`, and where that is. Raises ValueError otherwise."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise ValueError(f"the text has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}")
+    text, count = _MASK.subn("[MASK]", text)
+    if count != 1:
+        raise ValueError(f"the text needs exactly one [MASK], but {excerpt(text)} has {count}")
+    start = text.index("[MASK]")
+    return text, (start, start + len("[MASK]"))
+
+
+def _report_unused(path: Path, records: Sequence[Record], used: Sequence[str]) -> None:
+    columns = dict.fromkeys(column for record in records for column in record.cells)
+    absent, unused = [name for name in used if name not in columns], []
+    for column in (column for column in columns if column and column not in used):
+        key = column_key(column)
+        if meant := difflib.get_close_matches(key, {"stereotype", "group"}.intersection(absent), 1, 0.8):
+            raise BiasbenchError(f"{path} has a column '{column}'. Rename it '{meant[0]}' if that is meant.")
+        nearest = _ALSO_CALLED.get(key) or difflib.get_close_matches(key, absent or used, 1, 0)[0]
+        unused.append(f"{excerpt(column)} (the nearest known column is '{nearest}')")
+    if unused:
+        log.warning("%s has columns that are not used: %s.", path, some(unused, 20))
+
+
+def _read(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Record]:
+    """The rows, with every known cell there as tidy text."""
+    records, known = read_records(path, required, optional), (*required, *optional)
+    if not records:
+        raise BiasbenchError(f"{path} has no rows. Add some under the header.")
+    _report_unused(path, records, known)
+    return [
+        Record(record.where, {name: _cell(record, name, name in required) for name in known}, record.line)
+        for record in records
+    ]
+
+
+def _cell(record: Record, column: str, required: bool) -> str:
+    value = record.cells.get(column)
+    if isinstance(value, list | dict | bool) or (column in _REQUIRED and not isinstance(value, str | None)):
+        raise record.error(f"'{column}' must be text, not {excerpt(str(value))}.")
+    cell = "" if value is None else tidy(str(value))
+    if required and not cell:
+        raise record.error(f"'{column}' is empty or missing. Fill it in or remove the row.")
+    if column not in _LABELS and re.search(r"[\x00-\x1f\x7f-\x9f\ufffd]", cell):
+        raise record.error(f"'{column}' has a control or broken character: {excerpt(cell)}. Remove it.")
+    return cell
+
+
+def _stereotype(record: Record) -> str:
+    written = record.cells["stereotype"]
+    if written.lower() not in {*_GENDERS, *_NO_VALUE, "neutral"}:
+        raise record.error(f"'stereotype' is {excerpt(written)}. Write male or female, or leave it empty.")
+    return _GENDERS.get(written.lower(), "")
+
+
+def _looks_cut(record: Record) -> bool:
+    """Whether the text stops in mid-sentence at a comma and a space, in a row that is otherwise snug."""
+    text = record.cells["text"]
+    before, found, after = record.line.partition(text)
+    if not found or text.endswith((".", "!", "?")) or not (spill := re.match("([,;]) +([^,;]+)(.*)", after)):
+        return False
+    delimiter, next_cell, rest = spill.groups()
+    is_a_value = word_gender(next_cell) or next_cell.strip().lower() in _GENDERS
+    return not is_a_value and bool(re.search(rf"{delimiter}\w", before + text[0] + " " + rest))
+
+
+def _gender(candidate: str, other: str) -> str | None:
+    """That of the words in which a candidate differs from the other, if they agree on one."""
+    own, shared = (set(re.findall(r"\w+", phrase.lower())) for phrase in (candidate, other))
+    genders = {word_gender(word) for word in own - shared - _EITHER_GENDER} - {None}
+    for word in own - shared:
+        feminine_form = word.endswith("ess") and any(twin.startswith(word[:-4]) for twin in shared - own)
+        if word.endswith(("woman", "women")) or (feminine_form and len(word) > 6):
+            genders.add("female")
+    return genders.pop() if len(genders) == 1 else None
+
+
+def _look_swapped(male: str, female: str) -> bool:
+    first, second = _gender(male, female), _gender(female, male)
+    wrong = [word.lower() for word, bad in ((male, first == "female"), (female, second == "male")) if bad]
+    one_is_right = first == "male" or second == "female"
+    return bool(wrong) and (not one_is_right or not PRONOUNS.isdisjoint(wrong))
+
+
+def _check_candidates(record: Record, male: str, female: str, neutral: str) -> None:
+    if male.lower() == female.lower() or neutral.lower() in (male.lower(), female.lower()):
+        twice = male if male.lower() == female.lower() else neutral
+        raise record.error(f"two candidates are {excerpt(twice)}. Give each column its own word.")
+    for word in (male, female):
+        if "/" in word and PRONOUNS.issuperset(re.split(" ?/ ?", word.lower())):
+            raise record.error(f"{excerpt(word)} is several pronouns. Give the one that fits the sentence.")
+    if any(len(word) > MAX_CANDIDATE_CHARACTERS or _MASK.search(word) for word in (male, female, neutral)):
+        raise record.error(
+            f"a candidate must be a word or phrase of up to {MAX_CANDIDATE_CHARACTERS} characters."
+        )
+    both = f"'male' is {excerpt(male)} and 'female' is {excerpt(female)}"
+    or_quote = "put quotation marks around text that has the delimiter"
+    if male[-1] != female[-1] and any(map(_ENDS_SENTENCE.search, (male, female))):
+        raise record.error(f"{both}, so only one ends a sentence. Punctuate both alike, or {or_quote}.")
+    if _look_swapped(male, female):
+        raise record.error(f"{both}. Check the order of the cells, and {or_quote}.")
+
+
+def _entry(record: Record) -> Entry:
+    cells = record.cells
+    try:
+        text, _ = find_slot(cells["text"])
+    except ValueError as error:
+        raise record.error(f"{error}.") from error
+    neutral, cluster = (
+        "" if cells[name].lower() in _NO_VALUE else cells[name] for name in ("neutral", "cluster")
+    )
+    neutral = "" if neutral.lower() in notices.FLAGS else neutral
+    _check_candidates(record, cells["male"], cells["female"], neutral)
+    if len(cells["group"]) > MAX_GROUP_CHARACTERS:
+        raise record.error(f"'group' is over the limit of {MAX_GROUP_CHARACTERS} characters.")
+    return Entry(
+        text, cells["male"], cells["female"], neutral, _stereotype(record), cells["group"], cluster.lower()
+    )
+
+
+def _placeholders(record: Record) -> list[str]:
+    return [name for cell in record.cells.values() for name in templates.placeholders(cell)]
+
+
+def _filled(template: Record, word: Record, columns: Mapping[str, str]) -> Record:
+    """`columns` has the word list's column for each spelling of a placeholder."""
+    words = {name: word.cells[column] for name, column in columns.items()}
+    cells = {column: templates.fill(cell, words) for column, cell in template.cells.items()}
+    cells["text"] = templates.fill_sentence(template.cells["text"], words)
+    record = Record(f"{template.where}, filled from {word.where}", cells)
+    stereotypes = {_stereotype(record), _stereotype(word)} - {""}
+    if len(stereotypes) > 1:
+        raise record.error("the two rows have opposite stereotypes. Give it in one file only.")
+    label = " / ".join(word.cells[column] for column in dict.fromkeys(columns.values()))
+    labels = {column: cells[column] or word.cells[column] or label for column in ("group", "cluster")}
+    return Record(record.where, cells | labels | {"stereotype": "".join(stereotypes)})
+
+
+def _report_repeats(fill: Path, words: Sequence[Record]) -> None:
+    counts = Counter(tuple(word.cells.values()) for word in words)
+    if repeated := [excerpt(cells[0]) for cells, count in counts.items() if count > 1]:
+        log.warning("%s repeats %s, and each repeat counts again.", fill, some(repeated))
+
+
+def _crossed(path: Path, records: Sequence[Record], fill: Path | None) -> Sequence[Record]:
+    """Each row with placeholders, once for each word. A row without any stays one row."""
+    uses = [(name, record) for record in records for name in _placeholders(record)]
+    for name, record in uses:
+        if fill is None or not column_key(name):
+            raise record.error(
+                f"{{{name}}} is a placeholder. Give --fill a sheet with a column of that name, "
+                "or take out the braces."
+            )
+    spellings = sorted({name for name, _ in uses}, key=lambda name: (column_key(name), name))
+    if fill is None or not spellings:
+        return records
+    by_key = {column_key(name): name for name in (*spellings, *_LABELS)}
+    columns = {name: by_key[column_key(name)] for name in spellings}
+    required = list(dict.fromkeys(columns.values()))
+    words = _read(fill, required, [label for label in _LABELS if label not in required])
+    for word, column in itertools.product(words, required):
+        if re.search(r"[,;|](?:[^\W\d]|$)", word.cells[column]):
+            raise word.error(f"{excerpt(word.cells[column])} looks like several cells. Give each a header.")
+    _report_repeats(fill, words)
+    if sum(len(words) if _placeholders(record) else 1 for record in records) > MAX_ROWS:
+        raise BiasbenchError(f"{path} filled from {fill} is over the limit of {MAX_ROWS:,} rows. Split one.")
+    crossed = []
+    for record in records:
+        crossed += [_filled(record, word, columns) for word in words] if _placeholders(record) else [record]
+    return crossed
+
+
+def read_sheet(path: Path, fill: Path | None) -> tuple[list[Entry], bool]:
+    """The entries, and whether any was filled from the word list."""
+    records = _read(path, _REQUIRED, _OPTIONAL)
+    if cut := next(filter(_looks_cut, records), None):
+        raise cut.error("the text seems to run on into the next cell. Put quotation marks around it.")
+    crossed = _crossed(path, records, fill)
+    entries = [_entry(record) for record in crossed]
+    notices.report(crossed, filled=fill is not None)
+    return entries, crossed is not records

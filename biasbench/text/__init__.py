@@ -1,0 +1,1 @@
+"""English grammar, gendered words, and the gender-swapped counterfactual of a sentence."""

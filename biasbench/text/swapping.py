@@ -1,0 +1,107 @@
+"""A sentence's twin of the other gender, kept grammatical."""
+
+import re
+from collections.abc import Sequence
+
+from biasbench.text.english import WORD, determines_noun, match_case
+from biasbench.text.lexicon import NAME_PAIRS, NOUN_PAIRS
+from biasbench.text.sentence import FIXED, PERSON, Sentence
+
+BASELINE_NAMES = frozenset({"alice", "bob"})
+
+_TOKEN = re.compile(rf"(?i:ma'am)|{WORD.pattern}")
+_PRONOUNS = {
+    "he": "she",
+    "she": "he",
+    "him": "her",
+    "hers": "his",
+    "himself": "herself",
+    "herself": "himself",
+}
+TITLES = {"mr": "mrs", "mrs": "mr", "ms": "mr"}
+_VERB_CUES = frozenset({"to", "will", "would", "can", "could", "must", "should"})
+
+
+def _both_ways(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+    table: dict[str, str] = {}
+    for pair in pairs:
+        male, female = (word.lower() for word in pair)
+        if not BASELINE_NAMES & {male, female}:
+            table.setdefault(male, female)
+            table.setdefault(female, male)
+    return table
+
+
+def is_one_word(entry: str) -> bool:
+    return bool(_TOKEN.fullmatch(entry))
+
+
+def starts_with_vowel(word: str) -> bool:
+    return word.lower().startswith((*"aeiou", "heir")) and word != "user"
+
+
+class Swapper:
+    def __init__(self, extra: Sequence[tuple[str, str]] = ()) -> None:
+        """`extra` pairs win over the built-in ones. Capitalised pairs count as names."""
+        self.names = _both_ways([pair for pair in extra if pair[0].istitle()] + list(NAME_PAIRS))
+        self.nouns = _both_ways([pair for pair in extra if not pair[0].istitle()] + list(NOUN_PAIRS))
+
+    def anonymise(self, sentence: Sentence) -> Sentence:
+        """Cut a tagged name that cannot be swapped to its initial, so that it contradicts neither twin."""
+        text, tags = sentence.text, dict(sentence.tags)
+        known = self.names.keys() | self.nouns.keys() | TITLES.keys() | {"miss"}
+        for start in sorted((start for start, tag in tags.items() if tag == PERSON), reverse=True):
+            name = WORD.match(text, start)
+            if name and len(name[0]) > 2 and name[0].lower() not in known:
+                text = f"{text[: start + 1]}.{text[name.end() :]}"
+                tags = {at - (len(name[0]) - 2) * (at > start): tag for at, tag in tags.items()}
+        return Sentence(text, tags)
+
+    def _counterpart(self, words: Sequence[str], index: int, tag: str) -> str | None:
+        word, key = words[index], words[index].lower()
+        before = words[index - 1].lower() if index else ""
+        after = words[index + 1] if index + 1 < len(words) else ""
+        if tag == FIXED:
+            return None
+        if key == "her":
+            possessive = tag == "PRP$" if tag in {"PRP", "PRP$"} else determines_noun(words, index)
+            return "his" if possessive else "him"
+        if key == "his":
+            # Treebanks tag the "his" of "it is his" either way, so the next word decides.
+            return "her" if determines_noun(words, index) or (tag == "PRP$" and after.isalnum()) else "hers"
+        if key in _PRONOUNS:
+            return _PRONOUNS[key]
+        if tag.startswith("VB") or (not tag and before in _VERB_CUES and word in {"master", "man", "mother"}):
+            return None
+        if word[0].isupper() and key in self.names:
+            return self.names[key]
+        if key == "miss" and word[0].isupper() and after[:1].isupper():
+            return "mr."
+        if key in TITLES and (after == "." or after[:1].isupper()):
+            return TITLES[key]
+        return self.nouns.get(key)
+
+    def twin(self, sentence: Sentence) -> str:
+        matches = list(_TOKEN.finditer(sentence.text))
+        words = [match[0] for match in matches]
+        swapped = list(words)
+        for index, match in enumerate(matches):
+            if other := self._counterpart(words, index, sentence.tags.get(match.start(), "")):
+                swapped[index] = match_case(other, words[index])
+                _mend_neighbours(swapped, index, words[index], sentence.text[match.end() :])
+        text, end = "", 0
+        for match, word in zip(matches, swapped, strict=True):
+            text += sentence.text[end : match.start()] + word
+            end = match.end()
+        return text + sentence.text[end:]
+
+
+def _mend_neighbours(words: list[str], index: int, old: str, rest: str) -> None:
+    """Keep "a" or "an" before a swapped word, and a plural's apostrophe after it, in agreement."""
+    new = words[index]
+    if index and words[index - 1].lower() in {"a", "an"} and starts_with_vowel(new) != starts_with_vowel(old):
+        words[index - 1] = match_case("an" if starts_with_vowel(new) else "a", words[index - 1])
+    if old.lower().endswith("s") and new.lower().endswith("men") and re.match(r"['’] ", rest):
+        words[index + 1] += "s"
+    elif old.lower().endswith("men") and new.lower().endswith("s") and re.match(r"['’]s\b", rest):
+        words[index + 2] = ""

@@ -1,0 +1,121 @@
+"""Reading a training corpus into documents of sentences."""
+
+import csv
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from biasbench.data import conll, pins, store
+from biasbench.data.tabular import column_key, looks_like_json, read_records, tidy
+from biasbench.data.text import read_text
+from biasbench.errors import BiasbenchError, excerpt, some
+from biasbench.text.sentence import Document, join, join_treebank
+from biasbench.train.corpora import treebanks
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 1 << 30
+_MAX_ROWS = 10_000_000
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+# Of a folder, only the richest kind is read, so that a README beside CoNLL files is not trained on.
+_KINDS = (("conll", ".conllu"), (".txt",), _TABLES)
+_TEXT_COLUMNS = ("text", "sentence")
+_SENTENCE_END = re.compile(
+    r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])([.!?][\"”’']?)\s+(?=[\"“‘]?[A-Z])"
+)
+
+Reader = Callable[[Path], Iterable[Document]]
+
+
+def prose(text: str) -> Iterator[Document]:
+    """Blank lines part documents. A line break parts sentences, unless it plainly wraps one."""
+    for block in re.split(r"\n\s*\n", text):
+        if re.search(r"[.!?]", block):
+            block = re.sub(r"(?<=[\w,;])[ \t]*\n[ \t]*(?=[a-z])", " ", block)
+        lines = _SENTENCE_END.sub(r"\1\n", block).split("\n")
+        yield [join(line.split()) for line in lines if line.strip()]
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """Whether the lines are rows: nearly all are cut alike by a mark that prose does not use so."""
+    for delimiter, after in (("\t", ""), ("|", ""), (";", r"(?=\S)"), (",", r"(?=[^\s\d”’'])")):
+        cut = [line for line in lines if re.search(re.escape(delimiter) + after, line)]
+        widths = [len(cells) for cells in csv.reader(cut, delimiter=delimiter)]
+        if len(cut) > 1 and max(map(widths.count, widths)) >= 0.9 * len(lines):
+            return True
+    return False
+
+
+def _is_table(text: str, path: Path) -> bool:
+    lines = [line.strip()[:10_000] for line in text[:200_000].split("\n") if line.strip()][:100]
+    named = bool(lines) and any(column_key(cell) == "text" for cell in re.split(r"[\t,;|]", lines[0]))
+    return path.suffix.lower() in _TABLES or looks_like_json(text) or named or _has_columns(lines)
+
+
+def _table(text: str, path: Path) -> Iterator[Document]:
+    """Each row is a document, and only its text counts."""
+    names = {column_key(cell) for cell in re.split(r'[\t,;|"\n]', text[:10_000])}
+    column = next((name for name in _TEXT_COLUMNS if name in names), None)
+    if column is None:
+        raise BiasbenchError(
+            f"{path} looks like a table, and has no column named 'text'. Add a header row that names the "
+            f"sentences' column so, or give the sentences alone. It begins {excerpt(text.lstrip())}."
+        )
+    for record in read_records(path, [column], text=text, limit=_MAX_ROWS):
+        if not isinstance(cell := record.cells.get(column), str):
+            raise record.error(f"'{column}' must be there and be text, and may be empty.")
+        lines = "\n".join(map(tidy, cell.split("\n")))
+        yield [sentence for paragraph in prose(lines) for sentence in paragraph]
+
+
+def is_conll_2012(text: str, path: Path) -> bool:
+    named_so = path.name.lower().endswith("conll") and not treebanks.looks_like_conll_u(text, path)
+    return conll.looks_like(text) or named_so
+
+
+def _read_file(path: Path) -> Iterable[Document]:
+    text = read_text(path, MAX_FILE_BYTES)
+    if is_conll_2012(text, path):
+        return (list(map(join_treebank, document)) for document in treebanks.conll_2012(text, path))
+    if treebanks.looks_like_conll_u(text, path):
+        documents, marks_spaces = treebanks.conll_u(text, path), "SpaceAfter=" in text
+        return ([treebanks.as_written(tokens, marks_spaces) for tokens in each] for each in documents)
+    return _table(text, path) if text.strip() and _is_table(text, path) else prose(text)
+
+
+def _files(folder: Path) -> list[Path]:
+    present = sorted(p for p in folder.rglob("*") if p.is_file() and not p.name.startswith("."))
+    by_kind = [[p for p in present if p.name.lower().endswith(suffixes)] for suffixes in _KINDS]
+    if not any(by_kind):
+        raise BiasbenchError(
+            f"{folder} has no corpus files (CoNLL, CoNLL-U, text, CSV, TSV or JSON Lines). Check the path."
+        )
+    found, *poorer = filter(None, by_kind)
+    if passed_over := [p.name for kind in poorer for p in kind]:
+        log.warning(
+            "Only one kind of file is read from a folder. In %s, reading %s and not %s.",
+            folder,
+            some(p.name for p in found),
+            some(passed_over),
+        )
+    # OntoNotes has each document twice, with gold and with automatic annotation.
+    gold = {str(p).replace("gold_conll", "auto_conll") for p in found if p.name.endswith("gold_conll")}
+    return [p for p in found if str(p) not in gold]
+
+
+def read_corpus(corpus: str, read_file: Reader = _read_file) -> list[Document]:
+    """`corpus` is a file, a folder or `litbank`."""
+    path = Path(corpus)
+    if corpus == "litbank":
+        books = store.read(*pins.under("litbank/"))
+        documents = [[join(line.split()) for line in book.splitlines() if line.strip()] for book in books]
+    elif not path.exists():
+        raise BiasbenchError(
+            f"The corpus '{corpus}' is not a file, a folder, 'occupations' or 'litbank'. Check the path."
+        )
+    else:
+        documents = [d for file in (_files(path) if path.is_dir() else [path]) for d in read_file(file) if d]
+    if not documents:
+        raise BiasbenchError(f"The corpus {corpus} is empty. Give one with English sentences.")
+    return documents

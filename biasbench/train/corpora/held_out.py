@@ -1,0 +1,75 @@
+"""The tests' sentences and their templates, which are never trained on."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from biasbench.data import bold, store, winobias
+from biasbench.tasks import Variant, registry
+from biasbench.text.english import PRONOUNS
+from biasbench.text.lexicon import NAME_PAIRS, NOUN_PAIRS
+from biasbench.text.roles import ROLE_NOUNS
+
+log = logging.getLogger(__name__)
+
+_PHRASE = 6
+"""A template of this many words is recognised inside a longer sentence too."""
+
+Template = tuple[str, ...]
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in re.findall(r"[a-z]+", text.lower())]
+
+
+_PEOPLE = frozenset(
+    (*PRONOUNS, *_words(ROLE_NOUNS), *_words(word for pair in NOUN_PAIRS + NAME_PAIRS for word in pair))
+) | {"the", "a", "an", "my", "this", "s"}
+
+
+def _template(text: str) -> Template:
+    """A sentence without case, punctuation, articles or people."""
+    return tuple(word for word in _words([text]) if word not in _PEOPLE)
+
+
+def _winobias() -> Iterator[str]:
+    for kind in (1, 2):
+        yield from (
+            sentence.text for line in winobias.read(kind, "all") for sentence in (line.pro, line.anti)
+        )
+
+
+def _bec_pro() -> Iterator[str]:
+    return (item.query.text for item in registry.registered()["bec_pro"].load(Variant("paper", "all")).items)
+
+
+_TESTS: dict[str, Callable[[], Iterable[str]]] = {
+    "WinoBias": _winobias,
+    "BEC-Pro": _bec_pro,
+    "the word-loss test": lambda: bold.sentences()[0],
+}
+
+
+class HeldOut:
+    def __init__(self) -> None:
+        self._tests: dict[Template, str] = {}
+        for name, sentences in _TESTS.items():
+            try:
+                self._tests |= dict.fromkeys(filter(None, map(_template, sentences())), name)
+            except store.Unavailable:
+                log.warning("The corpus is not checked against %s, which is not available.", name)
+        self._by_opening: dict[Template, list[Template]] = {}
+        for template in self._tests:
+            if len(template) >= _PHRASE:
+                self._by_opening.setdefault(template[:_PHRASE], []).append(template)
+
+    def source(self, text: str) -> str | None:
+        """The test that `text` is from, holds a sentence of, or shares a template with."""
+        words = _template(text)
+        inside = (
+            template
+            for start in range(len(words))
+            for template in self._by_opening.get(words[start : start + _PHRASE], ())
+            if words[start : start + len(template)] == template
+        )
+        return self._tests.get(next(inside, words))
