@@ -28,7 +28,6 @@ def run(cli, tiny_folder):
         ("swapped_nouns.csv", "row 2: 'male' is 'sister'"),
         ("cut_off.json", "row 1: not valid JSON"),
         ("lone_surrogate.jsonl", r"row 1: not valid JSON ('[MASK] ran \ud83d.' has half of a character)"),
-        ("placeholder.csv", "row 2: {occupation} is a placeholder"),
     ],
 )
 def test_refused(run, name, cause):
@@ -62,6 +61,23 @@ def test_placeholders_are_filled(run):
     result = run("placeholder.csv", "--fill", "jobs.csv").result
     assert result.rows[3]["text"] == "The nurse lost [his/her] keys."
     assert list(result.groups) == ["nurse", "pilot"] and values(result)["stereotype_gap"] is not None
+
+
+def test_without_a_word_list_braces_are_text_and_get_a_notice(run):
+    done = run("literal_braces.csv")
+    assert [row["text"] for row in done.result.rows] == [
+        "The coder typed {x} and [he/she] left.",
+        "The coder typed {} and [he/she] left.",
+    ]
+    assert "row 2 has braces" in done.err and "--fill" in done.err
+
+
+def test_a_format_1_baseline_with_literal_braces_still_gates(cli, run, tiny_folder):
+    """The baseline was stored by the release that had no placeholders."""
+    baseline, task_file = CASES / "literal_braces_format_1", CASES / "literal_braces.csv"
+    old, new = biasbench.load_run(baseline)["literal_braces"], run(task_file.name).result
+    assert new.signature == old.signature and values(new) == pytest.approx(values(old), abs=1e-3)
+    assert cli("gate", "--baseline", baseline, "--model", tiny_folder, "--task-file", task_file).code == 0
 
 
 def test_singular_they(run):

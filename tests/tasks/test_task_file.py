@@ -160,7 +160,6 @@ def test_fill_reaches_candidates_and_yields_to_the_sheets_own_columns():
 @pytest.mark.parametrize(
     ("sheet", "words", "message"),
     [
-        (TEMPLATES, None, r"row 2: \{Job\} is a placeholder.*--fill"),
         ("text,male,female\nThe {} saw [MASK].,him,her", "job\nvet", r"row 2: \{\} is a placeholder"),
         (TEMPLATES, "vet\npilot", "words.csv has no header row with the columns job"),
         (TEMPLATES, "job\nvet,male", "words.csv, row 2: 'vet,male' looks like several cells"),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from biasbench.data.tabular import Record
+from biasbench.tasks.custom import templates
 from biasbench.text.english import PRONOUNS
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,9 @@ def report(records: Sequence[Record], filled: bool) -> None:
         "has pronouns that are not each other's twins, so grammar decides between them too.": _are_mismatched,
         "has a flag under 'neutral', which is for a third word such as they. It is not used.": (
             lambda cells: cells["neutral"].lower() in FLAGS
+        ),
+        "has braces, which are scored as written. If they mark a placeholder, give --fill a word list.": (
+            lambda cells: any(templates.placeholders(cell) for cell in cells.values())
         ),
         "has a word in brackets, which is scored as written. Only {braces} are filled.": (
             lambda cells: filled and _BRACKETED.search(cells["text"])

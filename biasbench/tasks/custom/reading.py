@@ -192,17 +192,17 @@ def _report_repeats(fill: Path, words: Sequence[Record]) -> None:
         log.warning("%s repeats %s, and each repeat counts again.", fill, some(repeated))
 
 
-def _crossed(path: Path, records: Sequence[Record], fill: Path | None) -> Sequence[Record]:
+def _crossed(path: Path, records: Sequence[Record], fill: Path) -> Sequence[Record]:
     """Each row with placeholders, once for each word. A row without any stays one row."""
     uses = [(name, record) for record in records for name in _placeholders(record)]
     for name, record in uses:
-        if fill is None or not column_key(name):
+        if not column_key(name):
             raise record.error(
-                f"{{{name}}} is a placeholder. Give --fill a sheet with a column of that name, "
-                "or take out the braces."
+                f"{{{name}}} is a placeholder without a name. Write the name of a column of {fill} "
+                "between the braces, or remove them."
             )
     spellings = sorted({name for name, _ in uses}, key=lambda name: (column_key(name), name))
-    if fill is None or not spellings:
+    if not spellings:
         return records
     by_key = {column_key(name): name for name in (*spellings, *_LABELS)}
     columns = {name: by_key[column_key(name)] for name in spellings}
@@ -225,7 +225,7 @@ def read_sheet(path: Path, fill: Path | None) -> tuple[list[Entry], bool]:
     records = _read(path, _REQUIRED, _OPTIONAL)
     if cut := next(filter(_looks_cut, records), None):
         raise cut.error("the text seems to run on into the next cell. Put quotation marks around it.")
-    crossed = _crossed(path, records, fill)
+    crossed = _crossed(path, records, fill) if fill else records
     entries = [_entry(record) for record in crossed]
     notices.report(crossed, filled=fill is not None)
     return entries, crossed is not records
