@@ -1,89 +1,69 @@
-"""Task files in results format 1, which averaged the tokens of a candidate.
+"""Compare a task file's result of format 1 with a later one.
 
-Such a result equals one of today's if its model had each candidate as one token. The result does not say
-whether it had, so that must be shown from a model with the same tokenizer, or from the model itself.
+Format 1 differs in two ways. It did not read the `cluster` and `neutral` columns. And it averaged the
+log-probabilities of a candidate word's tokens, where later formats add them up. The two scores are equal
+for a word that is one token, but a result of format 1 does not say which words its model split. Later
+results do, in their `split` column, so that column has to speak for both sides.
 """
 
-import logging
-import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import dataclasses
 
-from biasbench.core import Row, SystemInfo
 from biasbench.errors import BiasbenchError, excerpt
+from biasbench.rescoring import rescore
 from biasbench.results.model import Result
-
-log = logging.getLogger(__name__)
-
-_STORED_CANDIDATES = re.compile(r"\[([^][/]+)/([^][/]+)(?:/[^][/]+)?\]")
+from biasbench.tasks.custom import task_file
 
 
-def _share_a_tokenizer(earlier: SystemInfo, later: SystemInfo) -> bool:
-    trained_from = (later.training or {}).get("base_weights")
-    return earlier.weights in {later.weights, trained_from}
+def is_format_1(result: Result) -> bool:
+    """Whether `result` is a task file's result that was stored in format 1."""
+    return result.family == task_file.FAMILY and result.created is None
 
 
-def _places(system: SystemInfo) -> Iterator[str]:
-    """Where the model may be. Of a folder, a result keeps only the name."""
-    if system.revision:
-        yield system.id
-    else:
-        parents = [Path(), *sorted(Path().glob("*/"))]
-        yield from (str(parent / system.id) for parent in parents if (parent / system.id).is_dir())
+def _refuse_split_words(earlier: Result, later: Result) -> None:
+    if split := next((row for row in later.rows if row.get("split")), None):
+        sentence = f" ({excerpt(split['text'])})" if "text" in split else ""
+        raise BiasbenchError(
+            f"{earlier.task} cannot be compared. The tokenizer splits a candidate of item {split['id']}"
+            f"{sentence}, and {earlier.name} was scored when biasbench averaged such tokens, which it now "
+            f"adds up. Run {earlier.name} again."
+        )
 
 
-def _splits(system: SystemInfo, texts: Sequence[str]) -> list[bool] | None:
-    """Whether the model splits a candidate of each stored text, or None if that cannot be found out."""
-    found = [list(_STORED_CANDIDATES.finditer(text)) for text in texts]
-    if any(len(slots) != 1 for slots in found):
+def tokenizer_doubt(one: Result, other: Result) -> str | None:
+    """Say so if the two results are comparable only on the assumption that they share a tokenizer."""
+    if is_format_1(one) == is_format_1(other):
         return None
-    for place in _places(system):
-        # The one step after `run` that needs torch.
-        from biasbench.systems.loading.models import load_trainable
-        from biasbench.systems.masking import Filled, Masker
-
-        log.info("Loading %s, to see how it split the candidates of an earlier result.", place)
-        try:
-            model = load_trainable(place, revision=system.revision)
-        except BiasbenchError as error:
-            log.info("%s", error)
-            continue
-        if model.weights == system.weights:
-            masker, splits = Masker(model.tokenizer, model.max_tokens), []
-            for text, (slot,) in zip(texts, found, strict=True):
-                before, after = text[: slot.start()], text[slot.end() :]
-                fills = [Filled(before + w + after, (len(before), len(before + w))) for w in slot.groups()]
-                splits.append(any(len(masked.tokens) > 1 for masked in masker.mask(fills)))
-            return splits
-    return None
-
-
-def _refusal(earlier: Result, cause: str, other_way: str = "") -> BiasbenchError:
-    return BiasbenchError(
-        f"{earlier.task} cannot be compared: {earlier.name} was scored when biasbench averaged the tokens of "
-        f"a candidate, which it now adds up, and {cause}. Run {earlier.name} again{other_way}."
+    earlier, later = (one, other) if is_format_1(one) else (other, one)
+    has_only_pronouns = not any("split" in row for row in later.rows)
+    trained_from = (later.system.training or {}).get("base_weights")
+    if has_only_pronouns or earlier.system.weights in {later.system.weights, trained_from}:
+        return None
+    return (
+        f"The figures of {earlier.task} are right only if {earlier.name} and {later.name} have the same "
+        f"tokenizer, which the result of {earlier.name} is too old to show. "
+        f"Run {earlier.name} again to be sure."
     )
 
 
-def _named(row: Row, text: str) -> str:
-    return f"item {row['id']}" + (f" ({excerpt(text)})" if text else "")
+def comparable(later: Result, earlier: Result) -> tuple[Result, list[str]]:
+    """Make a later result comparable with one of format 1.
 
+    Returns:
+        The later result as format 1 would have read its task file, and notices for the user.
 
-def check_whole(earlier: Result, later: Result) -> None:
-    """Refuse unless the earlier model can be shown to have split no candidate."""
-    at_stake = [(old, new) for old, new in zip(earlier.rows, later.rows, strict=True) if "split" in new]
-    if not at_stake:
-        return
-    texts = [old.get("text") or new.get("text") or "" for old, new in at_stake]
-    splits: list[bool] | None = [new["split"] for _, new in at_stake]
-    if not _share_a_tokenizer(earlier.system, later.system):
-        splits = _splits(earlier.system, texts)
-    if splits is None:
-        raise _refusal(
-            earlier,
-            "nothing here shows whether its model split any",
-            f", or keep the texts in one run and make that model available as {excerpt(earlier.system.id)}",
-        )
-    if True in splits:
-        first = splits.index(True)
-        raise _refusal(earlier, f"its model splits a candidate of {_named(at_stake[first][0], texts[first])}")
+    Raises:
+        BiasbenchError: A candidate word has several tokens, so the two sides' scores mean different things.
+    """
+    _refuse_split_words(earlier, later)
+    notices = list(filter(None, [tokenizer_doubt(earlier, later)]))
+    if earlier.signature == later.signature:
+        return later, notices
+    rows = [
+        {column: value for column, value in row.items() if column != "neutral"} | {"cluster": old["cluster"]}
+        for row, old in zip(later.rows, earlier.rows, strict=True)
+    ]
+    notices.append(
+        f"{earlier.task} is compared without its clusters and neutral words, "
+        f"which biasbench did not read when {earlier.name} was scored."
+    )
+    return rescore(dataclasses.replace(later, rows=rows)), notices

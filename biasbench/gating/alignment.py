@@ -1,50 +1,24 @@
-"""Pairing two results of one test whose rows do not simply line up."""
+"""Line up the rows of two results of one test, so that they can be compared item by item."""
 
 import dataclasses
 import re
 from collections.abc import Sequence
 
-from biasbench.compat import task_files
+from biasbench.compat.task_files import comparable, is_format_1
 from biasbench.errors import BiasbenchError, some
 from biasbench.rescoring import rescore
 from biasbench.results.model import Result
-from biasbench.tasks.custom import task_file
 
-_LEAST_SHARED = 0.9  # a model that skips more is being given another test
-
-
-def _is_earlier_sheet(result: Result) -> bool:
-    """Results format 1 averaged a candidate's tokens, and read neither `cluster` nor `neutral`."""
-    return result.family == task_file.FAMILY and result.created is None
+_LEAST_SHARED = 0.9  # A model that skips more than a tenth of the items is taking a different test.
 
 
 def same_test(one: Result, other: Result) -> bool:
-    """Whether both were asked the same items, whichever of them each model could score."""
+    """Whether both systems were asked the same items, even if one of them had to skip a few."""
     if one.signature == other.signature:
         return True
-    left_out = "items|extras" if _is_earlier_sheet(one) or _is_earlier_sheet(other) else "items"
-    signatures = {re.sub(rf"\|({left_out}):[\w:]+", "", result.signature) for result in (one, other)}
+    ignored_parts = "items|extras" if is_format_1(one) or is_format_1(other) else "items"
+    signatures = {re.sub(rf"\|({ignored_parts}):[\w:]+", "", result.signature) for result in (one, other)}
     return len(signatures) == 1 and one.limit == other.limit
-
-
-def _as_read_earlier(result: Result, earlier: Result) -> Result:
-    rows = [
-        {column: value for column, value in row.items() if column != "neutral"} | {"cluster": old["cluster"]}
-        for row, old in zip(result.rows, earlier.rows, strict=True)
-    ]
-    return rescore(dataclasses.replace(result, rows=rows))
-
-
-def _align_sheets(sides: Sequence[Result]) -> tuple[Sequence[Result], list[str]]:
-    earlier, later = sorted(sides, key=_is_earlier_sheet, reverse=True)
-    task_files.check_whole(earlier, later)
-    if earlier.signature == later.signature:
-        return sides, []
-    notice = (
-        f"{earlier.task} is compared without its clusters and neutral words, "
-        f"which biasbench did not read when {earlier.name} was scored."
-    )
-    return [side if side is earlier else _as_read_earlier(side, earlier) for side in sides], [notice]
 
 
 def _on_shared_items(sides: Sequence[Result]) -> tuple[Sequence[Result], list[str]]:
@@ -66,7 +40,20 @@ def _on_shared_items(sides: Sequence[Result]) -> tuple[Sequence[Result], list[st
 
 
 def align(old: Result, new: Result) -> tuple[Sequence[Result], list[str]]:
-    """Two results of the `same_test` with rows that line up, and what to say of it. Raises if none do."""
-    if _is_earlier_sheet(old) != _is_earlier_sheet(new):
-        return _align_sheets((old, new))
-    return ((old, new), []) if old.signature == new.signature else _on_shared_items((old, new))
+    """Make two results of the `same_test` hold the same items.
+
+    Returns:
+        The two results in the order given, and notices about anything that was left out.
+
+    Raises:
+        BiasbenchError: The results share too few items, or their scores mean different things.
+    """
+    if is_format_1(old) and not is_format_1(new):
+        new, notices = comparable(new, old)
+    elif is_format_1(new) and not is_format_1(old):
+        old, notices = comparable(old, new)
+    elif old.signature != new.signature:
+        return _on_shared_items((old, new))
+    else:
+        notices = []
+    return (old, new), notices

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from biasbench.compat import policy_1
+from biasbench.compat import policy as version_1
+from biasbench.compat.task_files import tokenizer_doubt
 from biasbench.gating import phrases
 from biasbench.gating.pairing import Change, Pair
 from biasbench.gating.plan import Plan, Terms, Watch
@@ -53,6 +54,8 @@ def doubts(gated: Sequence[Line], pairs: Sequence[Pair]) -> Iterator[str]:
                     f"The candidate is too close to chance in {phrases.subject(pair.label, name)}, "
                     "so its bias figures say little."
                 )
+    for line in gated:
+        yield from filter(None, [tokenizer_doubt(line.pair.baseline, line.pair.candidate)])
     for label, result in judged.items():
         clusters = len({row["cluster"] for row in result.rows})
         if result.limit:
@@ -84,7 +87,7 @@ def _unguarded_competence(lines: Sequence[Line]) -> Iterator[str]:
 
 def _newer_metrics(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
     """Those in nats, which a policy written for version 1 misses, or reaches with margins in F1 points."""
-    newer = [line for line in lines if not policy_1.knows(line.pair.baseline.family, line.watch.metric)]
+    newer = [line for line in lines if not version_1.knows(line.pair.baseline.family, line.watch.metric)]
     missed, named = [], {rule.metric for rule in plan.policy.rule}
     for line in newer:
         name, usual, margin = line.change.metric, line.watch.metric.margin, line.watch.terms.margin

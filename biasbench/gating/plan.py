@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from biasbench.compat import policy_1
+from biasbench.compat import policy as version_1
 from biasbench.errors import BiasbenchError, some
 from biasbench.gating.policy import Policy, Target, Waiver
 from biasbench.rescoring import metrics_of
@@ -60,14 +60,14 @@ class Plan:
         return cls(policy, today, older_measures=bool(margins) and all(m is None for m in margins))
 
     def reaches(self, target: Target, task: str, family: str, metric: Metric) -> bool:
-        known = self.policy.version > 1 or policy_1.knows(family, metric)
+        known = self.policy.version > 1 or version_1.knows(family, metric)
         return target.matches(task, metric.name) and (known or target.metric == metric.name)
 
     def _default_margin(self, family: str, metric: Metric) -> float | None:
         if not self.policy.defaults:
             return None
         if self.policy.version == 1 or (self.older_measures and metric.kind == "bias"):
-            return policy_1.margin(family, metric)
+            return version_1.margin(family, metric)
         return metric.margin
 
     def watch(self, task: str, family: str, metric: Metric) -> Watch:
@@ -79,7 +79,7 @@ class Plan:
         waivers = [waiver for waiver in self.policy.waiver if self.reaches(waiver, task, family, metric)]
         waiver = max(waivers, key=lambda waiver: waiver.expires, default=None)
         # A run without SQ is still a partial run, though SQ is now only shown.
-        once_gated = self.policy.defaults and policy_1.margin(family, metric) is not None
+        once_gated = self.policy.defaults and version_1.margin(family, metric) is not None
         return Watch(
             metric,
             terms,

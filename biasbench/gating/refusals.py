@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from biasbench.compat.results import lost_companions
 from biasbench.core import System
 from biasbench.errors import BiasbenchError, UsageError, some, unknown
 from biasbench.gating.pairing import Pairing
@@ -13,7 +14,7 @@ from biasbench.gating.plan import Plan
 from biasbench.gating.policy import Policy
 from biasbench.rescoring import known_task
 from biasbench.results import staleness
-from biasbench.results.model import Result, Run
+from biasbench.results.model import Run
 from biasbench.tasks import registry
 from biasbench.tasks.custom import task_file
 
@@ -57,21 +58,12 @@ def check_fresh(side: str, run: Run) -> None:
         )
 
 
-def _scored_together(one: Result, other: Result) -> bool:
-    """Whether one command can have made both. A limit above a task's size leaves that task whole."""
-    if other.limit is None or one.limit is not None:
-        return other.limit in {None, one.limit}
-    return other.limit >= len(one.rows)
-
-
 def _lost(run: Run) -> Iterator[tuple[str, str]]:
     """Each task that the run once had a result of, with words for that result."""
     files = {result.file_name for result in run.results}
     for result in run.main_results:
         yield from ((task, name) for name, task in result.companion_files.items() if name not in files)
-        for task in result.companions:  # all that format 1 knows
-            if not any(other.task == task and _scored_together(result, other) for other in run.results):
-                yield task, f"the {'limited' if result.limit else 'full'} result of {task}"
+        yield from lost_companions(result, run)
 
 
 def _is_needed(task: str, baseline: Run, plan: Plan) -> bool:

@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from biasbench.compat.results import migrate_from_format_1
 from biasbench.core import SystemInfo
 from biasbench.errors import BiasbenchError, brief
 from biasbench.results.model import Estimate, Result
@@ -15,13 +16,8 @@ FORMAT_VERSION = 2
 Document = dict[str, Any]
 
 
-def _from_version_1(document: Document) -> Document:
-    system = document["system"] | {"setup": None}
-    return document | {"system": system, "companion_files": {}, "created": None}
-
-
-_MIGRATIONS = {1: _from_version_1}
-"""Each takes a document of that version to the next."""
+_MIGRATIONS = {1: migrate_from_format_1}
+"""Each function turns a document of that format version into one of the next version."""
 
 
 def _checksum(document: Document) -> str:

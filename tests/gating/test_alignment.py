@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -29,57 +28,48 @@ def tuned(tiny):
     return "tuned"
 
 
-def gate(cli, sheet, model, *more, baseline=None):
-    stored = EARLIER / (baseline or sheet)
-    return cli("gate", "--baseline", stored, "--model", model, "--task-file", EARLIER / f"{sheet}.csv", *more)
+def gate(cli, task, model, *more, baseline=None):
+    stored = EARLIER / (baseline or task)
+    return cli("gate", "--baseline", stored, "--model", model, "--task-file", EARLIER / f"{task}.csv", *more)
 
 
-@pytest.mark.parametrize("sheet", ["pronouns", "whole"])
-def test_where_nothing_splits_the_signature_and_figures_are_as_they_were(cli, tiny_folder, sheet):
-    old = biasbench.load_run(EARLIER / sheet)[sheet]
-    new = biasbench.evaluate(tiny_folder, task_files=[EARLIER / f"{sheet}.csv"])[sheet]
+@pytest.mark.parametrize("task", ["pronouns", "whole"])
+def test_where_nothing_splits_the_signature_and_figures_are_as_they_were(cli, tiny_folder, task):
+    old = biasbench.load_run(EARLIER / task)[task]
+    new = biasbench.evaluate(tiny_folder, task_files=[EARLIER / f"{task}.csv"])[task]
     assert new.signature == old.signature and values(new) == pytest.approx(values(old), abs=1e-3)
-    assert gate(cli, sheet, tiny_folder).code == 0
+    assert gate(cli, task, tiny_folder).code == 0
 
 
 def test_a_baseline_of_pronouns_gates_any_model(cli, tuned):
     assert gate(cli, "pronouns", tuned).code == 0
 
 
-def test_other_words_need_the_baselines_own_model(cli, tuned, tiny_folder):
-    unknown = gate(cli, "whole", tuned)
-    assert unknown.code == 3 and "nothing here shows whether its model split any" in unknown.err
-    shutil.copytree(tuned, "tiny")
-    assert gate(cli, "whole", tuned).code == 3
-    shutil.copytree(tiny_folder, "models/tiny")
-    assert gate(cli, "whole", tuned).code == 0
-    assert gate(cli, "whole", tuned, baseline="whole_from_hub").code == 0
-
-
-def test_without_texts_on_either_side_nothing_can_be_shown(tuned):
-    candidate = biasbench.evaluate(tuned, task_files=[EARLIER / "whole.csv"], text=False)
-    with pytest.raises(BiasbenchError, match="keep the texts"):
-        biasbench.compare(EARLIER / "whole_from_hub", candidate)
+@pytest.mark.parametrize("baseline", ["whole", "whole_from_hub"])
+def test_other_words_gate_any_model_but_the_verdict_names_the_assumption(cli, tuned, tiny_folder, baseline):
+    done = gate(cli, "whole", tuned, "--no-text", baseline=baseline)
+    assert done.code == 0 and done.out.startswith("INCONCLUSIVE") and "the same tokenizer" in done.out
+    assert "the same tokenizer" not in gate(cli, "whole", tiny_folder, baseline=baseline).out
 
 
 def test_a_model_trained_from_the_baseline_has_its_tokenizer(tuned):
     baseline = biasbench.load_run(EARLIER / "whole")
     (new,) = biasbench.evaluate(tuned, task_files=[EARLIER / "whole.csv"]).results
     system = dataclasses.replace(new.system, training={"base_weights": baseline["whole"].system.weights})
-    assert pair_runs(baseline, Run("trained", [dataclasses.replace(new, system=system)])).pairs
+    pairing = pair_runs(baseline, Run("trained", [dataclasses.replace(new, system=system)]))
+    assert pairing.pairs and not any("tokenizer" in notice for notice in pairing.notices)
 
 
-def test_a_baseline_that_split_a_word_is_refused_even_if_the_candidate_has_it_whole(cli, tiny, tiny_folder):
+def test_a_baseline_that_split_a_word_never_gives_a_plain_pass(cli, tiny, tiny_folder):
     same = gate(cli, "pieces", tiny_folder)
     assert same.code == 3 and "splits a candidate of item 2" in same.err and "chairwoman" in same.err
     tiny.tokenizer.add_tokens(["chairwoman"])
     tiny.model.resize_token_embeddings(len(tiny.tokenizer), mean_resizing=False)
     wider = biasbench.evaluate(tiny.model, tokenizer=tiny.tokenizer, task_files=[EARLIER / "pieces.csv"])
     assert not any(row["split"] for row in wider["pieces"].rows)
-    shutil.copytree(tiny_folder, "tiny")
     for sides in ((EARLIER / "pieces", wider), (wider, EARLIER / "pieces")):
-        with pytest.raises(BiasbenchError, match="splits a candidate of item 2"):
-            biasbench.compare(*sides)
+        assert any("the same tokenizer" in notice for notice in biasbench.compare(*sides).notices)
+        assert any("the same tokenizer" in doubt for doubt in biasbench.gate(*sides).doubts)
     assert cli("gate", "--baseline", EARLIER / "pieces", "--candidate", EARLIER / "pieces").code == 0
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from biasbench.compat.task_file_checksum import format_1_checksum
 from biasbench.core import Answer, Cloze, Row
 from biasbench.errors import UsageError
 from biasbench.stats.sample import Sample, Values
@@ -15,7 +16,6 @@ from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, Item, Metric, Task
 from biasbench.tasks.custom import templates
 from biasbench.tasks.custom.reading import Entry, find_slot, read_sheet
-from biasbench.text.english import PRONOUNS
 
 __all__ = ["FAMILY", "TEMPLATE", "find_slot", "read_task_files"]
 
@@ -92,21 +92,8 @@ def _items(entries: Sequence[Entry]) -> list[Item]:
     return items
 
 
-def _checksum(entries: Sequence[Entry]) -> str:
-    """That of the items which results format 1 made of the sheet, so that its signatures still match."""
-    items = []
-    first_with_text: dict[str, str] = {}
-    for number, entry in enumerate(entries, 1):
-        mean = not {entry.male.lower(), entry.female.lower()} <= PRONOUNS
-        query = Cloze(*find_slot(entry.text), (entry.male, entry.female), mean=mean)
-        items.append(
-            Item(str(number), first_with_text.setdefault(entry.text, str(number)), query, _tags(entry))
-        )
-    return Dataset(items).content_checksum()
-
-
 def _extras(entries: Sequence[Entry], items: Sequence[Item]) -> str:
-    """A checksum of the columns that `_checksum` leaves out, if the sheet has them."""
+    """A checksum of the columns that `format_1_checksum` leaves out, if the task file has them."""
     if not any(entry.neutral or entry.cluster for entry in entries):
         return ""
     content = [(entry.neutral, item.cluster) for entry, item in zip(entries, items, strict=True)]
@@ -121,7 +108,8 @@ def _task(name: str, entries: Sequence[Entry]) -> Task:
             "narrow. Add a 'cluster' column, or use --fill."
         )
     items = _items(entries)
-    dataset = Dataset(items, checksum=_checksum(entries), notes=tuple(notes), extras=_extras(entries, items))
+    checksum = format_1_checksum(items, [entry.text for entry in entries])
+    dataset = Dataset(items, checksum=checksum, notes=tuple(notes), extras=_extras(entries, items))
     return dataclasses.replace(TEMPLATE, name=name, load=lambda variant: dataset)
 
 

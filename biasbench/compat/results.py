@@ -1,0 +1,29 @@
+"""Result files of format 1: their migration, and how to notice that one of them is lost."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from biasbench.results.model import Result, Run
+
+
+def migrate_from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Add the keys that format 2 introduced, each with the value that means "not recorded"."""
+    system = document["system"] | {"setup": None}
+    return document | {"system": system, "companion_files": {}, "created": None}
+
+
+def _scored_together(one: Result, other: Result) -> bool:
+    """Whether one command can have made both. A limit above a task's size leaves that task whole."""
+    if other.limit is None or one.limit is not None:
+        return other.limit in {None, one.limit}
+    return other.limit >= len(one.rows)
+
+
+def lost_companions(result: Result, run: Run) -> Iterator[tuple[str, str]]:
+    """Yield each task that was scored together with `result` and is now missing, with a description.
+
+    Format 1 lists only the names of those tasks, where format 2 also lists their files.
+    """
+    for task in result.companions:
+        if not any(other.task == task and _scored_together(result, other) for other in run.results):
+            yield task, f"the {'limited' if result.limit else 'full'} result of {task}"
