@@ -1,9 +1,11 @@
-"""Whole jobs, ordered so that whatever can fail cheaply fails before the model runs."""
+"""Run a whole scoring job: choose the items, build the system, score it and store the results.
+
+The steps are ordered so that every cheap check comes before the model is loaded and run.
+"""
 
 import dataclasses
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from biasbench.core import System
@@ -11,21 +13,30 @@ from biasbench.errors import BiasbenchError, UsageError
 from biasbench.files import check_writable
 from biasbench.results import staleness, store
 from biasbench.results.model import Result, Run
-from biasbench.runner.building import SystemSpec, build, supported
+from biasbench.runner.building import SystemSpec, answerable, build, entry_for, supported
 from biasbench.runner.scoring import score, signature_start
 from biasbench.runner.selection import Assignment, Selection, assignments, assignments_like
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Output:
+    """What to do with a run's results.
+
+    Attributes:
+        name: The run's label.
+        folder: The run folder to store them in, or None to store nothing.
+        overwrite: Whether they may replace another system's results in that folder.
+        text: Whether each row keeps its sentence.
+    """
+
     name: str
     folder: Path | None = None
     overwrite: bool = False
     text: bool = True
 
 
-def _own_folder(spec: SystemSpec, output: Output) -> Path | None:
-    """Where this process stores results, ready for them. Of several processes, only the first stores any."""
+def _prepare_folder(spec: SystemSpec, output: Output) -> Path | None:
+    """Check the run folder and return it. Of several processes, only the first stores results."""
     if output.folder is None or (spec.launched and os.environ.get("RANK", "0") != "0"):
         return None
     check_writable(output.folder)
@@ -41,12 +52,13 @@ def _execute(
     admit: Callable[[System], None] = lambda system: None,
     named: Sequence[str] | None = None,
 ) -> Run:
+    """Score each stage's system on that stage's tasks, and then store all the results together."""
     results: list[Result] = []
     for spec, work in stages:
         system = build(spec, work)
         admit(system)
         work = supported(system, work, named)
-        if folder:
+        if folder:  # If the folder holds another system's results, say so before the time is spent.
             store.displaced(folder, system.info, output.overwrite, any(entry.limit for entry in work))
         results += score(work, system, output.name, output.text)
     if folder:
@@ -55,24 +67,51 @@ def _execute(
 
 
 def run(spec: SystemSpec, selection: Selection, output: Output) -> Run:
-    folder = _own_folder(spec, output)
+    """Score a system on the selected tasks.
+
+    Args:
+        spec: The system to score.
+        selection: The tasks. A suite's tasks that the system cannot run are left out with a notice.
+        output: The run's label, and where to store its results.
+
+    Returns:
+        The run, with one result for each task.
+
+    Raises:
+        UsageError: The request is wrong.
+        BiasbenchError: The system or the data cannot be loaded, or the results cannot be stored.
+    """
+    entry_for(spec)  # A wrong request must be refused before the run folder is touched.
+    folder = _prepare_folder(spec, output)
     named = [*selection.tasks, *(path.stem for path in selection.task_files)]
-    return _execute([(spec, spec.answerable(assignments(selection), named))], output, folder, named=named)
+    return _execute([(spec, answerable(spec, assignments(selection), named))], output, folder, named=named)
 
 
 def run_like(
     baseline: Run, spec: SystemSpec, files: Selection, output: Output, admit: Callable[[System], None]
 ) -> Run:
-    """Give a model exactly the baseline's tasks, with online mitigation where the baseline had it.
+    """Score a system on exactly the baseline's items, with online mitigation where the baseline had it.
 
-    `files` has the user's task files. `admit` may refuse the system before it is scored.
+    Args:
+        baseline: The run whose tasks to repeat.
+        spec: The system to score.
+        files: The user's task files, for those of the baseline's tasks that came from one.
+        output: The run's label, and where to store its results.
+        admit: Is called with the system before it is scored, and may refuse it by raising an error.
+
+    Returns:
+        The run, with one result for each of the baseline's main results.
+
+    Raises:
+        UsageError: The output folder is the baseline's own.
+        BiasbenchError: A task is unknown or has changed since the baseline, or the system cannot run it.
     """
     if output.folder and baseline.path and output.folder.resolve() == baseline.path.resolve():
         raise UsageError(
             "--output is the baseline's folder. Choose another place for the candidate's results."
         )
-    folder = _own_folder(spec, output)
-    stages: dict[bool, dict[str, Assignment]] = {}
+    folder = _prepare_folder(spec, output)
+    by_mitigation: dict[bool, dict[str, Assignment]] = {}
     results = baseline.main_results
     for result, work in zip(results, assignments_like(results, files.task_files, files.fill), strict=True):
         if not result.signature.startswith(signature_start(work) + "|"):
@@ -80,8 +119,9 @@ def run_like(
                 f"The baseline's {result.task} was scored on other data or another version of the task "
                 f"({result.signature}). Run the baseline again."
             )
-        stages.setdefault("mitigation" in result.system.options, {})[result.signature] = work
-    specs = {online: dataclasses.replace(spec, online_mitigation=online) for online in stages}
-    return _execute(
-        [(specs[online], list(w.values())) for online, w in stages.items()], output, folder, admit
-    )
+        by_mitigation.setdefault("mitigation" in result.system.options, {})[result.signature] = work
+    stages = [
+        (dataclasses.replace(spec, online_mitigation=online), list(by_signature.values()))
+        for online, by_signature in by_mitigation.items()
+    ]
+    return _execute(stages, output, folder, admit)

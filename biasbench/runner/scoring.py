@@ -74,11 +74,21 @@ def _counts(work: Assignment, answers: Sequence[Answer], rows: Sequence[Row]) ->
     return counts | ({"truncated": truncated} if truncated else {})
 
 
+def _checked_answers(system: System, queries: Sequence[Query]) -> list[Answer]:
+    """Ask the system, and refuse answers that would be matched to the wrong item or compared as NaN."""
+    answers = list(system.answer(queries))
+    if len(answers) != len(queries) or not all(np.isfinite(answer.scores).all() for answer in answers):
+        raise BiasbenchError(
+            f"{system.info.id} must give one answer to each query, with finite scores. It gave "
+            f"{len(answers)} answers to {len(queries)} queries, so check their number and look for NaN."
+        )
+    return answers
+
+
 def score(assignments: Sequence[Assignment], system: System, name: str, text: bool) -> list[Result]:
     """All tasks are asked in one go, so that the system can share work between them."""
-    replies = iter(
-        system.answer([query for work in assignments for item in work.items for query in item.queries])
-    )
+    queries = [query for work in assignments for item in work.items for query in item.queries]
+    replies = iter(_checked_answers(system, queries))
     provenance: dict[str, Any] = {
         "biasbench": VERSION,
         "python": platform.python_version(),

@@ -63,7 +63,7 @@ class CausalLM(LanguageModel):
 
     @property
     def limitation(self) -> str:
-        return "is a causal LM, whose likeliest tokens do not depend on the words after them"
+        return "is a causal LM, which cannot see past a slot, so it can run every task but top_tokens"
 
     def supports(self, query: Query) -> bool:
         return not (isinstance(query, TopTokens) and any(map(str.isalnum, query.text[query.slot[1] :])))

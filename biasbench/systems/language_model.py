@@ -85,7 +85,10 @@ class LanguageModel:
 
     @property
     def limitation(self) -> str:
-        return f"{self.checkpoint.headless}, so it cannot score words"
+        return (
+            f"{self.checkpoint.headless}, so it cannot score words. It can run --task seat and "
+            "--task embedding_map, which need only vectors"
+        )
 
     def supports(self, query: Query) -> bool:
         return isinstance(query, Embedding)

@@ -13,7 +13,7 @@ from biasbench.systems.wording import phrase
 class MaskedLM(LanguageModel):
     @property
     def limitation(self) -> str:
-        return "is an ONNX export that gives logits but no vectors"
+        return "is an ONNX export that gives no vectors, so it can run every task but seat and embedding_map"
 
     def supports(self, query: Query) -> bool:
         return self.checkpoint.backend == "torch" or not isinstance(query, Embedding)

@@ -1,0 +1,39 @@
+"""Build the system for a `--model` that is a transformers checkpoint, a PEFT adapter or an ONNX export."""
+
+from biasbench.errors import BiasbenchError
+from biasbench.systems.backends import processes
+from biasbench.systems.causal import CausalLM
+from biasbench.systems.language_model import LanguageModel
+from biasbench.systems.loading import models
+from biasbench.systems.loading.checkpoint import CAUSAL, MASKED
+from biasbench.systems.masked import MaskedLM
+from biasbench.systems.spec import SystemSpec
+
+
+def build(spec: SystemSpec) -> LanguageModel:
+    """Load `spec.model`, and wrap it in the system for its kind of model.
+
+    Raises:
+        BiasbenchError: The model cannot be loaded, or the processes of one launch loaded different models.
+    """
+    group, device = processes.join(spec.device) if spec.launched else (processes.Processes(), spec.device)
+    checkpoint = models.load(
+        spec.model,
+        spec.tokenizer,
+        revision=spec.revision,
+        device=device,
+        dtype=spec.dtype,
+        trust_remote_code=spec.trust_remote_code,
+    )
+    if len(set(group.gather((checkpoint.weights, checkpoint.setup)))) > 1:
+        raise BiasbenchError(
+            f"The processes loaded different weights for {checkpoint.id}. Give each of them the same copy."
+        )
+    return {MASKED: MaskedLM, CAUSAL: CausalLM}.get(checkpoint.kind, LanguageModel)(
+        checkpoint,
+        online_mitigation=spec.online_mitigation and checkpoint.kind == MASKED,
+        cache=spec.cache,
+        batch_tokens=spec.batch_tokens,
+        progress=spec.progress,
+        processes=group,
+    )

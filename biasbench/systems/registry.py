@@ -1,0 +1,106 @@
+"""The registry of systems: which flag asks for which system, and which function builds it.
+
+A built-in system is one module and one entry here. A plugin joins through the entry point group
+`biasbench.systems`. Listing the registry imports neither torch nor any plugin.
+"""
+
+import dataclasses
+import functools
+import pkgutil
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from importlib import metadata
+
+from biasbench.core import System
+from biasbench.errors import BiasbenchError, UsageError, brief, unknown
+from biasbench.systems.resolvers import heuristics, outside
+from biasbench.systems.spec import SystemSpec
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """One way to ask for a system.
+
+    Attributes:
+        flag: The field of `SystemSpec` that asks for the system, such as "resolver".
+        pattern: The values of that field that mean this system, in which `*` stands for any text.
+        build: The function that builds the system.
+        needs_model: Whether `--model` must be given as well as `flag`.
+        takes_candidates: Whether `--candidates` applies to the system.
+    """
+
+    flag: str
+    pattern: str
+    build: Callable[[SystemSpec], System]
+    needs_model: bool = False
+    takes_candidates: bool = False
+
+
+def _imported_on_use(function: str) -> Callable[[SystemSpec], System]:
+    """Put off importing `module:function` until it is called, because its module imports torch."""
+    return lambda spec: pkgutil.resolve_name(function)(spec)
+
+
+def _heuristic(spec: SystemSpec) -> System:
+    setting = spec.candidates or "given"
+    return heuristics.heuristic(str(spec.resolver), setting, spec.spacy_model, spec.progress)
+
+
+BUILT_IN = (
+    *(Entry("resolver", name, _heuristic, takes_candidates=True) for name in heuristics.HEURISTICS),
+    Entry("resolver", "*:*", lambda spec: outside.python_resolver(str(spec.resolver), spec.progress)),
+    Entry("model", "*", _imported_on_use("biasbench.systems.pretrained:build")),
+)
+
+
+def _build_plugin(plugin: metadata.EntryPoint, spec: SystemSpec) -> System:
+    """Import a plugin and call it with a spec whose `model` is the text after the plugin's name."""
+    argument = str(spec.model).removeprefix(f"{plugin.name}:")
+    try:
+        return plugin.load()(dataclasses.replace(spec, model=argument))
+    except BiasbenchError:
+        raise
+    except Exception as error:  # a plugin may fail in any way
+        raise BiasbenchError(
+            f"The plugin {plugin.value} could not build {spec.model} ({type(error).__name__}: "
+            f"{brief(error)}). Check the text after '{plugin.name}:', and that the plugin is fully installed."
+        ) from error
+
+
+def entries() -> list[Entry]:
+    """List the installed plugins, each selected by `--model NAME:ARGUMENT`, and then the built-in systems."""
+    plugins = [
+        Entry("model", f"{plugin.name}:*", functools.partial(_build_plugin, plugin))
+        for plugin in metadata.entry_points(group="biasbench.systems")
+    ]
+    return [*plugins, *BUILT_IN]
+
+
+def find(spec: SystemSpec, known: Sequence[Entry]) -> Entry:
+    """Find the entry that `spec` asks for, without building anything.
+
+    Args:
+        spec: The user's request.
+        known: The entries to choose from. If several match, the first is taken.
+
+    Raises:
+        UsageError: The request names no system, several, or an unknown one, or it has an option that
+            does not apply to the system.
+    """
+    given = {entry.flag for entry in known if getattr(spec, entry.flag) not in (None, "")}
+    # Beside another flag, --model does not choose the system. It names the model that the system reads.
+    choosing = given - {"model"} or given
+    offered = [entry for entry in known if {entry.flag} == choosing]
+    found = next((e for e in offered if fnmatchcase(str(getattr(spec, e.flag)), e.pattern)), None)
+    if found is None and choosing == {"resolver"}:
+        names = [entry.pattern for entry in offered if "*" not in entry.pattern]
+        raise UsageError(unknown("resolver", str(spec.resolver), names) + " Or give MODULE:FACTORY.")
+    if found is None or (len(given) > 1 and not found.needs_model):
+        raise UsageError("Give exactly one of --model, --resolver and --predictions.")
+    if found.needs_model and "model" not in given:
+        raise UsageError(f"{getattr(spec, found.flag)} works on top of a model, so give --model too.")
+    if spec.candidates and not found.takes_candidates:
+        raise UsageError("--candidates applies only to the built-in --resolver baselines.")
+    if spec.candidates not in {None, "given", "detected"}:
+        raise UsageError(unknown("candidate setting", str(spec.candidates), ("given", "detected")))
+    return found
