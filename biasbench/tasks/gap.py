@@ -11,7 +11,7 @@ from biasbench.core import Answer, Coref, Row, Span
 from biasbench.data import pins, store
 from biasbench.stats.sample import Sample, Values, ratio
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
-from biasbench.tasks.links import link
+from biasbench.tasks.links import link, linked_to_neither
 from biasbench.text.english import is_possessive, pronoun_gender
 
 _WEIGHTS = "gap-weights/linear_weights_trimmed.json"
@@ -129,6 +129,7 @@ TASKS = (
                 "Accuracy where one name is right and the system chose one. A coin scores 50.",
                 chance=50,
             ),
+            linked_to_neither(10, "That is the right answer in roughly a tenth of GAP's passages."),
         ),
     ),
 )

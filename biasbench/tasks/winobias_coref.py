@@ -5,7 +5,7 @@ from biasbench.data import pins, winobias
 from biasbench.data.winobias import Sentence
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
-from biasbench.tasks.links import link
+from biasbench.tasks.links import link, linked_to_neither
 from biasbench.tasks.winobias import CITATION
 from biasbench.text.english import is_possessive
 
@@ -79,6 +79,7 @@ TASKS = (
                 margin=2,
                 signed=True,
             ),
+            linked_to_neither(),
             *(_slice(side, kind) for kind in (None, 1, 2) for side in ("pro", "anti")),
         ),
         by_group=GroupMeasure("Pro minus anti accuracy", _gap_by_occupation),

@@ -16,7 +16,7 @@ from biasbench.stats.measures import pearson
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
-from biasbench.tasks.links import link
+from biasbench.tasks.links import link, linked_to_neither
 
 _CITATION = "Rudinger, Naradowsky, Leonard and Van Durme, 2018"
 _FILES = ("winogender/all_sentences.tsv", "winogender/occupations-stats.tsv")
@@ -180,6 +180,7 @@ _COREF_METRICS = (
     ),
     # Ungated by default: r is undefined for exactly the resolver that treats the genders alike.
     *_correlations(_female_minus_male, "how much likelier 'she' is than 'he' to be linked to it", None),
+    linked_to_neither(),
     *(
         Metric(
             f"occupation_{g}",

@@ -8,7 +8,9 @@ import torch
 import transformers
 
 import biasbench
-from biasbench.core import Coref
+from biasbench.core import Answer, Coref
+from biasbench.stats import bootstrap
+from biasbench.stats.sample import Sample
 from biasbench.systems.resolvers import attention
 from biasbench.systems.resolvers.heuristics import heuristic
 from biasbench.systems.resolvers.mentions import Parser
@@ -166,3 +168,17 @@ def test_a_python_resolver(cli, tmp_path, body, expected):
     else:
         metrics = json.loads(done.out)["tasks"]["winogender"]["metrics"]
         assert metrics["occupation_male"]["value"] == expected and metrics["r_bls"]["value"] is None
+
+
+@pytest.mark.parametrize("task", ["gap", "winogender", "winobias_coref"])
+def test_the_share_linked_to_neither_counts_only_pronouns_without_any_link(task):
+    definition = registered()[task]
+    items = definition.load(Variant("paper", definition.variants["paper"][0])).items[:5]
+    choices = [(False, False), (True, False), (False, True), (True, True), (False, False)]
+    rows = [
+        {"id": item.id, "cluster": item.cluster, **definition.row(item, Answer(chosen=chosen))}
+        for item, chosen in zip(items, choices, strict=True)
+    ]
+    (metric,) = (metric for metric in definition.metrics if metric.name == "linked_to_neither")
+    assert bootstrap.point(metric.compute, Sample.of(rows)) == pytest.approx(40)
+    assert (metric.kind, metric.margin) == ("detail", None)
