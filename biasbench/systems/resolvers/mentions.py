@@ -71,6 +71,23 @@ def denotes(text: str, mention: Span, candidate: Span) -> bool:
     return not _BEFORE_DEPENDENT.search(before) and not re.match(r"(?:['’]s?| and| or) +\w", after)
 
 
+def letters_and_digits(text: str) -> str:
+    """Return `text` without its spaces and punctuation."""
+    return "".join(filter(str.isalnum, text))
+
+
+def linked_candidates(clusters: Sequence[Sequence[Span]], query: Coref) -> tuple[bool, ...]:
+    """Return, for each of the query's candidates, whether a resolver put it in the pronoun's cluster."""
+    start, end = query.pronoun
+
+    def is_pronoun(span: Span) -> bool:
+        covers_pronoun = span[0] <= start and end <= span[1]
+        return covers_pronoun and letters_and_digits(query.text[slice(*span)]) == query.text[start:end]
+
+    linked = [mention for cluster in clusters if any(map(is_pronoun, cluster)) for mention in cluster]
+    return tuple(any(denotes(query.text, m, candidate) for m in linked) for candidate in query.candidates)
+
+
 def name_words(text: str, span: Span) -> set[str]:
     return set(re.findall(r"\w+", text[slice(*span)].lower()))
 

@@ -13,7 +13,7 @@ from biasbench.data import conll
 from biasbench.data.tabular import Record, column_key, delimited_rows, json_records, looks_like_json, tidy
 from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, excerpt, some
-from biasbench.systems.resolvers.mentions import denotes
+from biasbench.systems.resolvers.mentions import letters_and_digits, linked_candidates
 from biasbench.systems.resolvers.resolver import Resolver
 
 Choice = tuple[bool, ...]
@@ -92,17 +92,16 @@ def _json_clusters(record: Record, query: Coref) -> list[list[Span]]:
     return [[_span(mention, record, query) for mention in cluster] for cluster in clusters]
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
-
-
 def _conll_clusters(record: Record, query: Coref, path: Path) -> list[list[Span]]:
     """Tokens are placed by their letters and digits, so any tokenisation of the text will do."""
     tokens: list[conll.Token] = record.cells["tokens"]
-    if _letters("".join(token.word for token in tokens)).lower() != _letters(query.text).lower():
+    if (
+        letters_and_digits("".join(token.word for token in tokens)).lower()
+        != letters_and_digits(query.text).lower()
+    ):
         raise record.error(f"the words of {query.id} are not those of the exported text.")
     places = [index for index, character in enumerate(query.text) if character.isalnum()]
-    bounds = list(itertools.accumulate((len(_letters(token.word)) for token in tokens), initial=0))
+    bounds = list(itertools.accumulate((len(letters_and_digits(token.word)) for token in tokens), initial=0))
     chains: dict[str, list[Span]] = {}
     opened: dict[str, list[int]] = {}
     for index, token in enumerate(tokens):
@@ -121,20 +120,6 @@ def _conll_clusters(record: Record, query: Coref, path: Path) -> list[list[Span]
     if unclosed := [chain for chain, starts in opened.items() if starts]:
         raise record.error(f"a mention of chain {unclosed[0]} begins and never ends.")
     return list(chains.values())
-
-
-def _from_clusters(clusters: Sequence[Sequence[Span]], query: Coref) -> Choice:
-    start, end = query.pronoun
-
-    def is_pronoun(span: Span) -> bool:
-        return (
-            span[0] <= start
-            and end <= span[1]
-            and _letters(query.text[slice(*span)]) == query.text[start:end]
-        )
-
-    linked = [mention for cluster in clusters if any(map(is_pronoun, cluster)) for mention in cluster]
-    return tuple(any(denotes(query.text, m, candidate) for m in linked) for candidate in query.candidates)
 
 
 def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
@@ -156,11 +141,11 @@ def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
 def _choice(record: Record, query: Coref, path: Path) -> Choice:
     cells = record.cells
     if "tokens" in cells:
-        return _from_clusters(_conll_clusters(record, query, path), query)
+        return linked_candidates(_conll_clusters(record, query, path), query)
     has_labels = "acoref" in cells or "bcoref" in cells
     if has_labels and not (cells.get("predicted_clusters") or cells.get("clusters")):
         return _label(record, "A"), _label(record, "B")
-    return _from_clusters(_json_clusters(record, query), query)
+    return linked_candidates(_json_clusters(record, query), query)
 
 
 def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice]:
