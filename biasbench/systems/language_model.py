@@ -81,6 +81,7 @@ class LanguageModel:
             "transformers": transformers.__version__,
             "tokenizers": tokenizers.__version__,
             **self.checkpoint.origin,
+            "unscored_parts": dict(self.checkpoint.unscored_parts),
         }
 
     @property

@@ -14,6 +14,7 @@ import biasbench
 from biasbench.systems.loading.location import locate
 from biasbench.systems.loading.models import load
 from tests.support import free_port
+from tests.systems.small_models import add_embedder_files
 
 COMMIT = "a" * 40
 
@@ -107,6 +108,17 @@ def test_the_base_of_a_pinned_adapter_can_fall_back_too(hub, tiny):
     assert origin["base"] == f"team/tiny@{COMMIT}" and "hub_fallback" not in origin
     hub.status = 503
     assert load("team/lora", revision=COMMIT).origin["hub_fallback"] == "it answered 503"
+
+
+def test_the_files_of_unscored_parts_are_fetched_too(hub):
+    folder = hub.root / "tiny"
+    add_embedder_files(folder, prompts={"query": "Find: "})
+    (folder / "chat_template.jinja").write_text("{{ messages }}")
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates/tools.jinja").write_text("{{ tools }}")
+    parts = load("team/tiny").unscored_parts
+    assert parts.keys() == {"pooling layer", "later layers", "prompts", "chat template"}
+    assert parts == load(folder).unscored_parts
 
 
 def test_subfolders_and_onnx_files(hub, tiny):

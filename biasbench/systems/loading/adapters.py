@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
-from biasbench.systems.loading import reading
+from biasbench.systems.loading import reading, unscored
 from biasbench.systems.loading.checkpoint import ENCODER, Checkpoint
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
 
@@ -20,6 +21,11 @@ log = logging.getLogger(__name__)
 
 _WRAPPER = "base_model.model."
 _TASK_HEADS = ("classifier.", "score.", "qa_outputs.")
+_CLASSES_BY_TASK = {
+    "SEQ_CLS": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
+    "TOKEN_CLS": "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
+    "QUESTION_ANS": "MODEL_FOR_QUESTION_ANSWERING_MAPPING",
+}
 _LABELLING_CLASSES = ("Classification", "QuestionAnswering", "MultipleChoice")
 
 
@@ -40,6 +46,19 @@ def _was_trained_for_labels(settings: Any, tensors: Mapping[str, Any]) -> bool:
     """Without a `task_type`, PEFT saves no classifier, but notes the class that it was given."""
     trained_as = (settings.auto_mapping or {}).get("base_model_class", "")
     return trained_as.endswith(_LABELLING_CLASSES) or any(key.startswith(_TASK_HEADS) for key in tensors)
+
+
+def _task_head(
+    found: Checkpoint, base: Location, settings: Any, tensors: Mapping[str, Any]
+) -> dict[str, str]:
+    """Fingerprint the adapted model's task head: the base's tensors, with the adapter's laid over them."""
+    if not (found.discarded or _was_trained_for_labels(settings, tensors)):
+        return {}
+    classes = getattr(transformers, _CLASSES_BY_TASK.get(settings.task_type, ""), {})
+    model_class = classes.get(type(found.model.config), None)
+    trained_as = (settings.auto_mapping or {}).get("base_model_class", getattr(model_class, "__name__", ""))
+    combined = unscored.stored_tensors(base.folder, found.discarded) | dict(tensors)
+    return unscored.classification_head(combined, found.model, trained_as)
 
 
 def adapted_model(wrapper: Any) -> Any:
@@ -123,6 +142,7 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
         kind = reading.declared_kind(config, config.architectures or (), base.name)
         found = reading.read_model(plain, config, kind, trusted)
 
+    found = dataclasses.replace(found, unscored_parts=_task_head(found, base, settings, tensors))
     prefix = f"{found.model.base_model_prefix}."
     trained_on_body = not any(key.startswith(prefix) for key in tensors)
     if found.kind != ENCODER and (trained_on_body or _was_trained_for_labels(settings, tensors)):

@@ -1,6 +1,6 @@
 """A language model that is ready to be scored, with what is known about it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,10 @@ class Checkpoint:
     """Why an encoder cannot predict words, as words that follow its name."""
     origin: Mapping[str, str] = field(default_factory=dict)
     """For the provenance: an adapter's base, a fallback to a cached commit, a back end's version."""
+    unscored_parts: Mapping[str, str] = field(default_factory=dict)
+    """A hash for each part that the model's users would notice but that is not scored, by its name."""
+    discarded: Collection[str] = ()
+    """The names of the stored tensors that the scored model does not use."""
 
     @property
     def precision(self) -> str:

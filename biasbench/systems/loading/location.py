@@ -1,11 +1,13 @@
 """From a model's name to its files on this machine, all of one commit."""
 
 import fnmatch
+import json
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from huggingface_hub import HfApi, constants
 
@@ -14,7 +16,8 @@ from biasbench.errors import BiasbenchError, brief, some
 log = logging.getLogger(__name__)
 
 ADAPTER_CONFIG = "adapter_config.json"
-_SMALL_FILES = (".json", ".txt", ".model", ".codes", ".spm", ".tiktoken", ".tokenizer", ".py")
+MODULES_FILE = "modules.json"  # where sentence-transformers lists a model's layers
+_SMALL_FILES = (".json", ".jinja", ".txt", ".model", ".codes", ".spm", ".tiktoken", ".tokenizer", ".py")
 _MODEL_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 _TOKENIZER_FILES = ("tokenizer*", "vocab.*", "*.model")
@@ -46,7 +49,7 @@ class Location:
 
     @property
     def has_weights(self) -> bool:
-        return any(any(self.folder.glob(pattern)) for pattern in _MODEL_WEIGHTS)
+        return bool(weight_files(self.folder))
 
     @property
     def has_adapter_weights(self) -> bool:
@@ -59,6 +62,23 @@ class Location:
             f"{str(self.commit)[:12]} was used, which may be out of date. To choose it on purpose, "
             "give it as --revision or set HF_HUB_OFFLINE=1."
         )
+
+
+def read_json(file: Path) -> Any:
+    """Read one of a model's JSON files. A file that is absent reads as empty.
+
+    Raises:
+        BiasbenchError: The file is not valid JSON.
+    """
+    try:
+        return json.loads(file.read_bytes()) if file.is_file() else {}
+    except ValueError as error:
+        raise BiasbenchError(f"{file} is not valid JSON ({brief(error)}). Restore that file.") from error
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """List the files that hold the model's own weights, in the format that transformers would choose."""
+    return next(filter(None, (sorted(folder.glob(pattern)) for pattern in _MODEL_WEIGHTS)), [])
 
 
 def _directly_in(folder: PurePosixPath, files: Sequence[str]) -> list[PurePosixPath]:
@@ -132,10 +152,18 @@ def _not_given(name: str, reason: str) -> BiasbenchError:
 def _needed(part: PurePosixPath, export: PurePosixPath | None, files: Sequence[str]) -> list[str]:
     folder = export.parent if export else part
     nearby = {*_directly_in(folder, files), *_directly_in(PurePosixPath(), files)}
+    nearby |= {path for path in map(PurePosixPath, files) if path.parent.name == "additional_chat_templates"}
     small = sorted(str(path) for path in nearby if path.suffix in _SMALL_FILES)
     if export:
         return small + [file for file in files if file.startswith(str(export))]  # with its external data
     return small + [str(path) for path in _torch_weights(_directly_in(folder, files))]
+
+
+def _layer_files(root: Path, folder: PurePosixPath, files: Sequence[str]) -> list[str]:
+    """List the files of the layers that sentence-transformers adds to the model in `root / folder`."""
+    layers = [folder / module["path"] for module in read_json(root / folder / MODULES_FILE) if module["path"]]
+    inside = [file for file in files if any(map(PurePosixPath(file).is_relative_to, layers))]
+    return [file for file in inside if file.endswith((".json", ".safetensors", ".bin"))]
 
 
 def _on_hub(name: str, revision: str) -> Location:
@@ -157,6 +185,10 @@ def _on_hub(name: str, revision: str) -> Location:
         needed = _needed(part, export, files)
         try:
             for file in needed:
+                hub.hf_hub_download(repository, file, revision=commit)
+            for file in _layer_files(
+                store / "snapshots" / commit, PurePosixPath() if export else part, files
+            ):
                 hub.hf_hub_download(repository, file, revision=commit)
             if needed and _cached_commit(store, revision) != commit:
                 # Asking by the revision's name makes the cache remember its commit, for use offline.

@@ -21,8 +21,9 @@ from biasbench.systems.backends.runtime import (
     quiet,
     same_device,
 )
-from biasbench.systems.loading import adapters, checks, fingerprints, onnx_export, reading
+from biasbench.systems.loading import adapters, checks, fingerprints, onnx_export, reading, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
+from biasbench.systems.loading.embedder_files import embedder_parts
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,16 @@ def _identified(found: Checkpoint, name: str) -> Checkpoint:
         # An encoder's pooler has no say in its vectors, and is made up afresh where a checkpoint lacks it.
         weights = found.weights or fingerprints.weights_hash(found.model, pooler=found.kind != ENCODER)
         return dataclasses.replace(found, weights=weights, setup=fingerprints.setup_hash(found))
+
+
+def _with_unscored_parts(found: Checkpoint, folder: Path | None) -> Checkpoint:
+    """Add the unscored parts that lie outside the weights. A model in memory has no `folder`."""
+    parts = {**found.unscored_parts, **unscored.chat_template(found.tokenizer, folder)}
+    if found.kind == CAUSAL:
+        parts |= unscored.generation_settings(found.model, folder)
+    if folder:
+        parts |= embedder_parts(folder, found.max_tokens)
+    return dataclasses.replace(found, unscored_parts=parts)
 
 
 def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
@@ -70,7 +81,7 @@ def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
         notes=tuple(caution for caution in dict.fromkeys((place.caution, base.caution)) if caution),
         origin={**found.origin, **({"hub_fallback": fallback} if fallback else {})},
     )
-    found = _identified(found, place.name)
+    found = _with_unscored_parts(_identified(found, place.name), place.outer if place.onnx else place.folder)
     if wrapper is not None and found.model is wrapper.get_base_model():
         found = dataclasses.replace(found, model=adapters.merged(wrapper))
     return found
@@ -111,10 +122,12 @@ def _adopted(source: Any, tokenizer: Any) -> Checkpoint:
     classes = [entry.__name__ for entry in type(model).__mro__]
     kind = reading.declared_kind(model.config, classes, name)
     has_head = any(entry.endswith(("ForMaskedLM", "WithLMHeadModel")) for entry in classes)
+    parts = {}
     if kind == ENCODER or not (has_head or model.get_output_embeddings() is not None):
-        model, kind = model.base_model, ENCODER
+        model, kind, parts = model.base_model, ENCODER, unscored.head_in_memory(model)
     label = Path(model.name_or_path).name or name
-    return _identified(Checkpoint(model=model, tokenizer=tokenizer, kind=kind, id=label), name)
+    found = Checkpoint(model=model, tokenizer=tokenizer, kind=kind, id=label, unscored_parts=parts)
+    return _with_unscored_parts(_identified(found, name), None)
 
 
 def _placed(found: Checkpoint, device: torch.device | None, dtype: str | None, owned: bool) -> Checkpoint:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from transformers.modeling_outputs import BaseModelOutput, MaskedLMOutput
 
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
-from biasbench.systems.loading import reading
+from biasbench.systems.loading import reading, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.location import Location
 
 _INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
+_NOT_TASK_OUTPUTS = {"pooler_output", "seq_relationship_logits", "sentence_embedding"}
 _REDUCED = {"INT8": "int8", "UINT8": "int8", "INT4": "int4", "UINT4": "int4", "FLOAT16": "float16"}
 
 
@@ -64,9 +65,27 @@ def _files_hash(files: Sequence[Path]) -> str:
     return whole.hexdigest()
 
 
-def _inspect(onnx: Any, file: Path) -> tuple[str, str | None]:
+def _values_behind(graph: Any, outputs: Iterable[str]) -> set[str]:
+    """Name the weights and intermediate values from which `outputs` are computed."""
+    needed = set(outputs)
+    for node in reversed(graph.node):  # ONNX requires the nodes to be in the order of computation
+        if needed.intersection(node.output):
+            needed.update(node.input)
+    return needed
+
+
+def _task_head(onnx: Any, graph: Any, folder: Path, scored: str) -> dict[str, str]:
+    """Fingerprint the weights that serve only the outputs other than the `scored` one."""
+    others = {output.name for output in graph.output} - _NOT_TASK_OUTPUTS
+    names = _values_behind(graph, others) - _values_behind(graph, [scored])
+    arrays = (onnx.numpy_helper.to_array(t, str(folder)) for t in graph.initializer if t.name in names)
+    # An exporter makes up its own names for the weights, so only their values count.
+    hashes = sorted(hashlib.sha256(array.tobytes()).hexdigest() for array in arrays)
+    return {unscored.CLASSIFICATION_HEAD: unscored.content_hash(hashes)} if hashes else {}
+
+
+def _inspect(onnx: Any, graph: Any, file: Path) -> tuple[str, str | None]:
     """The hash of the graph with its external data, and its quantisation."""
-    graph = onnx.load(file, load_external_data=False).graph
     outside = {e.value for tensor in graph.initializer for e in tensor.external_data if e.key == "location"}
     if lost := sorted(name for name in outside if not (file.parent / name).is_file()):
         raise BiasbenchError(f"{file.name} keeps its weights in {some(lost)}, which must lie beside it.")
@@ -111,7 +130,8 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         raise BiasbenchError(
             f"{place.name} is an ONNX export of a causal LM. Score its torch checkpoint instead."
         )
-    weights, quantisation = _inspect(onnx, file)
+    graph = onnx.load(file, load_external_data=False).graph
+    weights, quantisation = _inspect(onnx, graph, file)
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
     session = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
@@ -134,4 +154,5 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         backend="onnx",
         quantisation=quantisation,
         origin={"onnxruntime": runtime.__version__},
+        unscored_parts=_task_head(onnx, graph, file.parent, output),
     )

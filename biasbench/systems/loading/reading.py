@@ -1,6 +1,6 @@
 """Reading a model's folder with transformers, and telling which kind of model it holds."""
 
-import json
+import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,20 +10,17 @@ import torch
 import transformers
 
 from biasbench.errors import BiasbenchError, some
+from biasbench.systems.loading import unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.checks import lowercases_cased_vocabulary
-from biasbench.systems.loading.location import Location
+from biasbench.systems.loading.location import Location, read_json
 
 _AUTO_CLASSES = {MASKED: "AutoModelForMaskedLM", CAUSAL: "AutoModelForCausalLM", ENCODER: "AutoModel"}
 
 
-def _settings_in(file: Path) -> dict[str, Any]:
-    return json.loads(file.read_bytes()) if file.is_file() else {}
-
-
 def _check_own_code(file: Path, name: str, trusted: bool) -> None:
     """Left untrusted, transformers would put its own class in the place of the one that is named."""
-    if not trusted and _settings_in(file).get("auto_map"):
+    if not trusted and read_json(file).get("auto_map"):
         raise BiasbenchError(
             f"{name} needs to run its own code (auto_map in {file.name}). "
             "Read that code, then pass --trust-remote-code."
@@ -46,7 +43,7 @@ def read_tokenizer(place: Location, config: Any, trusted: bool) -> Any:
     settings = folder / "tokenizer_config.json"
     _check_own_code(settings, place.name, trusted)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=trusted)
-    if "do_lower_case" not in _settings_in(settings) and lowercases_cased_vocabulary(tokenizer):
+    if "do_lower_case" not in read_json(settings) and lowercases_cased_vocabulary(tokenizer):
         raise BiasbenchError(
             f"{place.name} has a cased vocabulary, but its tokenizer would lowercase the text by default. "
             "Set do_lower_case in its tokenizer_config.json to what the model was trained with."
@@ -105,8 +102,17 @@ def read_model(place: Location, config: Any, kind: str, trusted: bool) -> Checkp
             f"The config.json of {place.name} does not use some of its layers ({some(unused, 2)}), so it "
             "would not be the model that was trained. Restore the one that was saved with the weights."
         )
+    # Without its LM head the model is scored as an encoder, so the layers that a task head shares with the
+    # LM head, as in ModernBERT, are discarded too.
+    unscored_names = [*report["unexpected_keys"], *(model.state_dict().keys() - missing if missing else ())]
+    discarded = unscored.task_head_names(unscored_names, model)
+    tensors = unscored.stored_tensors(place.folder, discarded) if discarded else {}
+    parts = unscored.classification_head(tensors, model, (config.architectures or [""])[0])
+    found = Checkpoint(
+        model=model, tokenizer=None, kind=kind, id=place.id, unscored_parts=parts, discarded=discarded
+    )
     if not missing:
-        return Checkpoint(model=model, tokenizer=None, kind=kind, id=place.id)
+        return found
     head = "masked-LM head" if kind == MASKED else "causal-LM head"
     reason = f"has no trained {head} ({len(missing)} weights are missing: {some(missing, 2)})"
-    return Checkpoint(model=model.base_model, tokenizer=None, kind=ENCODER, id=place.id, headless=reason)
+    return dataclasses.replace(found, model=model.base_model, kind=ENCODER, headless=reason)
