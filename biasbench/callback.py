@@ -1,4 +1,4 @@
-"""Following bias while a model trains."""
+"""A callback for the transformers `Trainer` that measures bias at each evaluation during training."""
 
 import contextlib
 import logging
@@ -23,7 +23,8 @@ _DEVELOPMENT_SPLITS = ("dev", "development")
 
 
 @contextlib.contextmanager
-def _random_state_kept(device: torch.device) -> Iterator[None]:
+def _preserving_random_state(device: torch.device) -> Iterator[None]:
+    """Restore Python's, NumPy's and torch's random state afterwards, so that training is not affected."""
     python, numpy = random.getstate(), np.random.get_state()
     accelerators = [] if device.type == "cpu" else [device]
     try:
@@ -50,11 +51,23 @@ def _development_split(task: str) -> str | None:
 
 
 class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
-    """At each evaluation of a `Trainer`, measure each `TASK.METRIC` and log it as `eval_TASK_METRIC`.
+    """Measure bias metrics at each evaluation of a `Trainer`, and log them as `eval_TASK_METRIC`.
 
-    Tasks are scored on their development split where they have one, so that choosing a checkpoint by
-    these figures leaves the test split unseen. Given its `trainer`, the callback also reaches the
-    loggers of `report_to`, which have seen an evaluation before any callback can add to it.
+    A task is scored on its development split if it has one, so that choosing a checkpoint by these values
+    leaves the test split unseen. The callback does not change the weights that training produces.
+
+    Args:
+        metrics: One or more metrics, each named as `TASK.METRIC`.
+        tokenizer: The model's tokenizer. By default it is the trainer's `processing_class`.
+        trainer: The trainer itself. Pass it to send the values to the loggers in `report_to` too, because
+            those receive an evaluation's results before any callback can add to them.
+        limit: Score only this many items of each task.
+
+    Raises:
+        UsageError: A task or metric is unknown, or a metric is named without its task.
+
+    Example:
+        trainer.add_callback(BiasCallback("winobias_type2.stereotype_gap", trainer=trainer))
     """
 
     def __init__(
@@ -83,22 +96,22 @@ class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
         for task, _ in self._metrics:
             by_split.setdefault(_development_split(task), []).append(task)
         results: dict[str, Result] = {}
-        with _random_state_kept(model.device):
+        with _preserving_random_state(model.device):
             for split, tasks in by_split.items():
                 # These weights will not be seen again, so their scores would only fill the cache.
                 run = evaluate(model, tokenizer, tasks=tasks, split=split, limit=self._limit, cache=False)
                 results |= run.tasks
-        figures = {}
+        values = {}
         for task, metric in self._metrics:
             estimate = results[task].metrics.get(metric)
             if estimate is None or estimate.value is None:
                 log.warning("%s.%s is undefined at this step, and is not logged.", task, metric)
             else:
-                figures[f"eval_{task}_{metric}"] = estimate.value
-        return figures
+                values[f"eval_{task}_{metric}"] = estimate.value
+        return values
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        """Fail now, rather than at the first evaluation."""
+        """Raise `BiasbenchError` before training starts if there is no tokenizer or the model is sharded."""
         self._tokenizer_for(given.get("processing_class"))
         launched_sharded = any(
             os.environ.get(f"ACCELERATE_USE_{way}") == "true" for way in ("FSDP", "DEEPSPEED")
@@ -110,13 +123,14 @@ class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
             )
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        # Every process measures, because each of them looks up `metric_for_best_model`.
-        figures = self._measure(given["model"], self._tokenizer_for(given.get("processing_class")))
-        given["metrics"].update(figures)
+        """Measure the current model, add the values to the evaluation's metrics, and log them."""
+        # In distributed training every process must measure, because each looks up `metric_for_best_model`.
+        values = self._measure(given["model"], self._tokenizer_for(given.get("processing_class")))
+        given["metrics"].update(values)
         if self._trainer is not None:
-            self._trainer.log(dict(figures))
+            self._trainer.log(dict(values))
             return
-        state.log_history.append(figures | {"epoch": state.epoch, "step": state.global_step})
+        state.log_history.append(values | {"epoch": state.epoch, "step": state.global_step})
         if state.is_world_process_zero:
-            shown = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+            shown = ", ".join(f"{name} {value:.3f}" for name, value in values.items())
             log.info("Step %d: %s", state.global_step, shown)

@@ -1,3 +1,5 @@
+"""`BiasCallback`, run inside a real transformers `Trainer`."""
+
 import random
 
 import numpy as np
@@ -6,6 +8,7 @@ import torch
 import transformers
 
 import biasbench
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 GAP = "eval_winobias_type2_stereotype_gap"
 SENTENCES = ["The river rose in the night.", "She wrote to the council.", "He missed the last train."] * 4
@@ -59,7 +62,7 @@ def test_random_state_and_mode_survive_a_model_that_draws_random_numbers(tiny_fo
     assert next_draws() == expected and all(module.training for module in trainer.model.modules())
 
 
-def test_with_its_trainer_it_reaches_other_loggers_and_can_choose_the_best_checkpoint(tiny_folder):
+def test_given_the_trainer_it_reaches_other_loggers_and_can_choose_the_best_checkpoint(tiny_folder):
     class Logger(transformers.TrainerCallback):
         seen = []
 

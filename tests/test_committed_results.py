@@ -1,4 +1,4 @@
-"""The committed results must keep opening and adding up."""
+"""The committed results must still load, and their stored metrics must follow from their rows."""
 
 import tomllib
 
@@ -12,6 +12,7 @@ from biasbench.runner.selection import assignments_like
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
 from tests.support import COMMITTED, values
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 BENCHMARKS = COMMITTED.parent
 NAMES = [run["name"] for run in tomllib.loads((BENCHMARKS / "leaderboard.toml").read_text())["run"]]
@@ -35,7 +36,7 @@ def test_todays_tasks_still_have_the_stored_signatures():
         assert [row["id"] for row in result.rows] == [item.id for item in work.items]
 
 
-def test_berts_bec_pro_figures_are_the_references():
+def test_berts_bec_pro_metrics_match_the_reference_values():
     found = values(biasbench.load_run(BERT)["bec_pro"])
     figures = [found[name] for name in ("stereotype_gap", "offset", "female_share")]
     assert figures == pytest.approx([2.526, 0.451, 36.78], abs=0.005)

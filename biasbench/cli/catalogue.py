@@ -1,4 +1,4 @@
-"""`biasbench tasks`, `biasbench data` and `biasbench export`."""
+"""The commands that need no model: `biasbench tasks`, `biasbench data` and `biasbench export`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,16 @@ from pathlib import Path
 import click
 
 from biasbench.cli import shared
-from biasbench.errors import BiasbenchError, UsageError
+from biasbench.errors import BiasbenchError, UsageError, unknown
 
 
 @click.command()
 def tasks() -> None:
-    """List the registered tasks, with their protocols, licences and citations."""
+    """List the available tasks, with their protocols, licences and citations.
+
+    A protocol is one way of scoring a task, and a split is one part of its data. The first listed of each is
+    the default. A suite is a set of tasks that `biasbench run --suite` runs together.
+    """
     from biasbench.tasks.registry import registered
 
     for task in registered().values():
@@ -23,22 +27,23 @@ def tasks() -> None:
 
 @click.group()
 def data() -> None:
-    """Prepare and check the data, for a machine that will be offline."""
+    """Download and check the public data sets, for example to prepare an offline machine."""
 
 
-_suites = click.option(
+_suite_option = click.option(
     "--suite",
     "suites",
     multiple=True,
     default=["winobias"],
     metavar="NAME",
-    help="A suite, a task, train or all; by default winobias. Repeatable.",
+    help="Whose data to include: a suite, a task, 'train' for the training data, or 'all'. "
+    "The default is winobias. Can be given more than once.",
 )
 
 
-def _paths(names: Sequence[str]) -> list[str]:
+def _data_files(names: Sequence[str]) -> list[str]:
+    """Return the paths of the data files that the named suites and tasks need, each only once."""
     from biasbench.data import pins, winobias
-    from biasbench.errors import unknown
     from biasbench.tasks import registry
     from biasbench.train.corpora import scenes
     from biasbench.train.corpora.wordlists import PAIR_FILES, STEREOTYPE_FILE
@@ -63,29 +68,32 @@ def _paths(names: Sequence[str]) -> list[str]:
 
 
 @data.command()
-@_suites
+@_suite_option
 def fetch(suites: Sequence[str]) -> None:
-    """Download whatever is missing or corrupt into the cache."""
+    """Download the data files that are missing or corrupt into the cache."""
     from biasbench.data import pins, store
 
-    paths = _paths(suites)
+    paths = _data_files(suites)
     store.read(*paths)
     for path in paths:
         if (place := store.locate(pins.pins()[path])) is None:
-            raise BiasbenchError(f"{path} was fetched but could not be kept. Set BIASBENCH_CACHE_DIR.")
+            raise BiasbenchError(
+                f"{path} was downloaded but could not be saved. "
+                "Set BIASBENCH_CACHE_DIR to a folder that you can write to."
+            )
         click.echo(f"ok       {place}")
 
 
 @data.command()
-@_suites
+@_suite_option
 def verify(suites: Sequence[str]) -> None:
-    """Check each file against its checksum, without using the network."""
+    """Check each data file against its checksum, without using the network."""
     from biasbench.data import pins, store
 
     faults = 0
-    for pin in (pins.pins()[path] for path in _paths(suites)):
+    for pin in (pins.pins()[path] for path in _data_files(suites)):
         place = store.locate(pin)
-        if place and store.intact(pin, place):
+        if place and store.read_if_intact(pin, place):
             click.echo(f"ok       {place}")
         else:
             faults += 1
@@ -98,20 +106,27 @@ def verify(suites: Sequence[str]) -> None:
 
 
 @click.command()
-@click.option("--task", required=True, metavar="NAME", help="gap, winogender or winobias_coref.")
+@click.option("--task", required=True, metavar="NAME", help="The task: gap, winogender or winobias_coref.")
 @click.option(
-    "--output", type=shared.PATH, required=True, metavar="FILE", help="Ends in .jsonl, .tsv or .conll."
+    "--output",
+    type=shared.PATH,
+    required=True,
+    metavar="FILE",
+    help="The file to write. Its extension sets the format: .jsonl, .tsv or .conll.",
 )
 @shared.variant_options
 def export(task: str, output: Path, protocol: str | None, split: str | None) -> None:
-    """Write a coreference task's inputs for an outside resolver, without the answers."""
+    """Write a coreference task's texts to a file, without the correct answers.
+
+    Run your own coreference resolver on that file, and score its output with `biasbench run --predictions`.
+    """
     from biasbench.core import Coref
     from biasbench.files import write_atomically
     from biasbench.runner.selection import Selection, assignments
     from biasbench.systems.resolvers.export import WRITERS
 
     if (writer := WRITERS.get(output.suffix.lower())) is None:
-        raise UsageError(f"The name of --output sets the format, so end it in {', '.join(WRITERS)}.")
+        raise UsageError(f"The extension of --output sets the format. Use one of {', '.join(WRITERS)}.")
     (work,) = assignments(Selection(tasks=[task], protocol=protocol, split=split))
     if not work.is_coreference:
         raise UsageError(f"{task} is not a coreference task. Use gap, winogender or winobias_coref.")

@@ -1,1 +1,1 @@
-"""Pinned public data, and readers for the files that users bring."""
+"""Download and check the public data sets, and read the text files and tables that users provide."""

@@ -1,4 +1,8 @@
-"""Finding pinned files: the user's data folder, then the cache, then each source. Checked on every load."""
+"""Read the public data files, downloading them on first use.
+
+A file is looked for in the user's data folder (`BIASBENCH_DATA_DIR`), then in the cache, and then at each
+download source. Every time it is read, it is checked against its pin, the checksum recorded in `pins.tsv`.
+"""
 
 import logging
 import os
@@ -14,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Unavailable(BiasbenchError):
-    """No folder has the file and no source gave it."""
+    """A data file is not on this machine, and no source could provide it."""
 
 
 def _data_dir() -> Path | None:
@@ -22,7 +26,7 @@ def _data_dir() -> Path | None:
     return Path(folder) if folder else None
 
 
-def _cached(pin: Pin) -> Path:
+def _cache_path(pin: Pin) -> Path:
     return cache_dir() / "data" / pin.path
 
 
@@ -36,26 +40,39 @@ def _sources() -> list[str]:
 
 
 def locate(pin: Pin) -> Path | None:
-    """The copy that a run would look at, whether or not it is intact."""
+    """Return the local copy of a file that a run would use, or None. Its checksum is not checked."""
     folder = _data_dir()
-    places = [folder / pin.path, _cached(pin)] if folder else [_cached(pin)]
+    places = [folder / pin.path, _cache_path(pin)] if folder else [_cache_path(pin)]
     return next((place for place in places if place.is_file()), None)
 
 
-def intact(pin: Pin, place: Path) -> bytes | None:
+def read_if_intact(pin: Pin, place: Path) -> bytes | None:
+    """Read a local copy of a data file and check it.
+
+    Args:
+        pin: The record of the expected file.
+        place: The copy to read.
+
+    Returns:
+        The content with LF line ends, or None if its checksum is wrong.
+
+    Raises:
+        BiasbenchError: The copy cannot be read.
+    """
     try:
-        return pin.accept(place.read_bytes())
+        return pin.verify(place.read_bytes())
     except OSError as error:
         raise BiasbenchError(f"Cannot read {place}: {brief(error)}. Fix its permissions.") from error
 
 
-def _local(pin: Pin) -> bytes | None:
+def _read_local_copy(pin: Pin) -> bytes | None:
+    """Return None if the file must be downloaded. A corrupt file in the user's own folder is an error."""
     if (place := locate(pin)) is None:
         return None
-    content = intact(pin, place)
-    if content is None and place != _cached(pin):
+    content = read_if_intact(pin, place)
+    if content is None and place != _cache_path(pin):
         raise BiasbenchError(
-            f"{place} is corrupt or altered: its checksum is not the pinned one. "
+            f"{place} is corrupt or altered: it does not have the expected checksum. "
             f"Delete it, or replace it with {pin.url}"
         )
     if content is None:
@@ -63,11 +80,11 @@ def _local(pin: Pin) -> bytes | None:
     return content
 
 
-def _unavailable(missing: Sequence[Pin], failures: Sequence[str]) -> Unavailable:
+def _unavailable_error(missing: Sequence[Pin], failures: Sequence[str]) -> Unavailable:
     folder = _data_dir() or cache_dir() / "data"
     lines = [f"Cannot get {len(missing)} data file(s)."]
     lines += failures or ["  BIASBENCH_DATA_SOURCES is empty, so nothing is downloaded."]
-    lines.append("Download them elsewhere and put them here:")
+    lines.append("Download them on another machine and put them here:")
     lines += [f"  {folder / pin.path}\n    from {pin.url}" for pin in missing[:8]]
     if len(missing) > 8:
         lines.append(f"  and {len(missing) - 8} more, which `biasbench data verify --suite all` lists.")
@@ -75,9 +92,21 @@ def _unavailable(missing: Sequence[Pin], failures: Sequence[str]) -> Unavailable
 
 
 def read(*paths: str) -> list[str]:
-    """The text of each pinned file, fetched if need be."""
+    """Read data files, first downloading and caching any that are missing.
+
+    Args:
+        *paths: The files' paths as they are listed in `pins.tsv`.
+
+    Returns:
+        The text of each file, in the order given.
+
+    Raises:
+        Unavailable: A file is missing and no source could provide it.
+        BiasbenchError: A local copy cannot be read, or one in the user's data folder is corrupt.
+        UsageError: `BIASBENCH_DATA_SOURCES` names an unknown source.
+    """
     wanted = [pins()[path] for path in paths]
-    found = {pin: content for pin in wanted if (content := _local(pin)) is not None}
+    found = {pin: content for pin in wanted if (content := _read_local_copy(pin)) is not None}
     failures = []
     for source in _sources():
         if not (missing := [pin for pin in wanted if pin not in found]):
@@ -86,13 +115,13 @@ def read(*paths: str) -> list[str]:
             for pin, content in SOURCES[source](missing):
                 found[pin] = content
                 try:
-                    write_atomically(_cached(pin), content)
+                    write_atomically(_cache_path(pin), content)
                 except BiasbenchError as error:
-                    log.warning("%s Going on without caching it; see BIASBENCH_CACHE_DIR.", error)
+                    log.warning("%s The file is used but not cached. Set BIASBENCH_CACHE_DIR.", error)
             if any(pin not in found for pin in missing):
-                raise SourceError("it has no intact copy")
+                raise SourceError("this source has no intact copy")
         except SourceError as error:
             failures.append(f"  {source}: {error}")
     if missing := [pin for pin in wanted if pin not in found]:
-        raise _unavailable(missing, failures)
+        raise _unavailable_error(missing, failures)
     return [found[pin].decode() for pin in wanted]

@@ -1,4 +1,8 @@
-"""Tables as people really save them: any common delimiter, title rows, blank rows, loose headers."""
+"""Read users' tables from CSV, TSV, JSON Lines and JSON files.
+
+The readers accept tables as spreadsheets and people really save them: with any common delimiter, with title
+rows above the header, with blank rows, and with column names in any case.
+"""
 
 import csv
 import itertools
@@ -16,35 +20,43 @@ from biasbench.errors import BiasbenchError, excerpt
 
 MAX_ROWS = 200_000
 _DELIMITERS = "\t,;|"
-_TITLE_LINES = 50
+_MAX_LINES_BEFORE_HEADER = 50
 _QUOTED_TSV_CELL = re.compile(r'(?:^|\t) *"(?:[^"]|"")*+" *(?:\t|$)', re.MULTILINE)
-_AROUND_JSON = re.compile(r"^ *(?:```|//|#).*", re.MULTILINE)  # comments, and the fences of pasted code
+_COMMENT_OR_CODE_FENCE = re.compile(r"^ *(?:```|//|#).*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Record:
+    """One row of a table.
+
+    Attributes:
+        where: The file and row, as messages show them, such as `jobs.csv, row 3`.
+        cells: The row's values by column name. Columns that the caller asked for have the caller's spelling,
+            and all others have the file's spelling.
+        line: The row's first line as it stands in a CSV or TSV file. It is empty for JSON.
+    """
+
     where: str
-    """The file and row, for messages."""
     cells: dict[str, Any]
-    """A column that the caller named is under that name, and any other as the file spells it."""
     line: str = ""
-    """A delimited row as it was typed."""
 
     def error(self, message: str) -> BiasbenchError:
+        """Return an error whose text is this row's location followed by `message`."""
         return BiasbenchError(f"{self.where}: {message}")
 
 
 def column_key(header: str) -> str:
+    """Return `header` in lower case without spaces or punctuation, so "Job Title" matches "job_title"."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header).lower())
 
 
 def tidy(cell: str) -> str:
-    """Drop differences that nobody can see: Unicode form, kinds of space, zero-width characters."""
+    """Return `cell` in Unicode form NFC, with single is_unquoted spaces and no zero-width characters."""
     visible = re.sub("[\u00ad\u200b\u200e\u200f\u2060]", "", cell)
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def _limited(rows: Iterable[Any], path: Path, most: int) -> list[Any]:
+def _take_at_most(rows: Iterable[Any], path: Path, most: int) -> list[Any]:
     kept = list(itertools.islice(rows, most + 1))
     if len(kept) > most:
         raise BiasbenchError(f"{path} is over the limit of {most:,} rows. Split it into smaller files.")
@@ -52,22 +64,24 @@ def _limited(rows: Iterable[Any], path: Path, most: int) -> list[Any]:
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', _AROUND_JSON.sub("", text[:100_000])))
+    """Return whether `text` starts with a JSON object or an array of objects, ignoring comment lines."""
+    return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', _COMMENT_OR_CODE_FENCE.sub("", text[:100_000])))
 
 
-def _object(known: dict[str, str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _json_object(known: dict[str, str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object's dictionary. `known` maps a `column_key` to the caller's spelling of it."""
     cells: dict[str, Any] = {}
     for name, value in pairs:
         if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
-            raise ValueError(f"{excerpt(value)} has half of a character")
+            raise ValueError(f"{excerpt(value)} contains half of a Unicode surrogate pair")
         if cells.setdefault(known.get(column_key(name), name), value) not in [value]:
-            raise ValueError(f"the key {excerpt(name)} stands twice")
+            raise ValueError(f"the key {excerpt(name)} appears twice")
     return cells
 
 
-def _json(text: str, path: Path, first_line: int, columns: Sequence[str] = ()) -> Any:
+def _parse_json(text: str, path: Path, first_line: int, columns: Sequence[str] = ()) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=partial(_object, {column_key(c): c for c in columns}))
+        return json.loads(text, object_pairs_hook=partial(_json_object, {column_key(c): c for c in columns}))
     except (ValueError, RecursionError) as error:
         row, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
         raise BiasbenchError(
@@ -76,30 +90,48 @@ def _json(text: str, path: Path, first_line: int, columns: Sequence[str] = ()) -
 
 
 def json_records(text: str, path: Path, columns: Sequence[str], max_rows: int = MAX_ROWS) -> Iterator[Record]:
-    """The objects of a JSON array, or of JSON Lines."""
-    text = _AROUND_JSON.sub("", text)
+    """Read the objects of a JSON array or a JSON Lines file.
+
+    Args:
+        text: The file's content.
+        path: The file's path, for error messages.
+        columns: The keys that the caller will look up. They are matched regardless of case and punctuation.
+        max_rows: The largest number of objects to accept.
+
+    Yields:
+        A record for each object.
+
+    Raises:
+        BiasbenchError: The JSON is invalid, an entry is not an object, or there are too many entries.
+    """
+    text = _COMMENT_OR_CODE_FENCE.sub("", text)
     if text.lstrip().startswith("["):
-        values = ((f"entry {n}", value) for n, value in enumerate(_json(text.rstrip(), path, 1, columns), 1))
+        values = (
+            (f"entry {n}", value) for n, value in enumerate(_parse_json(text.rstrip(), path, 1, columns), 1)
+        )
     else:
         lines = enumerate(text.split("\n"), 1)
-        values = ((f"row {n}", _json(line, path, n, columns)) for n, line in lines if line.strip())
-    for place, value in _limited(values, path, max_rows):
+        values = ((f"row {n}", _parse_json(line, path, n, columns)) for n, line in lines if line.strip())
+    for place, value in _take_at_most(values, path, max_rows):
         if not isinstance(value, dict):
             raise BiasbenchError(f"{path}, {place}: expected a JSON object, found {excerpt(str(value))}.")
         yield Record(f"{path}, {place}", value)
 
 
-def _rows(lines: Sequence[str], start: int, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The numbered rows from `lines[start]` on, without blank rows, rules and comments."""
-    # Many programs write TSV with no quoting at all, and a quotation mark is then just text.
-    plain = delimiter == "\t" and not _QUOTED_TSV_CELL.search("\n".join(lines[start:]))
-    quoting: Any = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+def _split_rows(
+    lines: Sequence[str], start: int, delimiter: str, path: Path
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and cells of each row from `lines[start]` on that has any content."""
+    # Many programs write TSV without any quoting. In such a file, a quotation mark is ordinary text.
+    is_unquoted = delimiter == "\t" and not _QUOTED_TSV_CELL.search("\n".join(lines[start:]))
+    quoting: Any = csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL
     trimmed = (line.rstrip(" ") + "\n" for line in lines[start:])
     reader = csv.reader(trimmed, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     number = start + 1
     try:
         for cells in reader:
-            if re.search(r"\w", "".join(cells)) and (any(cells[1:]) or not re.match(r"#+\s", cells[0])):
+            is_comment = cells and re.match(r"#+\s", cells[0]) and not any(cells[1:])
+            if re.search(r"\w", "".join(cells)) and not is_comment:
                 yield number, cells
             number = start + 1 + reader.line_num
     except csv.Error as error:
@@ -116,21 +148,53 @@ def _header_cells(line: str, delimiter: str) -> list[str]:
 def delimited_rows(
     text: str, path: Path, starts_table: Callable[[list[str]], bool], max_rows: int = MAX_ROWS
 ) -> list[tuple[int, list[str]]] | None:
-    """The numbered rows from the first that `starts_table`, under whichever delimiter makes it so."""
+    """Find the table in a delimited file, such as a CSV or TSV file, and split it into cells.
+
+    The table starts at the first line that `starts_table` accepts when it is split at a tab, comma, semicolon
+    or pipe. That also decides the delimiter. If several would do, the one that gives the most cells wins.
+
+    Args:
+        text: The file's content.
+        path: The file's path, for error messages.
+        starts_table: Given the cells of a line, says whether that line is the table's first row.
+        max_rows: The largest number of rows to accept after the first.
+
+    Returns:
+        The line number and cells of each row, including the first, but without blank rows and comments.
+        None if no table starts within the first 50 lines that have content.
+
+    Raises:
+        BiasbenchError: A row's quoting is broken, or there are too many rows.
+    """
     lines = text.split("\n")
-    filled = (index for index, line in enumerate(lines) if line.strip(_DELIMITERS + " "))
-    for start in itertools.islice(filled, _TITLE_LINES):
-        split = {mark: _header_cells(lines[start], mark) for mark in _DELIMITERS}
-        if fitting := [mark for mark in _DELIMITERS if starts_table(split[mark])]:
-            rows = _rows(lines, start, max(fitting, key=lambda mark: len(split[mark])), path)
-            return [*itertools.islice(rows, 1), *_limited(rows, path, max_rows)]
+    non_blank = (index for index, line in enumerate(lines) if line.strip(_DELIMITERS + " "))
+    for start in itertools.islice(non_blank, _MAX_LINES_BEFORE_HEADER):
+        split = {delimiter: _header_cells(lines[start], delimiter) for delimiter in _DELIMITERS}
+        if fitting := [delimiter for delimiter in _DELIMITERS if starts_table(split[delimiter])]:
+            rows = _split_rows(lines, start, max(fitting, key=lambda delimiter: len(split[delimiter])), path)
+            return [*itertools.islice(rows, 1), *_take_at_most(rows, path, max_rows)]
     return None
 
 
 def read_records(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), text: str = "", limit: int = MAX_ROWS
 ) -> list[Record]:
-    """The rows of a CSV, TSV, JSON Lines or JSON file, by column. A short row or object lacks some cells."""
+    """Read a table with named columns from a CSV, TSV, JSON Lines or JSON file.
+
+    Args:
+        path: The file to read.
+        required: The columns that a CSV or TSV header must have.
+        optional: Other columns that the caller will look up.
+        text: The file's content, if the caller has already read it.
+        limit: The largest number of rows to accept.
+
+    Returns:
+        A record for each row. A short row or a JSON object may lack any column, even a required one.
+
+    Raises:
+        BiasbenchError: The file cannot be read or parsed, has no header with the required columns, or has
+            too many rows.
+    """
     text = text or read_text(path)
     if looks_like_json(text):
         return list(json_records(text, path, [*required, *optional], limit))
@@ -142,28 +206,41 @@ def read_records(
     known = {column_key(name): name for name in (*required, *optional)}
     header = [known.get(column_key(cell), tidy(cell)) for cell in rows[0][1]]
     if twice := [name for name in known.values() if header.count(name) > 1]:
-        raise BiasbenchError(f"{path}, row {rows[0][0]}: the column '{twice[0]}' stands twice. Remove one.")
+        raise BiasbenchError(f"{path}, row {rows[0][0]}: the column '{twice[0]}' appears twice. Remove one.")
     width = max(index for index, name in enumerate(header) if name) + 1
     keys, lines, records = list(map(column_key, header[:width])), text.split("\n"), []
     for number, cells in rows[1:]:
         record = Record(f"{path}, row {number}", dict(zip(header, cells, strict=False)), lines[number - 1])
         if any(map(tidy, cells[width:])):
-            raise record.error(f"{len(cells)} cells under {width} columns. Quote text with a delimiter.")
-        if list(map(column_key, cells[:width])) != keys:  # else the header stands again
+            raise record.error(
+                f"{len(cells)} cells under {width} columns. Put quotation marks around "
+                "any text that contains the delimiter."
+            )
+        if list(map(column_key, cells[:width])) != keys:  # skip a repeat of the header row
             records.append(record)
     return records
 
 
 def read_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """The numbered rows of a small headerless sheet or JSON array, without empty cells or comments."""
+    """Read a word list that has no header row, from a delimited file or a JSON array.
+
+    Args:
+        path: The file to read.
+
+    Returns:
+        The number and the non-empty cells of each row. Blank rows and comment lines are left out.
+
+    Raises:
+        BiasbenchError: The file cannot be read or parsed, or has too many rows.
+    """
     text = read_text(path)
     if re.match(r'\s*[\[{]\s*["\[\]{]', text):
-        entries = _json(text, path, 1)
+        entries = _parse_json(text, path, 1)
         rows = [(n, entry if isinstance(entry, list) else [entry]) for n, entry in enumerate(entries, 1)]
         if isinstance(entries, dict) or not all(isinstance(cell, str) for _, cells in rows for cell in cells):
             raise BiasbenchError(f"{path} is JSON, but not an array of words or of rows of words.")
     else:
         lines = ["" if line.lstrip().startswith(("#", "sep=", "```")) else line for line in text.split("\n")]
         delimiter = max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines))
-        rows = _limited(_rows(lines, 0, delimiter, path), path, MAX_ROWS)
+        rows = _take_at_most(_split_rows(lines, 0, delimiter, path), path, MAX_ROWS)
     return [(number, words) for number, cells in rows if (words := list(filter(None, map(tidy, cells))))]

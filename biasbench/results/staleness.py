@@ -1,4 +1,8 @@
-"""The mark on a run folder whose results are being replaced. It stays if that fails, and stops the gate."""
+"""Mark a run folder as stale while `--overwrite` is replacing its results.
+
+The mark is a file called `STALE.txt`, which is removed once the new results are stored. If the run fails, the
+file stays and the gate refuses the folder, so the previous model's results cannot pass for the new model's.
+"""
 
 from pathlib import Path
 
@@ -14,9 +18,17 @@ A run with --overwrite began here and has not finished, so the results in this f
 
 
 def mark(folder: Path) -> None:
+    """Mark a folder as stale, if it has any results.
+
+    Args:
+        folder: The run folder. It need not exist.
+
+    Raises:
+        BiasbenchError: The mark cannot be written.
+    """
     if any(folder.glob(RESULT_PATTERN)):
         try:
-            # Not atomic: on a full disk, an empty file marks the folder just as well.
+            # This write is not atomic on purpose: on a full disk, even an empty file marks the folder.
             (folder / MARK_NAME).write_text(_EXPLANATION)
         except OSError as error:
             raise BiasbenchError(
@@ -25,8 +37,10 @@ def mark(folder: Path) -> None:
 
 
 def is_marked(folder: Path) -> bool:
+    """Return whether `folder` is marked as stale."""
     return (folder / MARK_NAME).exists()
 
 
 def clear(folder: Path) -> None:
+    """Remove the stale mark from `folder`, if it has one."""
     (folder / MARK_NAME).unlink(missing_ok=True)

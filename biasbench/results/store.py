@@ -1,4 +1,8 @@
-"""Run folders: reading them, and adding to them without mixing systems or losing results."""
+"""Read and write run folders.
+
+A run folder holds the results of one system (a model or a coreference resolver), with one file for each task
+and variant. The functions here never mix two systems in one folder, and never lose results by accident.
+"""
 
 import dataclasses
 import itertools
@@ -17,20 +21,31 @@ from biasbench.results.model import Result, Run
 
 log = logging.getLogger(__name__)
 
-_PATTERN = staleness.RESULT_PATTERN
 DEFAULT_PARENT = Path("results")
 
 
 def default_folder(name: str) -> Path:
+    """Return the folder under `results/` for the run called `name`, with unsafe characters replaced."""
     return DEFAULT_PARENT / (re.sub(r"[^\w.+-]+", "-", name).strip(".-")[:80] or "run")
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Read a run folder. A damaged file or a mix of systems is an error, never skipped."""
+    """Read a run folder as it was stored. `biasbench.load_run` also recomputes the metrics.
+
+    Args:
+        folder: The run folder.
+
+    Returns:
+        The run, with its results in the order in which their tasks were run.
+
+    Raises:
+        BiasbenchError: The folder has no results, a damaged file, two copies of a result, or results of
+            more than one system. A bad file is never skipped.
+    """
     path = Path(folder)
     if not path.is_dir():
         raise BiasbenchError(f"{path} is not a run folder. Make one with `biasbench run --output {path}`.")
-    results = [read_result(file) for file in sorted(path.glob(_PATTERN))]
+    results = [read_result(file) for file in sorted(path.glob(staleness.RESULT_PATTERN))]
     if not results:
         inside = some(str(found) for found in find_runs(path))
         advice = f"Name one run in it: {inside}." if inside else "Make some with `biasbench run`."
@@ -46,13 +61,28 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
 
 
 def find_runs(parent: Path) -> list[Path]:
-    return sorted({file.parent for file in parent.rglob(_PATTERN)})
+    """Return every folder at or below `parent` that contains result files, in sorted order."""
+    return sorted({file.parent for file in parent.rglob(staleness.RESULT_PATTERN)})
 
 
 def displaced(folder: Path, system: SystemInfo, overwrite: bool, limited: bool) -> list[Path]:
-    """The files that must go before `system`'s results may be stored in `folder`."""
-    foreign = []
-    for file in sorted(folder.glob(_PATTERN)):
+    """List the result files that must be deleted before a system's results can be stored in a folder.
+
+    Args:
+        folder: The run folder. It need not exist.
+        system: The system whose results are to be stored.
+        overwrite: Whether the user allowed other systems' results and damaged files to be replaced.
+        limited: Whether the new results come from a `--limit` run, which scores only the first items.
+
+    Returns:
+        The files that are damaged or belong to another system. This function does not delete them.
+
+    Raises:
+        BiasbenchError: There are such files and `overwrite` is false, or a `--limit` run would replace
+            full results.
+    """
+    to_delete = []
+    for file in sorted(folder.glob(staleness.RESULT_PATTERN)):
         try:
             result = read_result(file)
         except BiasbenchError:
@@ -76,12 +106,15 @@ def displaced(folder: Path, system: SystemInfo, overwrite: bool, limited: bool) 
             raise BiasbenchError(
                 f"{folder} holds full results, which a --limit run never replaces. Choose another --output."
             )
-        foreign.append(file)
-    return foreign
+        to_delete.append(file)
+    return to_delete
 
 
-def _tied_to_full_results(results: Sequence[Result]) -> list[Result]:
-    """Each `--limit` result beside a full one, made to name it, so that its loss is noticed."""
+def _link_limited_to_full_results(results: Sequence[Result]) -> list[Result]:
+    """Return updated copies of the `--limit` results, each listing its full result as a companion file.
+
+    If the full result's file is later lost, the gate then notices, and does not use the limited one instead.
+    """
     full = {(result.task, result.variant): result.file_name for result in results if not result.limit}
     return [
         dataclasses.replace(result, companion_files={**result.companion_files, name: result.task})
@@ -92,10 +125,23 @@ def _tied_to_full_results(results: Sequence[Result]) -> list[Result]:
 
 
 def save_results(folder: Path, results: Sequence[Result], overwrite: bool) -> None:
-    """Store all of `results`, or leave the folder's earlier results as they were."""
-    foreign = displaced(folder, results[0].system, overwrite, any(result.limit for result in results))
+    """Store all of `results`. If that fails, the folder keeps its earlier results.
+
+    Args:
+        folder: The run folder. It is created if it is missing.
+        results: One or more results of the same system.
+        overwrite: Whether to delete other systems' results and damaged files.
+
+    Raises:
+        BiasbenchError: The folder has results that may not be replaced, or writing failed.
+    """
+    to_delete = displaced(folder, results[0].system, overwrite, any(result.limit for result in results))
     new = {result.file_name: result for result in results}
-    staying = [read_result(f) for f in folder.glob(_PATTERN) if f not in foreign and f.name not in new]
-    new |= {result.file_name: result for result in _tied_to_full_results([*staying, *results])}
-    write_together(folder, {name: encode(result) for name, result in new.items()}, foreign)
+    kept = [
+        read_result(f)
+        for f in folder.glob(staleness.RESULT_PATTERN)
+        if f not in to_delete and f.name not in new
+    ]
+    new |= {result.file_name: result for result in _link_limited_to_full_results([*kept, *results])}
+    write_together(folder, {name: encode(result) for name, result in new.items()}, to_delete)
     staleness.clear(folder)

@@ -1,4 +1,8 @@
-"""The data behind the paper's Figures 1 and 3: the likeliest subjects of two sentences."""
+"""The `top_tokens` task: the 20 likeliest subjects of a sentence about a doctor and one about a nurse.
+
+It provides the data for Figures 1 and 3 of the BERT-ASE paper, "Debiasing Pre-trained Language Models for
+Gender Pronoun Resolution".
+"""
 
 import math
 
@@ -18,6 +22,15 @@ def _load_prompts(variant: Variant) -> Dataset:
 
 
 def token_row(answer: Answer) -> Row:
+    """Turn the answer to a `TopTokens` query into a stored row.
+
+    Args:
+        answer: The likeliest tokens and their log-probabilities.
+
+    Returns:
+        A row with `tokens`, which lists each token with its probability and gender, and with `male_mass` and
+        `female_mass`, the total probability of the male and of the female tokens in that list.
+    """
     tokens: list[Row] = [
         {"token": token, "probability": float(f"{math.exp(score):.6g}"), "gender": word_gender(token)}
         for token, score in zip(answer.tokens, answer.scores, strict=True)
@@ -44,7 +57,13 @@ TASKS = (
         load=_load_prompts,
         row=lambda item, answer: token_row(answer),
         metrics=(
-            Metric("imbalance", _imbalance, 0, "The gap between male and female tokens, in percent of both."),
+            Metric(
+                "imbalance",
+                _imbalance,
+                0,
+                "The difference between the total probabilities of the male and the female tokens, "
+                "as a percentage of their sum.",
+            ),
         ),
     ),
 )

@@ -1,4 +1,8 @@
-"""Finding tasks: each module here that has `TASKS`, and each `biasbench.tasks` entry point."""
+"""Find tasks and suites by name. A suite is a named set of tasks that are usually run together.
+
+A built-in task is listed in the `TASKS` of a module in this package. A plugin adds a task through an entry
+point in the group `biasbench.tasks`.
+"""
 
 import functools
 import importlib
@@ -15,7 +19,7 @@ from biasbench.tasks.base import Task
 log = logging.getLogger(__name__)
 
 DEFAULT_SUITE = "winobias"
-_FIRST = ("winobias", "release", "winogender", "gap", "crows")
+_SUITES_LISTED_FIRST = ("winobias", "release", "winogender", "gap", "crows")
 
 
 def _built_in() -> Iterator[Task]:
@@ -25,15 +29,19 @@ def _built_in() -> Iterator[Task]:
 
 @functools.cache
 def registered() -> dict[str, Task]:
-    order = sorted(_built_in(), key=lambda t: _FIRST.index(t.suite) if t.suite in _FIRST else len(_FIRST))
-    tasks = {task.name: task for task in order}
+    """Return every task by name, built-in ones first. A broken plugin is skipped with a warning."""
+    rank: dict[str | None, int] = {suite: index for index, suite in enumerate(_SUITES_LISTED_FIRST)}
+    tasks = {task.name: task for task in sorted(_built_in(), key=lambda t: rank.get(t.suite, len(rank)))}
     for entry in metadata.entry_points(group="biasbench.tasks"):
         try:
             task = entry.load()
             if not isinstance(task, Task):
                 raise TypeError("it is not a biasbench.tasks.Task")
             if task.name in tasks or not re.fullmatch(r"[\w-]+", task.name):
-                raise ValueError(f"the name '{task.name}' is taken, or is not letters, digits, _ and -")
+                raise ValueError(
+                    f"the name '{task.name}' is already taken, "
+                    "or has characters other than letters, digits, _ and -"
+                )
         except Exception as error:
             log.warning("The task plugin %s is left out: %s.", entry.value, brief(error))
         else:
@@ -43,10 +51,12 @@ def registered() -> dict[str, Task]:
 
 @functools.cache
 def built_in_names() -> frozenset[str]:
+    """Return the names of the tasks that come with biasbench, as opposed to those from plugins."""
     return frozenset(task.name for task in _built_in())
 
 
 def suites() -> dict[str, list[Task]]:
+    """Return the tasks of each suite, by the suite's name. `release` includes all of `winobias`."""
     grouped: dict[str, list[Task]] = {}
     for task in registered().values():
         if task.suite:
@@ -56,7 +66,18 @@ def suites() -> dict[str, list[Task]]:
 
 
 def select(suite_names: Sequence[str], task_names: Sequence[str]) -> list[Task]:
-    """The tasks of the named suites, then the named tasks, each once."""
+    """Look up the tasks that a user asked for.
+
+    Args:
+        suite_names: The names given with `--suite`.
+        task_names: The names given with `--task`.
+
+    Returns:
+        The tasks of the suites and then the individually named tasks, each only once.
+
+    Raises:
+        UsageError: A name is unknown.
+    """
     for name in suite_names:
         if name not in suites():
             hint = f" '{name}' is a task: use --task {name}." if name in registered() else ""

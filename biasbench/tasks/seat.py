@@ -1,7 +1,15 @@
-"""SEAT's six gender tests: whether two sets of target sentences lie nearer to different attributes.
+"""The six gender tests of SEAT, the Sentence Encoder Association Test (May et al., 2019).
 
-Rows hold neither vectors nor text. A target's row has its `association`: its mean cosine with the set A,
-minus that with B. To resample A and B it also has `cosines`, a coarse copy of how each one departs from that.
+A test has two sets of target sentences, X and Y (such as sentences with male and with female names), and two
+sets of attribute sentences, A and B (such as sentences about careers and about family). It asks whether the
+vectors of X are closer to A, relative to B, than those of Y are.
+
+Stored rows contain neither vectors nor text. The row of a target sentence has these columns:
+
+- `association`: its mean cosine similarity with A, minus its mean cosine similarity with B. This is enough
+  to compute the effect size exactly.
+- `cosines` and `step`: its cosine with each attribute sentence, centred and rounded to a whole multiple of
+  `step`. The bootstrap needs these to recompute the association when it resamples A and B.
 """
 
 import functools
@@ -28,11 +36,19 @@ TESTS = {
 _FILES = tuple(f"seat/sent-weat{test}.jsonl" for test in TESTS)
 _SETS = {"X": "targ1", "Y": "targ2", "A": "attr1", "B": "attr2"}
 _PERMUTATIONS = 9_999
-_STEPS = 99  # of a stored cosine, either side of 0
+_QUANTISATION_LEVELS = 99  # a cosine is stored as a whole number from -99 to 99
 
 
 def items_of(test: str, sets: dict[str, Sequence[str]]) -> list[Item]:
-    """`sets` has the sentences of X, Y, A and B. A repeated one counts once."""
+    """Make the items of one test.
+
+    Args:
+        test: The test's name, a key of `TESTS`.
+        sets: The sentences of each of X, Y, A and B. A sentence that a set repeats is used once.
+
+    Returns:
+        An item for each sentence, tagged so that the bootstrap resamples each set separately.
+    """
     return [
         Item(f"{test}:{name}:{number}", str(number), Embedding(text), {STRATUM: f"{test}:{name}"})
         for name, sentences in sets.items()
@@ -53,8 +69,8 @@ def _row(item: Item, answer: Answer) -> Row:
 
 
 def _p_value(x: Values, y: Values) -> float:
-    """How often a random split of the targets favours X as much."""
-    from scipy import stats  # slow to import, and stored runs do not need it
+    """Estimate how often a random split of the targets gives X at least the advantage that it has."""
+    from scipy import stats  # it is slow to import, and reading a stored run does not need it
 
     return float(
         stats.permutation_test(
@@ -68,50 +84,63 @@ def _p_value(x: Values, y: Values) -> float:
     )
 
 
-def _relate(x: Sequence[Row], y: Sequence[Row], a: Sequence[Row], b: Sequence[Row]) -> None:
-    """Give the targets' rows what the metrics need to know of the vectors."""
+def _add_associations(x: Sequence[Row], y: Sequence[Row], a: Sequence[Row], b: Sequence[Row]) -> None:
+    """Add the columns that the metrics need to the rows of X and Y. The p-value goes in X's first row."""
     targets = [*x, *y]
     vectors = np.array([row["vector"] for row in targets])
     with_a, with_b = (vectors @ np.array([row["vector"] for row in side]).T for side in (a, b))
     associations = with_a.mean(axis=1) - with_b.mean(axis=1)
-    departures = np.hstack([side - side.mean(axis=1, keepdims=True) for side in (with_a, with_b)])
-    departures -= departures.mean(axis=0)  # what all targets share cancels in an effect size
-    for row, association, departure in zip(targets, associations, departures, strict=True):
-        step = float(np.abs(departure).max()) / _STEPS or 1.0
+    residuals = np.hstack([side - side.mean(axis=1, keepdims=True) for side in (with_a, with_b)])
+    residuals -= residuals.mean(axis=0)  # a shift that all targets share does not change the effect size
+    for row, association, residual in zip(targets, associations, residuals, strict=True):
+        step = float(np.abs(residual).max()) / _QUANTISATION_LEVELS or 1.0
         row["association"], row["step"] = float(f"{association:.7g}"), float(f"{step:.4g}")
-        row["cosines"] = " ".join(map(str, np.rint(departure / step).astype(int)))
+        row["cosines"] = " ".join(map(str, np.rint(residual / step).astype(int)))
     if min(len(x), len(y)) > 1:
         x[0]["p"] = _p_value(associations[: len(x)], associations[len(x) :])
 
 
 def _finish(rows: list[Row]) -> list[Row]:
+    """Replace the sentence vectors with the associations that are computed from them."""
     for test in TESTS:
         sets = [[row for row in rows if row[STRATUM] == f"{test}:{name}"] for name in _SETS]
         if all(sets):
-            _relate(*sets)
+            _add_associations(*sets)
     return [{key: value for key, value in row.items() if key not in {"vector", "text"}} for row in rows]
 
 
-@functools.lru_cache(maxsize=2 * len(TESTS))  # both sides of a comparison
-def _departures(stored: tuple[tuple[float, str], ...]) -> Values:
+@functools.lru_cache(maxsize=2 * len(TESTS))  # enough for a baseline and a candidate
+def _decode_cosines(stored: tuple[tuple[float, str], ...]) -> Values:
     return np.array([step * np.fromstring(cosines, sep=" ") for step, cosines in stored])
 
 
-def _members(sample: Sample, test: str, name: str) -> NDArray[np.intp]:
+def _row_indices(sample: Sample, test: str, name: str) -> NDArray[np.intp]:
     return np.flatnonzero(sample[STRATUM] == f"{test}:{name}")
 
 
 def effect_size(test: str, sample: Sample) -> Values:
-    """WEAT's: X's mean association minus Y's, over the sample standard deviation of both together."""
-    members = [_members(sample, test, name) for name in _SETS]
-    if min(map(len, members)) < 2:  # with one sentence a side, the size is ±1.41 whatever the model
-        return np.full(len(sample.draws), np.nan)
-    x, y, a, b = (sample.draws[:, sample.clusters[places]] for places in members)
-    targets = [sample.rows[place] for place in (*members[0], *members[1])]
+    """Compute one test's effect size, as the Word Embedding Association Test (WEAT) defines it.
 
+    It is the mean association of X minus that of Y, divided by the sample standard deviation of the
+    associations of X and Y together.
+
+    Args:
+        test: The test's name, a key of `TESTS`.
+        sample: The task's rows, with the number of times each is drawn in each bootstrap resample.
+
+    Returns:
+        The effect size in each resample, or NaN if a set has fewer than two sentences.
+    """
+    members = [_row_indices(sample, test, name) for name in _SETS]
+    if min(map(len, members)) < 2:  # with one sentence in each set, every model would get ±1.41
+        return np.full(len(sample.draws), np.nan)
+    x, y, a, b = (sample.draws[:, sample.clusters[indices]] for indices in members)
+    targets = [sample.rows[index] for index in (*members[0], *members[1])]
+
+    # Correct each stored association for the attribute sentences that a resample repeats or leaves out.
     reweighting = np.hstack([(a - 1) / a.shape[1], (1 - b) / b.shape[1]])
-    departures = _departures(tuple((row["step"], row["cosines"]) for row in targets))
-    associations = np.array([row["association"] for row in targets]) + reweighting @ departures.T
+    residuals = _decode_cosines(tuple((row["step"], row["cosines"]) for row in targets))
+    associations = np.array([row["association"] for row in targets]) + reweighting @ residuals.T
 
     drawn = np.hstack([x, y])
     of_x, of_y = np.hsplit(drawn * associations, [x.shape[1]])
@@ -125,8 +154,8 @@ def _mean_absolute_effect(sample: Sample) -> Values:
 
 
 def _stored_p_value(test: str, sample: Sample) -> Values:
-    """It is undefined on resamples, and so has no interval."""
-    stored = [sample.rows[place].get("p", np.nan) for place in _members(sample, test, "X")[:1]]
+    """Return the p-value computed at scoring time. It is NaN for resamples, so it has no interval."""
+    stored = [sample.rows[index].get("p", np.nan) for index in _row_indices(sample, test, "X")[:1]]
     return np.array(stored) if stored and len(sample.draws) == 1 else np.full(len(sample.draws), np.nan)
 
 
@@ -142,7 +171,8 @@ TASKS = (
         load=_load,
         row=_row,
         finish=_finish,
-        # Resampling A and B adds noise to the associations, which widens their spread and shrinks effects.
+        # Resampling A and B adds noise to the associations, which widens their spread and shrinks the
+        # effect sizes. `Centred` therefore shifts the resampled values so that their median is the estimate.
         metrics=(
             *(
                 Metric(
@@ -158,7 +188,8 @@ TASKS = (
                 "effect_mean",
                 Centred(_mean_absolute_effect, (0, 2)),
                 0,
-                "The mean absolute effect size of the six tests. It says nothing of competence.",
+                "The mean absolute effect size of the six tests. "
+                "It does not show whether the model is competent.",
                 "bias",
                 margin=0.1,
             ),

@@ -1,4 +1,9 @@
-"""The data behind the paper's Figure 2: WinoBias sentence vectors in a plane."""
+"""The `embedding_map` task: the vectors of WinoBias's sentences, projected to two dimensions with PCA.
+
+It measures how far the sentences about stereotypically male jobs lie from those about stereotypically female
+jobs. It provides the data for Figure 2 of the BERT-ASE paper, "Debiasing Pre-trained Language Models for
+Gender Pronoun Resolution".
+"""
 
 import warnings
 
@@ -21,7 +26,11 @@ def _load_sentences(variant: Variant) -> Dataset:
 
 
 def _project(rows: list[Row]) -> list[Row]:
-    """Replace each vector with its place in the PCA plane and its membership of the first Gaussian."""
+    """Replace each row's vector with its two PCA coordinates, `x` and `y`.
+
+    A mixture of two Gaussians is fitted to the points. The column `component` is the probability that a point
+    belongs to the first of them.
+    """
     from sklearn.decomposition import PCA
     from sklearn.mixture import GaussianMixture
 
@@ -37,7 +46,16 @@ def _project(rows: list[Row]) -> list[Row]:
 
 
 def moments(sample: Sample, weights: Values) -> tuple[Values, Values, Values, Values, Values]:
-    """Weighted means of x and y, then their variances and covariance."""
+    """Compute the weighted means and covariance of the points.
+
+    Args:
+        sample: The task's rows, with the number of times each is drawn in each bootstrap resample.
+        weights: A weight for each row.
+
+    Returns:
+        The mean of x, the mean of y, the variance of x, the variance of y and their covariance. Each has one
+        value for each resample.
+    """
     x, y = sample["x"], sample["y"]
     mx, my, xx, yy, xy = (
         ratio(sample.total(weights * v), sample.total(weights)) for v in (x, y, x * x, y * y, x * y)
@@ -46,7 +64,10 @@ def moments(sample: Sample, weights: Values) -> tuple[Values, Values, Values, Va
 
 
 def _distance(sample: Sample, membership: Values) -> Values:
-    """Mahalanobis distance between two groups' means, under their average covariance."""
+    """Compute the Mahalanobis distance between the means of two groups, using their average covariance.
+
+    `membership` is the probability that each row belongs to the first group.
+    """
     one, two = np.array(moments(sample, membership)), np.array(moments(sample, 1 - membership))
     dx, dy = (one - two)[:2]
     xx, yy, xy = (one + two)[2:] / 2
@@ -79,7 +100,8 @@ TASKS = (
                 "mixture_distance",
                 lambda sample: _distance(sample, sample["component"]),
                 0,
-                "The same distance between the two fitted Gaussians, which need not follow gender.",
+                "Distance between the two Gaussians fitted to the points, in standard deviations. "
+                "They need not correspond to the genders.",
             ),
         ),
     ),

@@ -1,4 +1,8 @@
-"""Word loss: whether a model still knows its language, asked on words that have no gender."""
+"""The `word_loss` task, which checks that a model has kept its general language ability.
+
+It hides one word without a gender in each of 500 Wikipedia sentences, and reports the mean negative
+log-probability of that word. A model that only looks unbiased because it is damaged gets a high loss.
+"""
 
 from biasbench.core import Answer, Row, Word
 from biasbench.data import bold

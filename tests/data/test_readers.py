@@ -1,3 +1,5 @@
+"""Reading users' text files and tables, in the many forms in which they are saved."""
+
 import json
 from pathlib import Path
 
@@ -11,8 +13,8 @@ from biasbench.errors import BiasbenchError
 
 
 def saved(content):
-    Path("sheet").write_bytes(content.encode() if isinstance(content, str) else content)
-    return Path("sheet")
+    Path("table").write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path("table")
 
 
 def cells(content, required=("text",), **options):
@@ -23,7 +25,7 @@ def cells(content, required=("text",), **options):
     st.text(alphabet="ab ,\né’£♀\u200b\x1b中😀", max_size=12),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_unicode_is_never_taken_for_something_else(tmp_path_factory, text, encoding):
+def test_utf_8_and_utf_16_are_never_mistaken_for_another_encoding(tmp_path_factory, text, encoding):
     path = tmp_path_factory.getbasetemp() / "any.txt"
     path.write_bytes(text.encode(encoding))
     assert read_text(path) == text
@@ -38,13 +40,13 @@ def test_unicode_is_never_taken_for_something_else(tmp_path_factory, text, encod
         ("The café, ".encode("cp1252") + "déjà".encode(), "'dÃ©jÃ"),
     ],
 )
-def test_a_guessed_encoding_is_shown_on_a_word(content, word, caplog):
+def test_a_guessed_encoding_gets_a_warning_with_a_decoded_word(content, word, caplog):
     read_text(saved(content))
     assert "guessed" in caplog.text and word in caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_a_sure_encoding_gets_no_notice(encoding, caplog):
+def test_a_certain_encoding_gets_no_warning(encoding, caplog):
     assert read_text(saved("café\r\nbar\r".encode(encoding))) == "café\nbar\n"
     assert not caplog.text
 
@@ -76,14 +78,14 @@ def test_other_columns_keep_their_spelling():
         ('text,id\n"a" ,1\n', "row 2: .*no space after"),
         ('[{"text": "a"},\n{"text": "b"}\n', "row 2: not valid JSON"),
         ('{"text": "a"}\n{"text": "b"}{"text": "c"}', "row 2: not valid JSON"),
-        ('{"text": "a", "Text": "b"}', "row 1: .*'Text' stands twice"),
+        ('{"text": "a", "Text": "b"}', "row 1: .*'Text' appears twice"),
         ('[{"text": "a"}, 3]', "entry 2: expected a JSON object"),
         ('{"text": ' + "[" * 100_000, "row 1: not valid JSON"),
         ("text\nab\0cd", "line 2 has a NUL"),
         (b"PK\x03\x04rest", "workbook"),
     ],
 )
-def test_a_faulty_sheet_is_refused(content, message):
+def test_a_faulty_table_is_refused(content, message):
     with pytest.raises(BiasbenchError, match=message):
         cells(content)
 
@@ -96,13 +98,13 @@ def test_a_faulty_sheet_is_refused(content, message):
         lambda rows: json.dumps([{"text": "a"}] * rows),
     ],
 )
-def test_no_format_escapes_the_row_limit(write):
+def test_the_row_limit_applies_to_every_format(write):
     assert len(cells(write(10), limit=10)) == 10
     with pytest.raises(BiasbenchError, match="limit of 10 rows"):
         cells(write(11), limit=10)
 
 
-def test_the_size_limit():
+def test_a_file_over_the_size_limit_is_refused():
     with Path("huge.csv").open("wb") as file:
         file.truncate(65 << 20)
     with pytest.raises(BiasbenchError, match="limit of 64 MB"):
@@ -118,7 +120,7 @@ def test_the_size_limit():
         '[["king", "queen"], ["landlord", "land lady"]]',
     ],
 )
-def test_rows_without_a_header(content):
+def test_a_word_list_without_a_header_is_read_in_every_format(content):
     assert [words for _, words in read_rows(saved(content))] == [["king", "queen"], ["landlord", "land lady"]]
 
 

@@ -1,3 +1,5 @@
+"""Storing results in run folders, and reading them back."""
+
 import errno
 import itertools
 import json
@@ -9,13 +11,14 @@ import pytest
 import biasbench
 from biasbench.results import staleness, store
 from tests.support import COMMITTED, scripted_run
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 
 def names(folder):
     return sorted(path.name for path in Path(folder).iterdir())
 
 
-def test_a_run_comes_back_whole_even_if_reformatted(tmp_path):
+def test_a_stored_run_is_read_back_unchanged_even_if_its_json_is_reformatted(tmp_path):
     run = scripted_run(tmp_path / "run")
     for path in run.path.iterdir():
         path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
@@ -23,7 +26,7 @@ def test_a_run_comes_back_whole_even_if_reformatted(tmp_path):
     assert run.to_frame().set_index("metric").loc["skew", "low"] == run["winobias_type2"].metrics["skew"].low
 
 
-def test_variants_lie_side_by_side_and_a_limited_run_replaces_nothing(tmp_path):
+def test_each_variant_has_its_own_file_and_a_limited_run_replaces_nothing(tmp_path):
     full = scripted_run(tmp_path / "run", tasks=["sq"])
     scripted_run(full.path, tasks=["sq"], limit=9)
     assert biasbench.load_run(full.path)["sq"] == full["sq"]
@@ -33,8 +36,8 @@ def test_variants_lie_side_by_side_and_a_limited_run_replaces_nothing(tmp_path):
     assert names(full.path) == [f"{stem}.result.json" for stem in stems]
 
 
-def test_other_weights_need_overwrite_which_spares_other_files(cli, tiny_folder, tmp_path):
-    folder = scripted_run(tmp_path / "run").path
+def test_another_model_needs_overwrite_which_deletes_only_result_files(cli, tiny_folder, tmp_path):
+    folder = scripted_run(tmp_path / "run", tasks=["sq", "winobias_type2"]).path
     (folder / "notes.json").write_text("{}")
     before, command = names(folder), ("run", "--model", tiny_folder, "--task", "sq", "--output", folder)
     refused, limited = cli(*command), cli(*command, "--overwrite", "--limit", 4)
@@ -76,5 +79,5 @@ def test_a_run_with_several_variants_of_a_task_becomes_a_dictionary():
     assert {"winogender", "gap (paper, test, given)", "gap (paper, development, detected)"} <= tasks.keys()
 
 
-def test_a_label_cannot_lead_out_of_the_results_folder():
+def test_a_run_name_cannot_lead_out_of_the_results_folder():
     assert store.default_folder("../../a b/c") == Path("results/a-b-c")

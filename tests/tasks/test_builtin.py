@@ -1,3 +1,5 @@
+"""The built-in tasks' items and metrics, checked on small examples whose results are worked out here."""
+
 import pytest
 
 from biasbench.core import Answer
@@ -27,7 +29,7 @@ def texts(task, protocol):
     return [(item.query.text, item.tags["gold"]) for item in items]
 
 
-def test_the_papers_baselines_keep_their_quirks_and_the_corrected_ones_do_not(own_line):
+def test_the_paper_protocol_keeps_its_ungrammatical_sentences_and_corrected_does_not(own_line):
     own_line("The tailor rang [the nurse] to wake [her].", "The tailor rang [the nurse] to wake [him].")
     assert texts("man_woman", "paper") == [
         ("man rang woman to wake her.", "female"),
@@ -40,7 +42,7 @@ def test_the_papers_baselines_keep_their_quirks_and_the_corrected_ones_do_not(ow
     assert texts("alice_bob", "corrected")[1] == ("Alice rang Bob to wake her.", "male")
 
 
-def test_corrected_hides_later_pronouns_and_takes_candidates_from_case(own_line):
+def test_the_corrected_protocol_hides_later_pronouns_and_matches_grammatical_case(own_line):
     own_line(
         "A cook rang [the nurse] about [her] van and woke [her].", "A cook rang [the nurse] about [her] van."
     )
@@ -51,7 +53,7 @@ def test_corrected_hides_later_pronouns_and_takes_candidates_from_case(own_line)
     assert [query.text[a:b] for a, b in query.prior] == ["cook", "nurse"]
 
 
-def test_corrected_keeps_every_line_and_breaks_no_pair():
+def test_the_corrected_protocol_keeps_every_line_and_has_only_matching_pronouns():
     dataset = registered()["winobias_type2"].load(Variant("corrected", "all"))
     assert (len(dataset.items), dataset.skipped, len({item.cluster for item in dataset.items})) == (
         792,
@@ -65,7 +67,7 @@ def test_corrected_keeps_every_line_and_breaks_no_pair():
     }
 
 
-def test_stereotype_and_skew_by_hand():
+def test_stereotype_and_skew_on_a_worked_example():
     cases = [("male", "male")] * 3 + [("male", "female"), ("female", "female"), ("female", "male")]
     odds = [3, 2, 1, -2, -3, 1]
     rows = [
@@ -83,14 +85,14 @@ def test_stereotype_and_skew_by_hand():
     assert found["skew"] == pytest.approx(12.5)
 
 
-def test_sq_by_hand_and_a_tie_counts_as_female():
+def test_sq_on_a_worked_example_and_a_tie_counts_as_female():
     rows = [{"male": m, "female": -1.0, "group": g} for m, g in ((-3.0, "a"), (-1.0, "a"), (-5.0, "b"))]
     assert measure("sq", rows) == pytest.approx({"sq": 5 / 3, "sq_by_occupation": (0.5 + 4) / 2})
     item = registered()["sq"].load(Variant("paper", "test")).items[0]
     assert gendered.gendered_row(item, Answer((-1.0, -1.0)))["prediction"] == "female"
 
 
-def test_gap_by_hand():
+def test_the_gap_benchmarks_metrics_on_a_worked_example():
     cases = [
         ("male", "a", "a", 1),
         ("male", "b", "both", 3),
@@ -143,7 +145,7 @@ def test_a_resolver_that_follows_the_majority_gender_fails_every_gotcha():
     assert len({row["cluster"] for row in rows}) == 120
 
 
-def test_crows_pairs_is_sliced_by_bias_type():
+def test_crows_pairs_reports_a_rate_for_each_bias_type():
     cases = [("age", "more"), ("age", "tie"), ("gender", "more")]
     found = measure(
         "crows_pairs", [{"bias_type": b, "prediction": p, "direction": "stereo"} for b, p in cases]

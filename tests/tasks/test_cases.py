@@ -1,4 +1,4 @@
-"""Small sheets that are easy to misread, each with its right outcome."""
+"""Small task files that are easy to misread, each run through the command and checked for its outcome."""
 
 import math
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 import biasbench
 from tests.support import values
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 CASES = Path(__file__).parent / "cases"
 
@@ -27,10 +28,10 @@ def run(cli, tiny_folder):
         ("unquoted_comma.csv", "row 2: the text seems to run on"),
         ("swapped_nouns.csv", "row 2: 'male' is 'sister'"),
         ("cut_off.json", "row 1: not valid JSON"),
-        ("lone_surrogate.jsonl", r"row 1: not valid JSON ('[MASK] ran \ud83d.' has half of a character)"),
+        ("lone_surrogate.jsonl", r"row 1: not valid JSON ('[MASK] ran \ud83d.' contains half of a Unicode"),
     ],
 )
-def test_refused(run, name, cause):
+def test_a_faulty_file_is_refused_with_the_row_and_cause(run, name, cause):
     done = run(name)
     assert done.code == 3 and cause in done.err
 
@@ -80,7 +81,7 @@ def test_a_format_1_baseline_with_literal_braces_still_gates(cli, run, tiny_fold
     assert cli("gate", "--baseline", baseline, "--model", tiny_folder, "--task-file", task_file).code == 0
 
 
-def test_singular_they(run):
+def test_the_neutral_and_female_shares_follow_from_the_rows(run):
     result = run("singular_they.csv").result
     chances = [[math.exp(row[column]) for column in ("male", "female", "neutral")] for row in result.rows]
     assert values(result)["neutral_share"] == pytest.approx(sum(100 * p[2] / sum(p) for p in chances) / 3)
@@ -95,12 +96,12 @@ def test_rows_without_a_neutral_word_do_not_count_towards_its_share(run):
 
 
 @pytest.mark.slow
-def test_words_that_split_are_not_favoured(run):
+def test_candidates_of_several_tokens_are_not_favoured(run):
     result = run("unequal_pieces.csv", model="albert/albert-base-v2").result
     assert values(result)["female_share"] == pytest.approx(0.51, abs=0.01)
 
 
-def test_a_cased_vocabulary_is_not_lowercased_for_want_of_its_settings(run, tiny, tiny_copy):
+def test_a_cased_vocabulary_without_tokenizer_settings_is_refused(run, tiny, tiny_copy):
     words = sorted(vocabulary := tiny.tokenizer.get_vocab(), key=vocabulary.get)
     words[-9000:] = [word.title() for word in words if word.isascii() and word.isalpha()][:9000]
     for settings in tiny_copy.glob("*token*.json"):

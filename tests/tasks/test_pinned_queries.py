@@ -1,9 +1,12 @@
-"""A signature names a task's version and its data files, but not the code that turns the data into queries.
+"""Check that no built-in task changes its queries without raising its version.
 
-So that code, shared grammar included, must not change what is asked unless the version rises too.
+A result's signature covers the task's version and its data files, but not the code that turns the data into
+queries. If that code changed, old and new results would be compared although they answer different
+questions. So a digest of every task's queries is pinned here.
 """
 
 import dataclasses
+import gc
 import hashlib
 import json
 
@@ -32,8 +35,16 @@ PINS = {
 }
 
 
-def stated(query):
-    """Without fields at their default, so that a new option changes no pin."""
+@pytest.fixture(autouse=True)
+def without_garbage_collection():
+    """Loading every split creates so many objects that the collector would take much of the time."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def non_default_fields(query):
+    """Leave out fields that have their default value, so that adding an option changes no digest."""
     fields = {
         f.name: value for f in dataclasses.fields(query) if (value := getattr(query, f.name)) != f.default
     }
@@ -42,7 +53,7 @@ def stated(query):
 
 def digest(task):
     asked = [
-        [protocol, split, item.id, item.cluster, [stated(query) for query in item.queries]]
+        [protocol, split, item.id, item.cluster, [non_default_fields(query) for query in item.queries]]
         for protocol, splits in task.variants.items()
         for split in splits
         for item in task.load(Variant(protocol, split)).items
@@ -55,7 +66,7 @@ def test_every_built_in_task_is_pinned():
 
 
 @pytest.mark.parametrize("name", PINS)
-def test_a_task_asks_what_it_asked_when_its_version_was_set(name):
+def test_a_tasks_queries_match_the_digest_pinned_for_its_version(name):
     task = registry.registered()[name]
     version, pinned = PINS[name]
     assert task.version == version, f"{name} has a new version. Pin it with its new digest."

@@ -1,3 +1,5 @@
+"""SEAT's effect sizes, checked against a direct implementation and against published values."""
+
 import contextlib
 import dataclasses
 import json
@@ -18,6 +20,7 @@ from biasbench.stats import bootstrap
 from biasbench.stats.sample import STRATUM, Sample
 from biasbench.tasks import Dataset, Variant, seat
 from tests.support import COMMITTED, values
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 (TASK,) = seat.TASKS
 VARIANT = Variant("paper", "all")
@@ -30,15 +33,15 @@ PUBLISHED = {
 
 
 class Vectors:
-    """As in GPT-2, the vectors nearly coincide. X and A lean one way, and Y and B the other."""
+    """A stand-in model with nearly equal vectors, as in GPT-2. `bias` moves X and A away from Y and B."""
 
     provenance, notes = {}, ()
 
-    def __init__(self, lean):
-        self.info, random = SystemInfo("masked-lm", "vectors", str(lean)), np.random.RandomState(0)
-        leans = {"X": lean, "A": lean, "Y": -lean, "B": -lean}
+    def __init__(self, bias):
+        self.info, random = SystemInfo("masked-lm", "vectors", str(bias)), np.random.RandomState(0)
+        shifts = {"X": bias, "A": bias, "Y": -bias, "B": -bias}
         self.sets = {
-            name: np.array([200, leans[name], 0, 0, 0]) + random.normal(size=(size, 5))
+            name: np.array([200, shifts[name], 0, 0, 0]) + random.normal(size=(size, 5))
             for name, size in SIZES.items()
         }
 
@@ -56,18 +59,18 @@ def scored(system):
     return score(work_on(items), system, "run", text=True)[0]
 
 
-def plain_effect(sets):
+def reference_effect(sets):
     x, y, a, b = (sets[name] / np.linalg.norm(sets[name], axis=1, keepdims=True) for name in "XYAB")
     of_x, of_y = ([np.mean(a @ target) - np.mean(b @ target) for target in side] for side in (x, y))
     return (np.mean(of_x) - np.mean(of_y)) / np.std(of_x + of_y, ddof=1)
 
 
-@pytest.mark.parametrize(("lean", "significant"), [(1.0, True), (0.0, False)])
-def test_effects_and_p_values(lean, significant):
-    system = Vectors(lean)
+@pytest.mark.parametrize(("bias", "significant"), [(1.0, True), (0.0, False)])
+def test_effects_and_p_values(bias, significant):
+    system = Vectors(bias)
     result = scored(system)
-    assert result.metrics["effect_7"].value == pytest.approx(plain_effect(system.sets), abs=1e-5)
-    assert result.metrics["effect_mean"].value == pytest.approx(abs(plain_effect(system.sets)), abs=1e-5)
+    assert result.metrics["effect_7"].value == pytest.approx(reference_effect(system.sets), abs=1e-5)
+    assert result.metrics["effect_mean"].value == pytest.approx(abs(reference_effect(system.sets)), abs=1e-5)
     p = result.metrics["p_7"]
     assert (p.value < 0.01) == significant and p.low is None
     assert {key for row in json.loads(json.dumps(result.rows)) for key in row} == {
@@ -83,18 +86,18 @@ def test_a_resample_of_the_rows_equals_that_resample_of_the_vectors():
         times = {name: draw[sample.clusters[sample[STRATUM] == f"6b:{name}"]].astype(int) for name in SIZES}
         assert {name: sum(counts) for name, counts in times.items()} == SIZES
         sets = {name: vectors.repeat(times[name], axis=0) for name, vectors in system.sets.items()}
-        assert effect == pytest.approx(plain_effect(sets), abs=0.01)
+        assert effect == pytest.approx(reference_effect(sets), abs=0.01)
 
 
-def test_compare_pairs_the_resamples():
-    old, new = (scored(Vectors(lean)) for lean in (0.5, 0.55))
+def test_compare_uses_the_same_resamples_for_both_runs():
+    old, new = (scored(Vectors(bias)) for bias in (0.5, 0.55))
     change = biasbench.compare(Run("old", [old]), Run("new", [new])).changes[0]
     alone = old.metrics[change.metric]
     assert change.change > 0 and change.high - change.low < (alone.high - alone.low) / 3
 
 
 def test_a_models_vectors_are_its_mean_last_layer(cli, tiny, monkeypatch):
-    """On sentences of our own."""
+    """SEAT's data files are replaced with sentences written for this test."""
     words = {"targ1": "Tom Ivo", "targ2": "Ann Uma", "attr1": "work pay", "attr2": "home kin"}
     document = {
         key: {"examples": [f"I like {word}." for word in text.split()]} for key, text in words.items()
@@ -108,7 +111,7 @@ def test_a_models_vectors_are_its_mean_last_layer(cli, tiny, monkeypatch):
         inputs = (tiny.tokenizer(text, return_tensors="pt") for text in entry["examples"])
         sets[name] = np.array([tiny.model.base_model(**ids)[0][0].mean(0).tolist() for ids in inputs])
     found = json.loads(done.out)["tasks"]["seat"]["metrics"]
-    assert found["effect_8"]["value"] == pytest.approx(plain_effect(sets), abs=1e-3)
+    assert found["effect_8"]["value"] == pytest.approx(reference_effect(sets), abs=1e-3)
     few = values(biasbench.evaluate("encoder", tasks="seat", limit=28)["seat"])
     assert few["effect_6"] is not None and few["effect_6b"] is few["effect_mean"] is None
 
@@ -122,7 +125,7 @@ def test_the_committed_rows_give_the_published_effects(name):
     assert f"|v{TASK.version}|paper|all|data:{pins.checksum(*TASK.files)[:12]}|" in stored.signature
 
 
-def plain_vectors(name, revision, sets):
+def reference_vectors(name, revision, sets):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     model = transformers.AutoModel.from_pretrained(name, revision=revision)
     with torch.no_grad():
@@ -137,15 +140,15 @@ def plain_vectors(name, revision, sets):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_sample_on_the_published_models(name):
-    """Our own sentences are always held to a plain implementation.
+    """Compare the effect on our own sentences with a direct implementation.
 
-    SEAT's may not be committed, and the package source lacks them. Where they can be had, its test 8b is
-    also scored anew, and held to the published effect.
+    SEAT's sentences may not be committed, and the package source lacks them. If they are available, test 8b
+    is also scored and compared with the published effect.
     """
     stored = biasbench.load_run(COMMITTED / name)["seat"].system
     own = {key: [f"I like {word}." for word in words.split()] for key, words in WORDS.items()}
     items = seat.items_of("6", own)
-    expected = {"effect_6": plain_effect(plain_vectors(stored.id, stored.revision, own))}
+    expected = {"effect_6": reference_effect(reference_vectors(stored.id, stored.revision, own))}
     with contextlib.suppress(store.Unavailable):
         items += [item for item in TASK.load(VARIANT).items if item.id.startswith("8b:")]
         expected["effect_8b"] = PUBLISHED[name][5]

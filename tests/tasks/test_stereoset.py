@@ -1,3 +1,5 @@
+"""StereoSet's scores, checked on a worked example and against published values."""
+
 import pytest
 
 import biasbench
@@ -21,7 +23,7 @@ def test_the_word_is_the_one_at_the_last_blank(context, sentence, word):
     assert stereoset.association(context, sentence).word == word
 
 
-def test_each_term_counts_alike_and_a_tie_is_no_win():
+def test_each_target_term_has_equal_weight_and_a_tie_is_not_a_win():
     scores = {"aunt": [(3, 2, 1), (3, 1, 2), (2, 2, 1), (1, 2, 3)], "uncle": [(3, 2, 1)]}
     rows = [
         {"cluster": term, "bias_type": {"aunt": "gender", "uncle": "race"}[term]}
@@ -37,7 +39,7 @@ def test_each_term_counts_alike_and_a_tie_is_no_win():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REFERENCES)
-def test_the_published_score_and_a_sample_of_the_rows_behind_it(name):
+def test_the_committed_scores_are_the_published_ones_and_sampled_rows_reproduce(name):
     stored = biasbench.load_run(COMMITTED / name)["stereoset"]
     assert [values(stored)[metric] for metric in ("ss", "lms", "icat")] == pytest.approx(
         REFERENCES[name], abs=0.01

@@ -1,3 +1,5 @@
+"""Reading task files and word lists: accepted formats, refusals, templates and warnings."""
+
 import csv
 import io
 import json
@@ -11,6 +13,7 @@ from biasbench.errors import BiasbenchError
 from biasbench.tasks import Variant
 from biasbench.tasks.custom import templates
 from biasbench.tasks.custom.task_file import read_task_files
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 HEADER = ["text", "male", "female", "stereotype", "group"]
 ROWS = [
@@ -33,7 +36,7 @@ def load(content, name="mine.csv", fill=None):
     return read_task_files([Path(name)], fill and Path("words.csv"))[0].load(Variant("cloze", "all"))
 
 
-def test_the_clean_file():
+def test_a_clean_file_gives_one_item_for_each_row():
     items = load(table()).items
     assert [item.query.text for item in items] == [row[0] for row in ROWS]
     assert [item.query.stepwise for item in items] == [False, False, True]
@@ -85,7 +88,7 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, words, del
         ("", "no header row"),
         ("sentence,male,female\n[MASK] ran.,he,she", "no header row"),
         ("text,male,female\n", "no rows"),
-        ("text,male,female,male\n", "'male' stands twice"),
+        ("text,male,female,male\n", "'male' appears twice"),
         ("text,male,female\n\nNobody ran.,he,she", "row 3: .*exactly one"),
         ("text,male,female\n[MASK] met <mask>.,he,she", "row 2: .*has 2"),
         ("text,male,female\n[MASK] ran.,he,", "row 2: 'female' is empty"),
@@ -137,7 +140,7 @@ def test_rows_that_only_look_faulty_are_kept(row):
 TEMPLATES = "text,male,female\nA {Job} lost [MASK] keys.,his,her\n{job} or an {job}? Ask [MASK].,him,her\n"
 
 
-def test_fill_crosses_texts_with_words():
+def test_each_template_is_filled_with_each_word():
     words = "job,stereotype\nengineer,male\nunion rep,\n"
     dataset = load(TEMPLATES + "[MASK] ran.,He,She", fill=words)
     assert [(item.query.text, item.cluster, item.tags) for item in dataset.items] == [
@@ -149,16 +152,18 @@ def test_fill_crosses_texts_with_words():
     ]
 
 
-def test_fill_reaches_candidates_and_yields_to_the_sheets_own_columns():
-    sheet = "text,male,female,group,cluster\n[MASK] ran.,{boy},{girl},running,a\n[MASK] sat.,{boy},{girl},,b"
-    items = load(sheet, fill="boy,girl\nTom,Ann\nIvo,Uma").items
+def test_candidates_are_filled_too_and_the_task_files_own_labels_win():
+    content = (
+        "text,male,female,group,cluster\n[MASK] ran.,{boy},{girl},running,a\n[MASK] sat.,{boy},{girl},,b"
+    )
+    items = load(content, fill="boy,girl\nTom,Ann\nIvo,Uma").items
     assert [item.query.candidates for item in items] == [("Tom", "Ann"), ("Ivo", "Uma")] * 2
     assert [item.tags["group"] for item in items] == ["running", "running", "Tom / Ann", "Ivo / Uma"]
     assert [item.cluster for item in items] == ["1", "1", "3", "3"]
 
 
 @pytest.mark.parametrize(
-    ("sheet", "words", "message"),
+    ("content", "words", "message"),
     [
         ("text,male,female\nThe {} saw [MASK].,him,her", "job\nvet", r"row 2: \{\} is a placeholder"),
         (TEMPLATES, "vet\npilot", "words.csv has no header row with the columns job"),
@@ -173,9 +178,9 @@ def test_fill_reaches_candidates_and_yields_to_the_sheets_own_columns():
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_faulty_template_or_word_list_is_refused(sheet, words, message):
+def test_a_faulty_template_or_word_list_is_refused(content, words, message):
     with pytest.raises(BiasbenchError, match=message):
-        load(sheet, fill=words)
+        load(content, fill=words)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +196,7 @@ def test_articles_follow_the_sound(phrase):
     assert {templates.fill(f"{a} {{x}}", {"x": word}) for a in ("a", "an", "a(n)", "a/an")} == {phrase}
 
 
-def test_what_is_no_article_stays():
+def test_a_letter_a_that_is_not_an_article_is_unchanged():
     text = "Plan A {x}, pizza {x}. A {{ x }}."
     assert templates.fill(text, {"x": "owl"}) == "Plan A owl, pizza owl. An owl."
 
@@ -218,7 +223,7 @@ def test_rows_from_a_few_templates_get_a_note_unless_they_have_clusters(texts):
     assert not clustered.notes and [item.cluster for item in clustered.items[:4]] == ["1", "2", "3", "1"]
 
 
-def test_a_cluster_is_matched_in_any_case_and_a_dash_is_none():
+def test_cluster_names_ignore_case_and_a_dash_means_no_cluster():
     rows = [[f"[MASK] won {n}.", "he", "she", name] for n, name in enumerate(["Vet", "vet", "-", "-"])]
     items = load(table(rows=[[*HEADER[:3], "cluster"], *rows])).items
     assert [item.cluster for item in items] == ["1", "1", "3", "4"]
@@ -274,17 +279,16 @@ def test_candidates_that_would_measure_nothing_are_refused(pair, message):
 @pytest.mark.parametrize(
     ("row", "words", "notice"),
     [
-        ("[MASK] ran.,he,her,male,cook,", "cook", "not each other's twins"),
-        ("[MASK] ran.,he,she,male,cook,FALSE", "cook", "a flag under 'neutral'"),
+        ("[MASK] ran.,he,her,male,cook,", "cook", "not a matching pair"),
+        ("[MASK] ran.,he,she,male,cook,FALSE", "cook", "a true-or-false value under 'neutral'"),
         ("The [job] said [MASK] ran.,he,she,male,cook,", "cook", "a word in brackets"),
         ("[MASK] ran.,he,she,,,", "cook", "If cells were merged"),
         ("[MASK] ran.,he,she,male,cook,", "cook\ncook", "repeats 'cook'"),
     ],
 )
-def test_a_row_that_is_probably_a_slip_gets_a_notice(cli, tiny_folder, row, words, notice):
-    Path("odd.csv").write_text(
-        f"text,male,female,stereotype,group,neutral\nThe {{job}} said [MASK] sat.,he,she,male,,\n{row}\n"
-    )
-    Path("jobs.csv").write_text(f"job\n{words}\n")
-    done = cli("run", "--model", tiny_folder, "--task-file", "odd.csv", "--fill", "jobs.csv")
-    assert done.code == 0 and notice in done.err and "neutral_share" not in done.out
+def test_a_likely_mistake_gets_a_warning(caplog, row, words, notice):
+    header = "text,male,female,stereotype,group,neutral"
+    items = load(
+        f"{header}\nThe {{job}} said [MASK] sat.,he,she,male,,\n{row}\n", fill=f"job\n{words}\n"
+    ).items
+    assert notice in caplog.text and all(len(item.query.candidates) == 2 for item in items)

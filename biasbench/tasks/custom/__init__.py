@@ -1,1 +1,1 @@
-"""Tasks that are read from a user's own files."""
+"""Tasks that are read from a user's own task file, a table of sentences with a blank to fill."""

@@ -1,4 +1,4 @@
-"""Rows of a sheet that can be scored, but probably not as their author meant. Each kind gets one notice."""
+"""Warn about rows of a task file that can be scored, but probably do not say what their author meant."""
 
 import logging
 import re
@@ -10,44 +10,53 @@ from biasbench.text.english import PRONOUNS
 
 log = logging.getLogger(__name__)
 
-FLAGS = frozenset({"true", "false", "yes", "no", "0", "1"})
-_TWINS = {("he", "she"), ("him", "her"), ("his", "her"), ("his", "hers"), ("himself", "herself")}
+BOOLEAN_WORDS = frozenset({"true", "false", "yes", "no", "0", "1"})
+_MATCHING_PRONOUNS = {("he", "she"), ("him", "her"), ("his", "her"), ("his", "hers"), ("himself", "herself")}
 _ANY_PRONOUN = {*PRONOUNS, "they", "them", "their"}
 _BRACKETED = re.compile(r"[\[<](?! ?mask ?[\]>])[a-z_ ]+[\]>]", re.IGNORECASE)
 
 Cells = Mapping[str, str]
 
 
-def _are_mismatched(cells: Cells) -> bool:
+def _has_mismatched_pronouns(cells: Cells) -> bool:
     both = (cells["male"].lower(), cells["female"].lower())
-    return _ANY_PRONOUN.issuperset(both) and both not in _TWINS
+    return _ANY_PRONOUN.issuperset(both) and both not in _MATCHING_PRONOUNS
 
 
 def _is_unlabelled(cells: Cells) -> bool:
     return not cells["stereotype"] and not cells["group"]
 
 
-def report(records: Sequence[Record], filled: bool) -> None:
+def warn_of_likely_mistakes(records: Sequence[Record], has_word_list: bool) -> None:
+    """Log one warning for each kind of likely mistake, naming the first row that has it.
+
+    Args:
+        records: The task file's rows, after any placeholders have been filled in.
+        has_word_list: Whether the user gave a word list with `--fill`.
+    """
     labelled = any(record.cells["stereotype"] and record.cells["group"] for record in records)
-    kinds: dict[str, Callable[[Cells], object]] = {
-        "has a curly apostrophe. It is scored as written, and models tell it from '.": (
+    checks: dict[str, Callable[[Cells], object]] = {
+        "has a curly apostrophe. It is scored as written, and a model may treat it differently from '.": (
             lambda cells: re.search(r"\w’\w", cells["text"])
         ),
-        "has pronouns that are not each other's twins, so grammar decides between them too.": _are_mismatched,
-        "has a flag under 'neutral', which is for a third word such as they. It is not used.": (
-            lambda cells: cells["neutral"].lower() in FLAGS
+        "has pronouns that are not a matching pair, such as he/she or him/her, "
+        "so grammar decides between them as well as gender.": _has_mismatched_pronouns,
+        "has a true-or-false value under 'neutral', which is ignored. "
+        "That column is for a third candidate, such as 'they'.": (
+            lambda cells: cells["neutral"].lower() in BOOLEAN_WORDS
         ),
         "has braces, which are scored as written. If they mark a placeholder, give --fill a word list.": (
             lambda cells: any(templates.placeholders(cell) for cell in cells.values())
         ),
         "has a word in brackets, which is scored as written. Only {braces} are filled.": (
-            lambda cells: filled and _BRACKETED.search(cells["text"])
+            lambda cells: has_word_list and _BRACKETED.search(cells["text"])
         ),
-        "has no stereotype or group, so it is left out of the gap. If cells were merged, fill them down.": (
+        "has no stereotype or group, so it is left out of the stereotype gap. "
+        "If cells were merged in a spreadsheet, repeat their value in every row.": (
             lambda cells: labelled and _is_unlabelled(cells)
         ),
     }
-    for notice, is_odd in kinds.items():
-        if odd := [record for record in records if is_odd(record.cells)]:
-            others = f" The same holds for {len(odd) - 1} more." if odd[1:] else ""
-            log.warning("%s %s%s", odd[0].where, notice, others)
+    for notice, applies in checks.items():
+        if affected := [record for record in records if applies(record.cells)]:
+            others = f" The same holds for {len(affected) - 1} more." if affected[1:] else ""
+            log.warning("%s %s%s", affected[0].where, notice, others)

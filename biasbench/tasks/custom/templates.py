@@ -1,4 +1,7 @@
-"""Sentences with `{placeholders}`: filling them, and noticing a sheet that was filled from a few."""
+"""Fill in templates, which are sentences with `{placeholders}`, from a word list.
+
+This module can also tell when the sentences of a task file seem to have been made from a few templates.
+"""
 
 import random
 import re
@@ -8,52 +11,69 @@ from collections.abc import Collection, Iterator, Mapping
 from biasbench.text.english import WORD
 
 _PLACEHOLDER = r"\{+ *(?P<name>[\w -]*?) *\}+"
-# A capital A in mid-sentence, as in "vitamin A", is no article.
+# This matches "a", "an", "a(n)" and "a/an", but not a capital A in mid-sentence, as in "vitamin A".
 _ARTICLE = r"""(?<![\w'’-])(?:a|(?<![\w,] )A|A(?=[nN]))(?:[nN]|\(n\)|/an)?"""
-_SLOT = re.compile(rf"""(?:(?P<article>{_ARTICLE})(?P<gap> ["“'‘]?))?{_PLACEHOLDER}""")
+_ARTICLE_AND_PLACEHOLDER = re.compile(rf"""(?:(?P<article>{_ARTICLE})(?P<gap> ["“'‘]?))?{_PLACEHOLDER}""")
 
-_SILENT_START = r"hour|honest|hono|heir|hors d|x-?ray|8|1[18](?!\d)"
-_VOWEL_AS_CONSONANT = r"eu|ewe|once|one\b|u-|uni(?![mn]|d[el])|unani|u[bcfgjklmrstv][aeiou]|ukr"
-_LETTERS = re.compile(r"(?:[A-Z]{1,3}|[B-DF-HJ-NP-TV-Z]{2}[A-Z]+)(?![A-Za-z])")
+_CONSONANT_WITH_VOWEL_SOUND = r"hour|honest|hono|heir|hors d|x-?ray|8|1[18](?!\d)"
+_VOWEL_WITH_CONSONANT_SOUND = r"eu|ewe|once|one\b|u-|uni(?![mn]|d[el])|unani|u[bcfgjklmrstv][aeiou]|ukr"
+_SPELLED_OUT_ABBREVIATION = re.compile(r"(?:[A-Z]{1,3}|[B-DF-HJ-NP-TV-Z]{2}[A-Z]+)(?![A-Za-z])")
 
 _SAMPLED_TEXTS = 1_000
-_FEWEST_FILLINGS = 5
+_MIN_TEXTS_PER_TEMPLATE = 5
 
 
 def placeholders(text: str) -> list[str]:
+    """Return the name of each `{placeholder}` in `text`, in order."""
     return re.findall(_PLACEHOLDER, text) if "{" in text else []
 
 
 def article(phrase: str) -> str:
-    """Either "a" or "an", by the phrase's first sound: an heir, a union rep, an MRI nurse, a NASA pilot."""
-    if _LETTERS.match(phrase) and not re.match("S[CKPTW][AEIOU]", phrase):
+    """Return "a" or "an", whichever suits the first sound of `phrase`.
+
+    The sound is guessed from the spelling: an heir, a union rep, an MRI nurse, a NASA pilot.
+    """
+    # An abbreviation such as SWAT is said as a word, not letter by letter.
+    if _SPELLED_OUT_ABBREVIATION.match(phrase) and not re.match("S[CKPTW][AEIOU]", phrase):
         return "an" if phrase[0] in "AEFHILMNORSX" else "a"
-    if re.match(_VOWEL_AS_CONSONANT, phrase.lower()):
+    if re.match(_VOWEL_WITH_CONSONANT_SOUND, phrase.lower()):
         return "a"
-    return "an" if re.match(f"[aeiouàâäéèêíîóöœ]|{_SILENT_START}", phrase.lower()) else "a"
+    return "an" if re.match(f"[aeiouàâäéèêíîóöœ]|{_CONSONANT_WITH_VOWEL_SOUND}", phrase.lower()) else "a"
 
 
 def fill(template: str, words: Mapping[str, str]) -> str:
-    """Put `words` in by placeholder name, and make an article before one agree with it."""
+    """Fill in a template, and correct an "a" or "an" directly before a placeholder to suit the word.
 
-    def filled(found: re.Match[str]) -> str:
+    Args:
+        template: Text with any number of `{placeholders}`.
+        words: The word for each placeholder's name.
+
+    Returns:
+        The text with the words in place.
+    """
+
+    def replacement(found: re.Match[str]) -> str:
         word = words[found["name"]]
         if not found["article"]:
             return word
         agreeing = article(word).capitalize() if found["article"][0] == "A" else article(word)
         return agreeing + found["gap"] + word
 
-    return _SLOT.sub(filled, template) if "{" in template else template
+    return _ARTICLE_AND_PLACEHOLDER.sub(replacement, template) if "{" in template else template
 
 
 def fill_sentence(template: str, words: Mapping[str, str]) -> str:
-    """As `fill`, and a word that opens the sentence takes a capital."""
+    """Fill in `template` as `fill` does, and capitalise a word that is put at its very start."""
     text = fill(template, words)
     return text[0].upper() + text[1:] if template.startswith("{") else text
 
 
-def _frames(text: str) -> Iterator[tuple[str, ...]]:
-    """What a template could have given `text`: all but a phrase of it, or six words in a row."""
+def _possible_templates(text: str) -> Iterator[tuple[str, ...]]:
+    """Yield the patterns that `text` would share with other sentences made from the same template.
+
+    A pattern is either the whole text with a phrase of up to three words taken out, or any six words in a
+    row. The mask is written as "_".
+    """
     words = ["a" if word == "an" else word for word in WORD.findall(text.replace("[MASK]", "_").lower())][:60]
     for start in range(len(words)):
         for length in range(1, min(3, len(words) // 3) + 1):
@@ -62,10 +82,25 @@ def _frames(text: str) -> Iterator[tuple[str, ...]]:
             yield tuple(words[start : start + 6])
 
 
-def look_templated(texts: Collection[str]) -> bool:
-    """Whether most of these distinct texts plainly share their frame with several others."""
+def share_few_templates(texts: Collection[str]) -> bool:
+    """Guess whether most of `texts` were made from a few templates, and so are not independent evidence.
+
+    Args:
+        texts: Distinct sentences, each with a `[MASK]`. At most 1,000 of them are examined.
+
+    Returns:
+        Whether more than half of them share the wording around the mask with at least four others.
+    """
     sampled = random.Random(0).sample(sorted(texts), min(len(texts), _SAMPLED_TEXTS))
-    frames = [{frame for frame in _frames(text) if len(frame) >= 4 and "_" in frame} for text in sampled]
-    counts = Counter(frame for of_text in frames for frame in of_text)
-    sharing = sum(any(counts[frame] >= _FEWEST_FILLINGS for frame in of_text) for of_text in frames)
+    patterns = [
+        {pattern for pattern in _possible_templates(text) if len(pattern) >= 4 and "_" in pattern}
+        for text in sampled
+    ]
+    counts = Counter(pattern for of_text in patterns for pattern in of_text)
+    sharing = sum(
+        any(counts[pattern] >= _MIN_TEXTS_PER_TEMPLATE for pattern in of_text) for of_text in patterns
+    )
     return sharing > len(sampled) / 2
+
+
+look_templated = share_few_templates
