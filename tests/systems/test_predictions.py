@@ -108,3 +108,78 @@ def test_export_holds_no_answers_and_its_spans_come_back(cli, task):
     )
     assert chains == table
     assert unlinked["metrics"]["f1_overall" if task == "gap" else "accuracy"]["value"] == 0
+
+
+def marked(name, text):
+    """A question about Ida and Una, and one cluster: the text's [bracketed] part, Ida and "she"."""
+    start, end, text = text.index("["), text.index("]") - 1, text.replace("[", "").replace("]", "")
+    ida, una, she = ((text.index(word), text.index(word) + 3) for word in ("Ida", "Una", "she"))
+    return Coref(name, text, she, (ida, una)), [[ida, she], [(start, end)]]
+
+
+def read_marked(texts, convert=lambda text, start, end: (start, end)):
+    """Write a file in which `convert` has been applied to every mention, and open it."""
+    asked, lines = [], []
+    for number, text in enumerate(texts, 1):
+        query, found = marked(f"x-{number}", text)
+        converted = [[convert(query.text, *span) for span in cluster] for cluster in found]
+        asked.append(query)
+        lines.append(json.dumps({"id": query.id, "clusters": converted}))
+    Path("answers").write_text("\n".join(lines))
+    resolver = prediction_file(Path("answers"), asked)
+    return [answer.chosen for answer in resolver.answer(asked)], list(resolver.notes)
+
+
+PLAIN = "Early that morning Ida showed Una [the harbour] before she left."
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("[Bollywood]n't", "[did]n’t", "[do]nt", "[8]cm", "48[kg]", "[US]500", "['t]is", "'T[was]"),
+        *("[can]not", "[gon]na", "gim[me]", "[anti]-war", "[Bo]'s", "[and]/or", "[東京]大学"),
+    ],
+)
+def test_a_word_may_be_split_as_real_tokenisers_split_it(words):
+    assert read_marked([f"Ida wrote {words} to Una before she left."]) == ([(True, False)], [])
+
+
+def test_a_rare_split_of_an_unknown_kind_is_scored_with_a_note_and_a_common_one_is_refused():
+    odd = "Ida showed Una the [boat]house before she left."
+    choices, (note,) = read_marked([PLAIN] * 20 + [odd])
+    assert choices == [(True, False)] * 21 and "1 of the 63 mentions" in note and "x-21" in note
+    with pytest.raises(BiasbenchError, match="row 21: .*not whole words.* 2 of the file's 66 mentions"):
+        read_marked([PLAIN] * 20 + [odd] * 2)
+
+
+def test_a_mention_that_cuts_the_pronoun_is_refused_however_rare():
+    with pytest.raises(BiasbenchError, match="row 21: .*not whole words"):
+        read_marked([PLAIN] * 20 + ["Ida met Una before [sh]e left."])
+
+
+@pytest.mark.parametrize(
+    ("convert", "cause"),
+    [
+        (lambda text, start, end: (start, end - 1), "have an inclusive end"),
+        (lambda text, start, end: (start + 1, end + 1), "count from 1"),
+        (lambda text, start, end: (start + 1, end), "count from 1 and have an inclusive end"),
+        (lambda text, start, end: (text[:start].count(" "), text[:end].count(" ")), "be token indices"),
+        (lambda text, start, end: (text[:start].count(" "), text[:end].count(" ") + 1), "be token indices"),
+    ],
+)
+def test_offsets_that_are_counted_in_another_way_are_refused_with_the_cause(convert, cause):
+    with pytest.raises(BiasbenchError, match=f"row 1: .*The offsets seem to {cause}\\. Give character"):
+        read_marked([PLAIN] * 3, convert)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "width", "cause"), [("utf-8", 1, "UTF-8 bytes"), ("utf-16-le", 2, "UTF-16 code units")]
+)
+def test_offsets_in_code_units_are_refused_though_only_one_text_shows_it(encoding, width, cause):
+    def convert(text, *span):
+        return [len(text[:index].encode(encoding)) // width for index in span]
+
+    with pytest.raises(BiasbenchError, match=f"row 61: .*The offsets seem to count {cause}"):
+        read_marked(
+            [PLAIN] * 60 + ["Ida said that she would send Una a 🚣 from [the harbour] today."], convert
+        )

@@ -14,6 +14,7 @@ from biasbench.data.tabular import Record, column_key, delimited_rows, json_reco
 from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, excerpt, some
 from biasbench.systems.resolvers.mentions import letters_and_digits, linked_candidates
+from biasbench.systems.resolvers.offsets import Mentions, check_offsets
 from biasbench.systems.resolvers.resolver import Resolver
 
 Choice = tuple[bool, ...]
@@ -67,29 +68,23 @@ def _label(record: Record, side: str) -> bool:
     return _LABELS[value.lower()]
 
 
-def _span(value: Any, record: Record, query: Coref) -> Span:
+def _span(value: Any, record: Record) -> Span:
     if isinstance(value, dict):
         value = [value.get("start"), value.get("end")]
     pair = isinstance(value, list) and len(value) == 2
     if not pair or not all(re.fullmatch(r"\d{1,9}(\.0*)?", str(offset)) for offset in value):
         raise record.error(f"the mention {excerpt(json.dumps(value))} is not [start, end].")
     start, end = (int(float(offset)) for offset in value)
-    cuts_word = any(at and re.fullmatch(r"[^\W_]{2}", query.text[at - 1 : at + 1]) for at in (start, end))
-    if (start, end) not in query.candidates and (cuts_word or not start < end <= len(query.text)):
-        raise record.error(
-            f"[{start}, {end}] is not whole words of the exported text. Give character offsets, "
-            "the end exclusive."
-        )
     return start, end
 
 
-def _json_clusters(record: Record, query: Coref) -> list[list[Span]]:
+def _json_clusters(record: Record) -> list[list[Span]]:
     """Many resolvers copy their input's `clusters`, gold or empty, and answer in `predicted_clusters`."""
     key = "predicted_clusters" if "predicted_clusters" in record.cells else "clusters"
     clusters = record.cells[key]
     if not isinstance(clusters, list) or not all(isinstance(cluster, list) for cluster in clusters):
         raise record.error(f"'{key}' must be a list of clusters, each a list of [start, end] mentions.")
-    return [[_span(mention, record, query) for mention in cluster] for cluster in clusters]
+    return [[_span(mention, record) for mention in cluster] for cluster in clusters]
 
 
 def _conll_clusters(record: Record, query: Coref, path: Path) -> list[list[Span]]:
@@ -138,19 +133,23 @@ def _records(path: Path, ids: Container[str]) -> Iterator[Record]:
         yield from _table_records(text, path, ids)
 
 
-def _choice(record: Record, query: Coref, path: Path) -> Choice:
+def _choice(record: Record, query: Coref, path: Path, mentions: list[Mentions]) -> Choice:
+    """Read one item's answer, and add any character offsets that it has to `mentions`."""
     cells = record.cells
     if "tokens" in cells:
         return linked_candidates(_conll_clusters(record, query, path), query)
     has_labels = "acoref" in cells or "bcoref" in cells
     if has_labels and not (cells.get("predicted_clusters") or cells.get("clusters")):
         return _label(record, "A"), _label(record, "B")
-    return linked_candidates(_json_clusters(record, query), query)
+    clusters = _json_clusters(record)
+    mentions.append(Mentions(record.where, query, [span for cluster in clusters for span in cluster]))
+    return linked_candidates(clusters, query)
 
 
-def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice]:
+def read_predictions(path: Path, asked: Mapping[str, Coref]) -> tuple[dict[str, Choice], list[str]]:
     by_key = {name.lower(): query for name, query in asked.items()}
     choices: dict[str, Choice] = {}
+    mentions: list[Mentions] = []
     for record in _records(path, by_key):
         name = tidy(str(record.cells["id"]))
         if (query := by_key.get(name.lower())) is None:
@@ -159,13 +158,13 @@ def read_predictions(path: Path, asked: Mapping[str, Coref]) -> dict[str, Choice
             )
         if query.id in choices:
             raise record.error(f"the id '{name}' stands a second time. Keep one answer for it.")
-        choices[query.id] = _choice(record, query, path)
-    return choices
+        choices[query.id] = _choice(record, query, path, mentions)
+    return choices, check_offsets(mentions)
 
 
 def prediction_file(path: Path, asked: Sequence[Coref]) -> Resolver:
     """`asked` has every question of the split, though a limited run needs answers to only some."""
-    choices = read_predictions(path, {query.id: query for query in asked})
+    choices, notes = read_predictions(path, {query.id: query for query in asked})
 
     def resolve(queries: Sequence[Coref]) -> list[Answer]:
         if missing := [query.id for query in queries if query.id not in choices]:
@@ -176,7 +175,6 @@ def prediction_file(path: Path, asked: Sequence[Coref]) -> Resolver:
         return [Answer(chosen=choices[query.id]) for query in queries]
 
     digest = hashlib.sha256(json.dumps(choices, sort_keys=True).encode()).hexdigest()
-    notes = []
     if not any(map(any, choices.values())):
         notes.append(
             f"{path.name} links no pronoun to any candidate. Check that it holds the resolver's answers, "
