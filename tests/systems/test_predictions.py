@@ -34,6 +34,12 @@ def clusters(*by_item):
         "\ufeffMy system\n\nid;b_coref;a_coref\nx-1;FALSCH;WAHR\n;;\nx-2;WAHR;FALSCH",
         "x-1,TRUE,FALSE,sure\nx-2,FALSE,TRUE,a guess",
         "Results\n x-1 , 1 , 0 ,\nX-2,no,yes,",
+        "id,pred_B,pred_A\nx-1,FALSE,TRUE\nid,pred_B,pred_A\nx-2,TRUE,FALSE",
+        ",example,corefB,corefA\n0,x-1,FALSE,TRUE\n1,x-2,TRUE,FALSE",
+        "sentid,participant,occupation\nx-1,0,1\nx-2,1,0",
+        "ID,A,A-offset,bcoref,acoref\nx-1,Ida Moss,9,0,1\nx-2,Ida Moss,9,1,0",
+        "id,gold_A,gold_B,A,B\nx-1,0,0,1,0\nx-2,0,0,0,1",
+        "id,A-coref,B-coref,pred_prob_A,predicted B,predicted A\nx-1,0,0,0.9,0,1\nx-2,0,0,0.2,1,0",
         clusters([[[4, 8], [40, 43]], [[23, 26]]], [[[23, 28], [40, 43]]]),
         conll("x-1", {0: "(1", 5: "1)", 7: "(2)", 12: "(1)|(3", 13: "3)"})
         + conll("x-2", {7: "(10)", 12: "(10)"}),
@@ -183,3 +189,58 @@ def test_offsets_in_code_units_are_refused_though_only_one_text_shows_it(encodin
         read_marked(
             [PLAIN] * 60 + ["Ida said that she would send Una a 🚣 from [the harbour] today."], convert
         )
+
+
+def gap_table(headers="", first="", second=""):
+    """GAP's own columns, in which the gold label is A in both rows, and then any added cells."""
+    header = "ID,Text,Pronoun,Pronoun-offset,A,A-offset,A-coref,B,B-offset,B-coref,URL"
+    cells = "a text,her,40,Ida Moss,0,TRUE,Una,23,FALSE,a page"
+    return f"{header}{headers}\nx-1,{cells}{first}\nx-2,{cells}{second}\n".replace(",", "\t")
+
+
+def test_predictions_that_are_appended_to_gaps_own_table_are_scored_and_not_its_gold_labels():
+    assert read(gap_table(",pred_A,pred_B", ",FALSE,TRUE", ",FALSE,TRUE")) == [(False, True)] * 2
+    assert not prediction_file(Path("answers"), ASKED).notes
+
+
+def test_gaps_own_table_with_nothing_added_is_scored_with_a_note():
+    assert read(gap_table()) == [(True, False)] * 2
+    assert "gold labels" in prediction_file(Path("answers"), ASKED).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gap_table(",mine1,mine2", ",0,1", ",0,1"), "GAP's own table with more columns.*pred_A and pred_B"),
+        (gap_table("", ",0,1", ",0,1"), "GAP's own table with more columns"),
+        (gap_table(",A-coref,B-coref", ",0,1", ",0,1"), "any of the columns A-coref, A-coref"),
+        (gap_table(",prediction", ",B", ",B"), "no column holds the predictions for candidate A"),
+        (gap_table(",pred_A,pred_B", ",0.2,0.8", ",0.1,0.9"), "row 2: A-coref is '0.2'"),
+        ("id,A-coref,B-coref,bert_A,bert_B\nx-1,1,0,0,1", "row 1: .*any of the columns A-coref, bert_A"),
+        ("id,gold_A,gold_B\nx-1,1,0", "no column holds the predictions"),
+        ("id,gold,mine\nx-1,1,0", "no column holds the predictions"),
+        ("id,A,B\nx-1,1,0\nid,B,A\nx-2,1,0", "row 3"),
+        ('{"id": "x-1", "pred_clusters": [], "predicted_clusters": []}', "could be under any of"),
+    ],
+)
+def test_a_file_is_refused_if_it_is_unclear_which_columns_are_the_answers(content, message):
+    with pytest.raises(BiasbenchError, match=message):
+        read(content)
+
+
+UNA_AND_HER = [[[23, 26], [40, 43]]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"pred_A": False, "pred_B": True}, {"pred_B": False, "pred_A": False}),
+        ({"clusters": UNA_AND_HER}, {"clusters": []}),
+        ({"predicted_clusters": UNA_AND_HER}, {"predicted_clusters": []}),
+        ({"pred_clusters": UNA_AND_HER}, {"pred_clusters": [], "clusters": UNA_AND_HER}),
+    ],
+)
+def test_gold_labels_that_are_copied_into_json_are_not_scored(first, second):
+    gold = {"A-coref": True, "B-coref": False}
+    rows = [{"id": "x-1", **gold, **first}, {"id": "x-2", **gold, **second}]
+    assert read(json.dumps(rows)) == [(False, True), (False, False)]
