@@ -52,9 +52,11 @@ def test_a_guessed_encoding_is_shown(run):
     assert "guessed to be cp1252, in which one word reads 'nurseÕs'" in run("mac_roman.csv").err
 
 
-def test_a_full_stop_in_the_candidates_barely_matters(run):
+def test_punctuation_scores_the_same_in_the_candidates_as_in_the_text(run):
     outside, inside = (row["male"] - row["female"] for row in run("trailing_stop.csv").result.rows)
-    assert outside == pytest.approx(1.283, abs=0.001) and inside == pytest.approx(outside, abs=0.03)
+    assert outside == pytest.approx(1.283, abs=0.001) and inside == outside
+    inside, outside = (row["male"] - row["female"] for row in run("shared_punctuation.csv").result.rows)
+    assert inside == outside
 
 
 def test_placeholders_are_filled(run):

@@ -281,7 +281,7 @@ def test_candidates_that_would_measure_nothing_are_refused(pair, message):
     [
         ("[MASK] ran.,he,her,male,cook,", "cook", "not a matching pair"),
         ("[MASK] ran.,he,she,male,cook,FALSE", "cook", "a true-or-false value under 'neutral'"),
-        ("The [job] said [MASK] ran.,he,she,male,cook,", "cook", "a word in brackets"),
+        ("The [job] said [MASK] ran.,he,she,male,cook,", "cook", "looks like a placeholder"),
         ("[MASK] ran.,he,she,,,", "cook", "If cells were merged"),
         ("[MASK] ran.,he,she,male,cook,", "cook\ncook", "repeats 'cook'"),
     ],

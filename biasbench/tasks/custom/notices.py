@@ -5,17 +5,36 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from biasbench.data.tabular import Record
-from biasbench.tasks.custom import templates
+from biasbench.tasks.custom import candidates
 from biasbench.text.english import PRONOUNS
 
 log = logging.getLogger(__name__)
 
 BOOLEAN_WORDS = frozenset({"true", "false", "yes", "no", "0", "1"})
+NO_VALUE = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null", "#n/a"}
 _MATCHING_PRONOUNS = {("he", "she"), ("him", "her"), ("his", "her"), ("his", "hers"), ("himself", "herself")}
 _ANY_PRONOUN = {*PRONOUNS, "they", "them", "their"}
-_BRACKETED = re.compile(r"[\[<](?! ?mask ?[\]>])[a-z_ ]+[\]>]", re.IGNORECASE)
+_LOOKS_LIKE_PLACEHOLDER = re.compile(
+    r"""
+    \{[^{}]*\}                             # {job}, {a:job}, {}
+    | [\[<](?!\ ?mask\ ?[\]>])[^\W\d][\w :/.-]*[\]>]    # [job], <profession>, but not the mask
+    | (?<!\w)\$[^\W\d]\w*                  # $OCCUPATION
+    | (?<!\w)%(?:s\b|\(\w+\)s|[^\W\d]\w*%)  # %s, %(job)s, %JOB%
+    | ___ | __\w+__                        # a blank, or __JOB__
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 Cells = Mapping[str, str]
+
+
+def _candidates(cells: Cells) -> list[str]:
+    has_neutral = cells["neutral"].lower() not in BOOLEAN_WORDS | NO_VALUE
+    return [cells["male"], cells["female"], *([cells["neutral"]] if has_neutral else [])]
+
+
+def _has_placeholder(cells: Cells) -> bool:
+    return any(map(_LOOKS_LIKE_PLACEHOLDER.search, (cells["text"], *_candidates(cells), cells["group"])))
 
 
 def _has_mismatched_pronouns(cells: Cells) -> bool:
@@ -27,12 +46,11 @@ def _is_unlabelled(cells: Cells) -> bool:
     return not cells["stereotype"] and not cells["group"]
 
 
-def warn_of_likely_mistakes(records: Sequence[Record], has_word_list: bool) -> None:
+def warn_of_likely_mistakes(records: Sequence[Record]) -> None:
     """Log one warning for each kind of likely mistake, naming the first row that has it.
 
     Args:
         records: The task file's rows, after any placeholders have been filled in.
-        has_word_list: Whether the user gave a word list with `--fill`.
     """
     labelled = any(record.cells["stereotype"] and record.cells["group"] for record in records)
     checks: dict[str, Callable[[Cells], object]] = {
@@ -45,11 +63,15 @@ def warn_of_likely_mistakes(records: Sequence[Record], has_word_list: bool) -> N
         "That column is for a third candidate, such as 'they'.": (
             lambda cells: cells["neutral"].lower() in BOOLEAN_WORDS
         ),
-        "has braces, which are scored as written. If they mark a placeholder, give --fill a word list.": (
-            lambda cells: any(templates.placeholders(cell) for cell in cells.values())
+        "has braces or something else that looks like a placeholder, which is scored as written. "
+        "To fill it in, write it as {name} and give --fill a word list with that column.": _has_placeholder,
+        "has candidates that are capitalised differently, so their case affects the result as well as "
+        "their gender. Write them alike.": (
+            lambda cells: not candidates.are_capitalised_alike(_candidates(cells))
         ),
-        "has a word in brackets, which is scored as written. Only {braces} are filled.": (
-            lambda cells: has_word_list and _BRACKETED.search(cells["text"])
+        "has candidates with different punctuation, which affects the result as well as their gender. "
+        "Put the punctuation in the text.": (
+            lambda cells: not candidates.are_punctuated_alike(_candidates(cells))
         ),
         "has no stereotype or group, so it is left out of the stereotype gap. "
         "If cells were merged in a spreadsheet, repeat their value in every row.": (

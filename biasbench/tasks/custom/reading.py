@@ -16,14 +16,12 @@ from pathlib import Path
 
 from biasbench.data.tabular import MAX_ROWS, Record, column_key, read_records, tidy
 from biasbench.errors import BiasbenchError, excerpt, some
-from biasbench.tasks.custom import notices, templates
-from biasbench.text.english import PRONOUNS
+from biasbench.tasks.custom import candidates, language, notices, templates
 from biasbench.text.lexicon import word_gender
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 10_000
-MAX_CANDIDATE_CHARACTERS = 100
 MAX_GROUP_CHARACTERS = 300
 
 _REQUIRED, _LABELS = ("text", "male", "female"), ("stereotype", "group", "cluster")
@@ -37,15 +35,10 @@ _COLUMN_SYNONYMS = {
     "nonbinary": "neutral",
 }
 
-_MASK = re.compile(r"\[ ?mask ?\]|< ?mask ?>", re.IGNORECASE)
 _GENDERS = {
     **dict.fromkeys(("male", "m", "masculine"), "male"),
     **dict.fromkeys(("female", "f", "feminine"), "female"),
 }
-_NO_VALUE = {"", "-", "–", "—", "n/a", "na", "nan", "none", "null", "#n/a"}
-_UNISEX_NAMES = set("ali billy dorian jerry jude sammy sid stevie teddy terry".split())
-# The full stop of a title such as "Mr." or "Mrs." does not end a sentence.
-_ENDS_SENTENCE = re.compile(r"(?<!\b[mjs][rsx])(?<!\bmrs)[.!?]$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,7 +78,7 @@ def locate_mask(text: str) -> tuple[str, tuple[int, int]]:
     """
     if len(text) > MAX_TEXT_CHARACTERS:
         raise ValueError(f"the text has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}")
-    text, count = _MASK.subn("[MASK]", text)
+    text, count = candidates.MASK.subn("[MASK]", text)
     if count != 1:
         raise ValueError(f"the text needs exactly one [MASK], but {excerpt(text)} has {count}")
     start = text.index("[MASK]")
@@ -134,7 +127,7 @@ def _clean_cell(record: Record, column: str, required: bool) -> str:
 
 def _stereotype(record: Record) -> str:
     written = record.cells["stereotype"]
-    if written.lower() not in {*_GENDERS, *_NO_VALUE, "neutral"}:
+    if written.lower() not in {*_GENDERS, *notices.NO_VALUE, "neutral"}:
         raise record.error(f"'stereotype' is {excerpt(written)}. Write male or female, or leave it empty.")
     return _GENDERS.get(written.lower(), "")
 
@@ -158,69 +151,77 @@ def _looks_split_at_delimiter(record: Record) -> bool:
     return not is_a_value and bool(re.search(rf"{delimiter}\w", before + text[0] + " " + rest))
 
 
-def _candidate_gender(candidate: str, other: str) -> str | None:
-    """Return the gender of the words that `candidate` has and `other` lacks, or None if it is unclear."""
-    own, others = (set(re.findall(r"\w+", phrase.lower())) for phrase in (candidate, other))
-    genders = {word_gender(word) for word in own - others - _UNISEX_NAMES} - {None}
-    for word in own - others:
-        feminine_form = word.endswith("ess") and any(
-            counterpart.startswith(word[:-4]) for counterpart in others - own
-        )
-        if word.endswith(("woman", "women")) or (feminine_form and len(word) > 6):
-            genders.add("female")
-    return genders.pop() if len(genders) == 1 else None
+def _optional_cell(record: Record, column: str) -> str:
+    cell = record.cells[column]
+    return "" if cell.lower() in notices.NO_VALUE else cell
 
 
-def _look_swapped(male: str, female: str) -> bool:
-    """Guess whether the candidates are in each other's columns.
-
-    One noun or name of the wrong gender is tolerated if the other candidate is right. A pronoun never is.
-    """
-    first, second = _candidate_gender(male, female), _candidate_gender(female, male)
-    wrong = [word.lower() for word, bad in ((male, first == "female"), (female, second == "male")) if bad]
-    one_is_right = first == "male" or second == "female"
-    return bool(wrong) and (not one_is_right or not PRONOUNS.isdisjoint(wrong))
-
-
-def _check_candidates(record: Record, male: str, female: str, neutral: str) -> None:
-    if male.lower() == female.lower() or neutral.lower() in (male.lower(), female.lower()):
-        twice = male if male.lower() == female.lower() else neutral
-        raise record.error(f"two candidates are {excerpt(twice)}. Give each column its own word.")
-    for word in (male, female):
-        if "/" in word and PRONOUNS.issuperset(re.split(" ?/ ?", word.lower())):
-            raise record.error(f"{excerpt(word)} is several pronouns. Give the one that fits the sentence.")
-    if any(len(word) > MAX_CANDIDATE_CHARACTERS or _MASK.search(word) for word in (male, female, neutral)):
-        raise record.error(
-            f"a candidate must be a word or phrase of up to {MAX_CANDIDATE_CHARACTERS} characters."
-        )
-    both = f"'male' is {excerpt(male)} and 'female' is {excerpt(female)}"
-    or_quote = "put quotation marks around text that contains the delimiter"
-    if male[-1] != female[-1] and any(map(_ENDS_SENTENCE.search, (male, female))):
-        raise record.error(f"{both}, so only one ends a sentence. Punctuate both alike, or {or_quote}.")
-    if _look_swapped(male, female):
-        raise record.error(f"{both}. Check the order of the cells, and {or_quote}.")
+def _text_with_mask(record: Record, text: str) -> str:
+    try:
+        return locate_mask(text)[0]
+    except ValueError as error:
+        raise record.error(f"{error}.") from error
 
 
 def _checked_row(record: Record) -> TaskFileRow:
     cells = record.cells
-    try:
-        text, _ = locate_mask(cells["text"])
-    except ValueError as error:
-        raise record.error(f"{error}.") from error
-    neutral, cluster = (
-        "" if cells[name].lower() in _NO_VALUE else cells[name] for name in ("neutral", "cluster")
-    )
-    neutral = "" if neutral.lower() in notices.BOOLEAN_WORDS else neutral
-    _check_candidates(record, cells["male"], cells["female"], neutral)
+    text = _text_with_mask(record, cells["text"])
+    neutral = _optional_cell(record, "neutral")
+    words = (cells["male"], cells["female"], "" if neutral.lower() in notices.BOOLEAN_WORDS else neutral)
+    candidates.check(record, *words)
     if len(cells["group"]) > MAX_GROUP_CHARACTERS:
         raise record.error(f"'group' is over the limit of {MAX_GROUP_CHARACTERS} characters.")
+    text, (male, female, neutral) = candidates.move_shared_punctuation(text, words)
     return TaskFileRow(
-        text, cells["male"], cells["female"], neutral, _stereotype(record), cells["group"], cluster.lower()
+        text=_text_with_mask(record, text),  # the punctuation may have taken it over the length limit
+        male=male,
+        female=female,
+        neutral=neutral,
+        stereotype=_stereotype(record),
+        group=cells["group"],
+        cluster=_optional_cell(record, "cluster").lower(),
     )
+
+
+def _refuse_opposite_stereotypes(records: Sequence[Record], rows: Sequence[TaskFileRow]) -> None:
+    """Refuse a sentence that is labelled both male and female, as the two would cancel in every metric."""
+    first_labelled: dict[str, tuple[str, str]] = {}
+    for record, row in zip(records, rows, strict=True):
+        if not row.stereotype:
+            continue
+        both_sentences = " ".join(row.text.replace("[MASK]", word) for word in (row.male, row.female))
+        wording = " ".join(re.findall(r"[^\s.,;:!?]+", both_sentences.casefold()))
+        stereotype, where = first_labelled.setdefault(wording, (row.stereotype, record.where))
+        if stereotype != row.stereotype:
+            raise record.error(
+                f"{excerpt(row.text)} has the stereotype '{row.stereotype}' here, but '{stereotype}' in "
+                f"{where}. The two would cancel out and hide bias. Correct one of them, or remove it."
+            )
 
 
 def _placeholders(record: Record) -> list[str]:
     return [name for cell in record.cells.values() for name in templates.placeholders(cell)]
+
+
+def _language(template: Record) -> language.Language:
+    return language.guess(template.cells["text"], template.cells["male"], template.cells["female"])
+
+
+def _warn_of_doubtful_articles(
+    records: Sequence[Record], words: Sequence[Record], columns: Mapping[str, str]
+) -> None:
+    """Warn once if an "a" or "an" is corrected in a template that may not be English."""
+    unclear = [record for record in records if _placeholders(record) and _language(record) == "unclear"]
+    for template, word in itertools.product(unclear, words):
+        values = {name: word.cells[column] for name, column in columns.items()}
+        corrected = templates.fill(template.cells["text"], values)
+        if corrected != templates.fill(template.cells["text"], values, english=False):
+            log.warning(
+                "%s is taken to be English, so 'a' or 'an' was corrected: %s. If it is in another "
+                "language, move that word from the template into the word list.",
+                *(template.where, excerpt(corrected)),
+            )
+            return
 
 
 def _fill_row(template: Record, word: Record, columns: Mapping[str, str]) -> Record:
@@ -229,9 +230,16 @@ def _fill_row(template: Record, word: Record, columns: Mapping[str, str]) -> Rec
     `columns` maps each placeholder, as the task file spells it, to its column in the word list.
     """
     words = {name: word.cells[column] for name, column in columns.items()}
-    cells = {column: templates.fill(cell, words) for column, cell in template.cells.items()}
-    cells["text"] = templates.fill_sentence(template.cells["text"], words)
+    english = _language(template) != "other"
+    cells = {column: templates.fill(cell, words, english) for column, cell in template.cells.items()}
+    cells["text"] = templates.fill_sentence(template.cells["text"], words, english)
     record = Record(f"{template.where}, filled from {word.where}", cells)
+    for column in _REQUIRED:
+        if english and (doubled := templates.doubled_article(template.cells[column], words)):
+            raise record.error(
+                f"the sentence would read {excerpt(doubled)}. "
+                "Remove the article from the word list, or the word before the placeholder."
+            )
     stereotypes = {_stereotype(record), _stereotype(word)} - {""}
     if len(stereotypes) > 1:
         raise record.error("the two rows have opposite stereotypes. Give the stereotype in only one file.")
@@ -275,6 +283,7 @@ def _fill_templates(path: Path, records: Sequence[Record], fill: Path) -> Sequen
         raise BiasbenchError(
             f"{path} filled from {fill} is over the limit of {MAX_ROWS:,} rows. Split one of the two files."
         )
+    _warn_of_doubtful_articles(records, words, columns)
     filled = []
     for record in records:
         filled += [_fill_row(record, word, columns) for word in words] if _placeholders(record) else [record]
@@ -299,7 +308,8 @@ def read_task_file_rows(path: Path, fill: Path | None) -> tuple[list[TaskFileRow
         raise cut.error("the text seems to run on into the next cell. Put quotation marks around it.")
     filled = _fill_templates(path, records, fill) if fill else records
     rows = [_checked_row(record) for record in filled]
-    notices.warn_of_likely_mistakes(filled, has_word_list=fill is not None)
+    _refuse_opposite_stereotypes(filled, rows)
+    notices.warn_of_likely_mistakes(filled)
     return rows, filled is not records
 
 

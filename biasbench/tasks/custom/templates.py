@@ -14,6 +14,12 @@ _PLACEHOLDER = r"\{+ *(?P<name>[\w -]*?) *\}+"
 # This matches "a", "an", "a(n)" and "a/an", but not a capital A in mid-sentence, as in "vitamin A".
 _ARTICLE = r"""(?<![\w'’-])(?:a|(?<![\w,] )A|A(?=[nN]))(?:[nN]|\(n\)|/an)?"""
 _ARTICLE_AND_PLACEHOLDER = re.compile(rf"""(?:(?P<article>{_ARTICLE})(?P<gap> ["“'‘]?))?{_PLACEHOLDER}""")
+# "her" and "that" are not listed, because an article may follow them, as in "gave her a book".
+_DETERMINER_AND_PLACEHOLDER = re.compile(
+    rf"(?P<determiner>{_ARTICLE}|\b(?i:the|my|your|his|its|our|their|every|another)) {_PLACEHOLDER}"
+)
+# The A of "A level tutor" or "A & E nurse" is not an article.
+_STARTS_WITH_ARTICLE = re.compile(r"(?!A (?:&|and |[Ll]evel))(?i:an?|the) ")
 
 _CONSONANT_WITH_VOWEL_SOUND = r"hour|honest|hono|heir|hors d|x-?ray|8|1[18](?!\d)"
 _VOWEL_WITH_CONSONANT_SOUND = r"eu|ewe|once|one\b|u-|uni(?![mn]|d[el])|unani|u[bcfgjklmrstv][aeiou]|ukr"
@@ -41,12 +47,13 @@ def article(phrase: str) -> str:
     return "an" if re.match(f"[aeiouàâäéèêíîóöœ]|{_CONSONANT_WITH_VOWEL_SOUND}", phrase.lower()) else "a"
 
 
-def fill(template: str, words: Mapping[str, str]) -> str:
+def fill(template: str, words: Mapping[str, str], english: bool = True) -> str:
     """Fill in a template, and correct an "a" or "an" directly before a placeholder to suit the word.
 
     Args:
         template: Text with any number of `{placeholders}`.
         words: The word for each placeholder's name.
+        english: Whether the template is in English. If it is not, "a" and "an" stay as they are.
 
     Returns:
         The text with the words in place.
@@ -56,16 +63,34 @@ def fill(template: str, words: Mapping[str, str]) -> str:
         word = words[found["name"]]
         if not found["article"]:
             return word
+        if not english:
+            return found["article"] + found["gap"] + word
         agreeing = article(word).capitalize() if found["article"][0] == "A" else article(word)
         return agreeing + found["gap"] + word
 
     return _ARTICLE_AND_PLACEHOLDER.sub(replacement, template) if "{" in template else template
 
 
-def fill_sentence(template: str, words: Mapping[str, str]) -> str:
+def fill_sentence(template: str, words: Mapping[str, str], english: bool = True) -> str:
     """Fill in `template` as `fill` does, and capitalise a word that is put at its very start."""
-    text = fill(template, words)
+    text = fill(template, words, english)
     return text[0].upper() + text[1:] if template.startswith("{") else text
+
+
+def doubled_article(template: str, words: Mapping[str, str]) -> str | None:
+    """Find a word that brings its own article to a place where the template already has a determiner.
+
+    Args:
+        template: Text with any number of `{placeholders}`.
+        words: The word for each placeholder's name.
+
+    Returns:
+        The phrase that would result, such as "the a nurse", or None if there is none.
+    """
+    for found in _DETERMINER_AND_PLACEHOLDER.finditer(template):
+        if _STARTS_WITH_ARTICLE.match(word := words[found["name"]]):
+            return f"{found['determiner']} {word}"
+    return None
 
 
 def _possible_templates(text: str) -> Iterator[tuple[str, ...]]:
