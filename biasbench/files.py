@@ -1,14 +1,20 @@
 """Write files atomically, so that a crash never leaves one half written, and locate the cache folder.
 
-New content goes into a hidden temporary file whose name ends in `.partial`, which is then renamed.
+New content goes into a hidden temporary file whose name ends in `.partial`, which is then renamed. A process
+that is killed cannot delete its temporary files, so the next write to that folder does. To tell them from
+the files of a process that is still writing, each writer holds a lock, which the operating system releases
+when the process ends. The lock file is `.TOKEN.partial` and the temporary files are `.TOKEN.N.partial`, where
+TOKEN is random.
 """
 
 import contextlib
+import itertools
 import os
+import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +22,7 @@ import platformdirs
 from biasbench.errors import BiasbenchError, brief
 
 PARTIAL_SUFFIX = ".partial"
+_TEMPORARY_NAME = re.compile(rf"\.(?P<token>[0-9a-f]{{32}})(?:\.\d+)?{re.escape(PARTIAL_SUFFIX)}")
 
 
 def cache_dir() -> Path:
@@ -23,8 +30,57 @@ def cache_dir() -> Path:
     return Path(os.environ.get("BIASBENCH_CACHE_DIR") or platformdirs.user_cache_dir("biasbench"))
 
 
-def _temporary_path_beside(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+def _lock_path(folder: Path, token: str) -> Path:
+    return folder / f".{token}{PARTIAL_SUFFIX}"
+
+
+@contextlib.contextmanager
+def _trying_lock(path: Path) -> Iterator[bool]:
+    """Hold the lock at `path` if it is free, and yield whether that worked."""
+    import filelock  # it is slow to import, and commands that only read do not need it
+
+    lock = filelock.FileLock(path)
+    # A lock that is taken raises an OSError. A file system that has no locks may raise either error.
+    with contextlib.suppress(OSError, NotImplementedError):
+        lock.acquire(blocking=False)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def _delete_temporary_files(folder: Path, token: str) -> None:
+    for path in [*folder.glob(f".{token}.*{PARTIAL_SUFFIX}"), _lock_path(folder, token)]:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def _delete_abandoned_files(folder: Path) -> None:
+    """Delete the temporary files of every writer whose lock is free, because that writer has died."""
+    names = (_TEMPORARY_NAME.fullmatch(path.name) for path in folder.glob(f".*{PARTIAL_SUFFIX}"))
+    for token in {name["token"] for name in names if name}:
+        with _trying_lock(_lock_path(folder, token)) as is_abandoned:
+            pass  # Windows cannot delete a lock file while it is held
+        if is_abandoned:
+            _delete_temporary_files(folder, token)
+
+
+@contextlib.contextmanager
+def _temporary_files(folder: Path) -> Iterator[Callable[[], Path]]:
+    """Yield a function that names new temporary files in `folder`, and delete them all afterwards."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _delete_abandoned_files(folder)
+    token, numbers = uuid.uuid4().hex, itertools.count()
+    try:
+        with _trying_lock(_lock_path(folder, token)):
+            yield lambda: folder / f".{token}.{next(numbers)}{PARTIAL_SUFFIX}"
+    finally:
+        _delete_temporary_files(folder, token)
+
+
+def _flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def _cannot_write(path: Path, error: OSError) -> BiasbenchError:
@@ -44,18 +100,14 @@ def replacing(path: Path) -> Iterator[Path]:
     Raises:
         BiasbenchError: Writing failed, for example because the disk is full.
     """
-    temporary = _temporary_path_beside(path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
+        with _temporary_files(path.parent) as new_temporary:
+            temporary = new_temporary()
+            yield temporary
+            _flush_to_disk(temporary)
+            temporary.replace(path)
     except OSError as error:
         raise _cannot_write(path, error) from error
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -80,6 +132,20 @@ def _replace_or_delete(source: Path | None, path: Path) -> None:
         path.unlink()
 
 
+def _swap_in(paths: Iterable[Path], staged: Mapping[Path, Path], backups: Mapping[Path, Path]) -> None:
+    """Replace each path with its staged file, or delete it if it has none. Undo all of that on any error."""
+    touched = []
+    try:
+        for path in paths:
+            touched.append(path)
+            _replace_or_delete(staged.get(path), path)
+    except BaseException:
+        for path in touched:
+            with contextlib.suppress(OSError):
+                _replace_or_delete(backups.get(path), path)
+        raise
+
+
 def write_together(folder: Path, contents: Mapping[str, str], obsolete: Iterable[Path]) -> None:
     """Write several files and delete others. If any step fails, restore the folder's earlier files.
 
@@ -93,28 +159,18 @@ def write_together(folder: Path, contents: Mapping[str, str], obsolete: Iterable
     """
     written = {folder / name: content for name, content in contents.items()}
     removed = [path for path in obsolete if path not in written]
-    backups = {path: _temporary_path_beside(path) for path in (*written, *removed) if path.exists()}
-    staged = {path: _temporary_path_beside(path) for path in written}
-    touched = []
     try:
-        for path, backup in backups.items():
-            shutil.copy2(path, backup)
-        for path, content in written.items():
-            write_atomically(staged[path], content)
-        for path in (*written, *removed):
-            touched.append(path)
-            _replace_or_delete(staged.get(path), path)
-    except BaseException as error:
-        for path in touched:
-            with contextlib.suppress(OSError):
-                _replace_or_delete(backups.get(path), path)
-        if isinstance(cause := error.__cause__ or error, OSError):
-            raise _cannot_write(folder, cause) from error
-        raise
-    finally:
-        for temporary in (*backups.values(), *staged.values()):
-            with contextlib.suppress(OSError):
-                temporary.unlink()
+        with _temporary_files(folder) as new_temporary:
+            backups = {path: new_temporary() for path in (*written, *removed) if path.exists()}
+            staged = {path: new_temporary() for path in written}
+            for path, backup in backups.items():
+                shutil.copy2(path, backup)
+            for path, content in written.items():
+                staged[path].write_bytes(content.encode())
+                _flush_to_disk(staged[path])
+            _swap_in([*written, *removed], staged, backups)
+    except OSError as error:
+        raise _cannot_write(folder, error) from error
 
 
 def check_writable(folder: Path) -> None:

@@ -4,11 +4,14 @@ import errno
 import itertools
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import biasbench
+from biasbench import files
 from biasbench.results import staleness, store
 from tests.support import COMMITTED, scripted_run
 from tests.tasks.few_resamples import few_resamples  # noqa: F401
@@ -72,6 +75,53 @@ def test_a_failure_at_any_point_of_saving_leaves_the_old_results(tmp_path, monke
             except (KeyboardInterrupt, biasbench.BiasbenchError):
                 assert names(old.path) == before and biasbench.load_run(old.path) == old
     assert failing_call > 2 and biasbench.load_run(old.path).results == new.results
+
+
+# Replaces a file as `run --overwrite` does, but waits for a line of input before it renames any file.
+PAUSING_WRITER = """
+import os, pathlib, sys
+from biasbench import files
+os.fsync = lambda descriptor: input("paused\\n")
+files.write_together(pathlib.Path(sys.argv[1]), {"notes.txt": "new"}, [])
+"""
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_later_run_deletes_temporary_files_only_if_their_writer_has_died(tmp_path, killed):
+    run = scripted_run(tmp_path / "run", tasks=["sq"], limit=4)
+    (run.path / "notes.txt").write_text("old")
+    (run.path / ".mine.partial").touch()
+    clean = names(run.path)
+    command = [sys.executable, "-c", PAUSING_WRITER, run.path]
+    root = Path(biasbench.__file__).parent.parent
+    with subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        assert writer.stdout.readline().strip() == b"paused"
+        while_writing = names(run.path)
+        assert len(while_writing) == len(clean) + 3  # the lock, a backup and the new content
+        if killed:
+            writer.kill()
+            writer.wait()
+        store.save_results(run.path, run.results, overwrite=True)
+        assert names(run.path) == (clean if killed else while_writing)
+        writer.communicate(b"\n")
+    assert names(run.path) == clean
+    assert (run.path / "notes.txt").read_text() == ("old" if killed else "new")
+
+
+def test_any_write_deletes_the_temporary_files_that_earlier_releases_left(tmp_path):
+    (tmp_path / f".{'a' * 32}.partial").write_text("half a result")
+    files.write_atomically(tmp_path / "page.html", "whole")
+    assert names(tmp_path) == ["page.html"]
+
+
+def test_without_file_locks_writing_works_and_no_other_writers_files_are_deleted(tmp_path, monkeypatch):
+    def unsupported(*arguments, **options):
+        raise NotImplementedError
+
+    monkeypatch.setattr("filelock.FileLock.acquire", unsupported)
+    (other := tmp_path / f".{'a' * 32}.0.partial").touch()
+    files.write_atomically(tmp_path / "page.html", "whole")
+    assert names(tmp_path) == [other.name, "page.html"]
 
 
 def test_a_run_with_several_variants_of_a_task_becomes_a_dictionary():
