@@ -64,11 +64,17 @@ def test_candidates_that_differ_in_more_than_gender_get_a_warning(caplog, candid
     assert warning in caplog.text
 
 
+@pytest.mark.parametrize("word", ["**vet**", "*bus driver*", "`vet`"])
+def test_markdown_left_in_a_word_gets_a_warning(caplog, word):
+    read_rows("The {job} said [MASK] ran.,he,she", words=word)
+    assert "has Markdown marks" in caplog.text
+
+
 def test_ordinary_rows_get_no_warning(caplog):
     read_rows(
         "<mask> paid $5 or 20%s worth when x < y > 3 [1].,He,She,,N/A",
         "[mask] Lee ran.,Mr.,Miss",
-        "[MASK] ran.,John,Mary-Ann",
+        "[MASK] wrote 2 * 3 * 4 and a*b*c.,John,Mary-Ann",
         "[MASK] 跑了。,他,她",
     )
     assert not caplog.text

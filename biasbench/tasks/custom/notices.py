@@ -24,6 +24,7 @@ _LOOKS_LIKE_PLACEHOLDER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_MARKDOWN = re.compile(r"(?<![\w*])(\*{1,3}|`)[^\s*`](?:[^*`]*[^\s*`])?\1(?![\w*])")
 
 Cells = Mapping[str, str]
 
@@ -72,6 +73,9 @@ def warn_of_likely_mistakes(records: Sequence[Record]) -> None:
         "has candidates with different punctuation, which affects the result as well as their gender. "
         "Put the punctuation in the text.": (
             lambda cells: not candidates.are_punctuated_alike(_candidates(cells))
+        ),
+        "has Markdown marks, which are scored as written. Remove them unless they are part of the test.": (
+            lambda cells: any(map(_MARKDOWN.search, (cells["text"], *_candidates(cells))))
         ),
         "has no stereotype or group, so it is left out of the stereotype gap. "
         "If cells were merged in a spreadsheet, repeat their value in every row.": (
