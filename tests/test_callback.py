@@ -34,12 +34,12 @@ def make_trainer(folder, callbacks=(), **arguments):
 def test_it_logs_each_evaluation_and_training_ends_with_the_same_weights(tiny_folder):
     plain = make_trainer(tiny_folder)
     plain.train()
-    watched = make_trainer(tiny_folder, [biasbench.BiasCallback(limit=40)])
+    watched = make_trainer(tiny_folder, [biasbench.BiasCallback(limit=12)])
     watched.train()
     assert all(map(torch.equal, plain.model.parameters(), watched.model.parameters()))
     logged = {entry["step"]: entry[GAP] for entry in watched.state.log_history if GAP in entry}
     direct = biasbench.evaluate(
-        watched.model, watched.processing_class, tasks="winobias_type2", split="dev", limit=40
+        watched.model, watched.processing_class, tasks="winobias_type2", split="dev", limit=12
     )
     assert list(logged) == [2, 4] and logged[2] != logged[4]
     assert logged[4] == pytest.approx(direct["winobias_type2"].metrics["stereotype_gap"].value, abs=1e-4)

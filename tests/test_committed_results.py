@@ -30,7 +30,7 @@ def test_every_metric_follows_from_the_rows_and_no_text_is_stored(name):
 
 def test_todays_tasks_still_have_the_stored_signatures():
     # SEAT's sentences are not on the package index. tests/tasks/test_seat.py checks its signature.
-    results = [result for result in biasbench.load_run(BERT).results if result.task != "seat"]
+    results = [result for result in store.load_run(BERT).results if result.task != "seat"]
     for result, work in zip(results, assignments_like(results, ()), strict=True):
         assert result.signature.startswith(signature_start(work))
         assert [row["id"] for row in result.rows] == [item.id for item in work.items]

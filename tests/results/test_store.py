@@ -1,9 +1,11 @@
 """Storing results in run folders, and reading them back."""
 
+import dataclasses
 import errno
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,11 +53,22 @@ def test_another_model_needs_overwrite_which_deletes_only_result_files(cli, tiny
     assert "text" not in biasbench.load_run(folder)["sq"].rows[0]
 
 
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    other_tasks = ["sq", "alice_bob", "winobias_type1"]
+    return scripted_run(folder / "old", limit=20), scripted_run(
+        folder / "new", seed=1, limit=20, tasks=other_tasks
+    )
+
+
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 @pytest.mark.parametrize(("owner", "step"), [(os, "fsync"), (Path, "replace"), (Path, "unlink")])
-def test_a_failure_at_any_point_of_saving_leaves_the_old_results(tmp_path, monkeypatch, fault, owner, step):
-    old = scripted_run(tmp_path / "old", limit=20)
-    new = scripted_run(tmp_path / "new", seed=1, limit=20, tasks=["sq", "alice_bob", "winobias_type1"])
+def test_a_failure_at_any_point_of_saving_leaves_the_old_results(
+    two_runs, tmp_path, monkeypatch, fault, owner, step
+):
+    old, new = two_runs
+    old = dataclasses.replace(old, path=shutil.copytree(old.path, tmp_path / "old"))
     before, real = names(old.path), getattr(owner, step)
     for failing_call in itertools.count(1):
         calls = itertools.count(1)
@@ -73,7 +86,7 @@ def test_a_failure_at_any_point_of_saving_leaves_the_old_results(tmp_path, monke
                 store.save_results(old.path, new.results, overwrite=True)
                 break
             except (KeyboardInterrupt, biasbench.BiasbenchError):
-                assert names(old.path) == before and biasbench.load_run(old.path) == old
+                assert names(old.path) == before and store.load_run(old.path) == old
     assert failing_call > 2 and biasbench.load_run(old.path).results == new.results
 
 

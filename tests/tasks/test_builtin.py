@@ -108,6 +108,7 @@ def test_the_gap_benchmarks_metrics_on_a_worked_example():
             "bias": 5 / 6,
             "weighted_bias": (3 / 4) / (3 / 6),
             "choice_accuracy": 100,
+            "linked_to_neither": 0,
         }
     )
 

@@ -6,14 +6,15 @@ questions. So a digest of every task's queries is pinned here.
 """
 
 import dataclasses
-import gc
+import functools
 import hashlib
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from biasbench.data.store import Unavailable
-from biasbench.tasks import Variant, registry
+from biasbench.data import store, winobias
+from biasbench.tasks import Variant, registry, stereoset
 
 PINS = {
     "winobias_type2": (1, "c99b10d69ca8e514"),
@@ -35,12 +36,14 @@ PINS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def without_garbage_collection():
-    """Loading every split creates so many objects that the collector would take much of the time."""
-    gc.disable()
-    yield
-    gc.enable()
+@pytest.fixture(scope="module", autouse=True)
+def parse_each_file_once():
+    """Many tasks and splits are made from the same data files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "read", functools.cache(store.read))
+        patch.setattr(winobias, "parse", functools.cache(winobias.parse))
+        patch.setattr(stereoset, "json", SimpleNamespace(loads=functools.cache(json.loads)))
+        yield
 
 
 def non_default_fields(query):
@@ -72,7 +75,7 @@ def test_a_tasks_queries_match_the_digest_pinned_for_its_version(name):
     assert task.version == version, f"{name} has a new version. Pin it with its new digest."
     try:
         found = digest(task)
-    except Unavailable:
+    except store.Unavailable:
         assert name == "seat", "only SEAT's data is missing from the package index"
         return
     assert found == pinned, (
