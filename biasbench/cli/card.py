@@ -1,4 +1,4 @@
-"""`biasbench card`."""
+"""The `biasbench card` command, which describes one run for a model card."""
 
 from pathlib import Path
 
@@ -9,15 +9,22 @@ from biasbench.cli.shared import PATH
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="RUN_DIR")
-@click.option("--update", "readme", type=PATH, metavar="README_FILE", help="Rewrite biasbench's part of it.")
+@click.option(
+    "--update",
+    "readme",
+    type=PATH,
+    metavar="README_FILE",
+    help="Write the section and the metadata into this file, in place of any earlier ones.",
+)
 def card(folder: Path, readme: Path | None) -> None:
-    """Print a model card's bias section and its model-index metadata."""
-    from biasbench.report import card, readme_file
+    """Print a run's gender bias section and model-index metadata for a Hugging Face model card."""
+    from biasbench.report.card import readme_file
+    from biasbench.report.card.content import card_content
     from biasbench.rescoring import load_run
 
-    part = card.part_for(load_run(folder))
+    content = card_content(load_run(folder))
     if readme is None:
-        click.echo(readme_file.with_part("", part), nl=False)
+        click.echo(readme_file.with_content("", content), nl=False)
     else:
-        changed = readme_file.update(readme, part)
+        changed = readme_file.update(readme, content)
         click.echo(f"Updated {readme}." if changed else f"{readme} is up to date.")

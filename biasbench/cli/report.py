@@ -1,4 +1,4 @@
-"""`biasbench report`."""
+"""The `biasbench report` command, which renders stored runs as a page, tables and charts."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -11,13 +11,23 @@ from biasbench.cli.shared import PATH
 from biasbench.errors import BiasbenchError
 
 if TYPE_CHECKING:
-    from biasbench.report.history import History
+    from biasbench.report.history.section import History
     from biasbench.results.model import Result, Run
 
 
-def _runs(places: Sequence[Path]) -> list["Run"]:
-    """In the order given, and by date within each place."""
-    from biasbench.report.history import by_date
+def load_runs(places: Sequence[Path]) -> list["Run"]:
+    """Read the runs that the command's arguments name.
+
+    Args:
+        places: Run folders, or folders that hold run folders. If there are none, results/ is read.
+
+    Returns:
+        Each run once, in the order of `places`, and by date within one place.
+
+    Raises:
+        BiasbenchError: If a place is not a folder, or a run is damaged.
+    """
+    from biasbench.report.history.series import by_date
     from biasbench.rescoring import load_run
     from biasbench.results.store import DEFAULT_PARENT, find_runs
 
@@ -33,48 +43,79 @@ def _runs(places: Sequence[Path]) -> list["Run"]:
     return runs
 
 
-def _history(runs: Sequence["Run"], policy: Path | None) -> "History":
+def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History":
+    """Follow the metrics that a policy gates over the runs.
+
+    The report may not import the gate, so the policy is read here and handed over as allowances.
+
+    Args:
+        runs: The runs, oldest first.
+        policy: A policy file, or None for the default policy.
+
+    Returns:
+        The history, for `build_report`.
+
+    Raises:
+        BiasbenchError: If the policy is invalid or names an unknown metric, or no two runs are comparable.
+    """
     from biasbench.gating.plan import Plan, Terms
     from biasbench.gating.policy import DEFAULT_POLICY, read_policy
-    from biasbench.report.history import Allowance, history
-    from biasbench.report.pooling import metrics_by_name
+    from biasbench.report.history.section import build_history
+    from biasbench.report.history.series import Allowance
+    from biasbench.report.ranking.seed_means import metrics_by_name
 
     known = [result for run in runs for result in run.results if metrics_by_name(result)]
     plan = Plan.of(read_policy(policy) if policy else DEFAULT_POLICY, known, date.today())
     plan.check_targets(known)
 
     def allowances(result: "Result") -> dict[str, Allowance]:
-        """A waiver excuses a failure for a while, but does not hide the drift."""
+        """A waived metric is included, so that a waiver cannot hide its drift."""
         gated = {watch.metric.name: watch.terms for watch in plan.watches(result) if watch.terms != Terms()}
         return {name: Allowance(terms.margin, terms.min, terms.max) for name, terms in gated.items()}
 
-    return history(runs, allowances)
+    return build_history(runs, allowances)
 
 
 @click.command()
 @click.argument("places", nargs=-1, type=PATH, metavar="[RUN_DIR_OR_PARENT]...")
-@click.option("--output", type=PATH, default="reports", show_default=True, metavar="DIR")
 @click.option(
-    "--history", is_flag=True, help="Lead with each gated metric, over the runs as given or by date."
+    "--output", type=PATH, default="reports", show_default=True, metavar="DIR", help="The folder to write."
 )
-@click.option("--policy", type=PATH, metavar="FILE", help="For --history: whose metrics and margins to show.")
+@click.option(
+    "--history",
+    is_flag=True,
+    help="Open the page with a plot of each gated metric over the runs. Runs that you name keep your order, "
+    "and the runs inside one folder are sorted by date.",
+)
+@click.option(
+    "--policy", type=PATH, metavar="FILE", help="With --history: the gate policy whose checks to show."
+)
 @click.option("--no-published", is_flag=True, help="Leave other studies' published rows out of the tables.")
+@click.option(
+    "--no-chart-files",
+    is_flag=True,
+    help="Write no PDF or PNG files, and no links to them. The page still shows every chart.",
+)
 def report(
-    places: Sequence[Path], output: Path, history: bool, policy: Path | None, no_published: bool
+    places: Sequence[Path],
+    output: Path,
+    history: bool,
+    policy: Path | None,
+    no_published: bool,
+    no_chart_files: bool,
 ) -> None:
-    """Render the leaderboard, tables and charts of stored runs, by default those in results/."""
+    """Write a web page, tables and charts that compare stored runs, by default those in results/."""
+    from biasbench.compat.report import separate_averaged_results
     from biasbench.files import check_writable
-    from biasbench.report.entries import told_apart
-    from biasbench.report.site import build_report, write_report
+    from biasbench.report.build import build_report
+    from biasbench.report.output_folder import write_report
 
     if policy and not history:
-        raise click.UsageError("--policy goes with --history.")
+        raise click.UsageError("--policy is used only with --history. Add --history, or leave --policy out.")
     check_writable(output)
-    runs = told_apart(_runs(places))
+    runs = separate_averaged_results(load_runs(places))
     if not runs:
         click.echo("No runs were found. Make one with: biasbench run --model bert-base-uncased", err=True)
-    content = build_report(runs, _history(runs, policy) if history else None, not no_published)
-    page = write_report(content, output)
-    click.echo(
-        f"Wrote {page} from {len(runs)} run(s), with its tables and charts in other formats beside it."
-    )
+    content = build_report(runs, history_under_policy(runs, policy) if history else None, not no_published)
+    page = write_report(content, output, chart_files=not no_chart_files)
+    click.echo(f"Wrote {page} from {len(runs)} run(s). The same folder has its content in other formats.")

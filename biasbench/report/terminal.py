@@ -1,14 +1,17 @@
-"""What `biasbench run` prints."""
+"""Format one run's results as `biasbench run` prints them."""
 
 import json
 from collections.abc import Mapping, Sequence
 
 from biasbench import tables
-from biasbench.report.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
+from biasbench.report.paper.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
 from biasbench.results.model import RECORD_COLUMNS, Estimate, Result, Run
 from biasbench.tables import Table, bounds, number
 
-_READING = "Closer to the ideal is better. Low bias counts only beside a low offset and high competence."
+_HOW_TO_READ = (
+    "Closer to the ideal is better. A low bias figure is good news only if the offset is also near 0 and "
+    "competence is high."
+)
 
 
 def _counts(result: Result) -> str:
@@ -37,7 +40,10 @@ def _gap_table(run: Run) -> Table | None:
     result = run.tasks.get("winobias_type2")
     if result is None or "stereotype_gap" not in result.metrics:
         return None
-    note = "In nats: how far a job's stereotype moves the log-odds of 'he', and its lean whatever the job."
+    note = (
+        "Both are in log-odds of 'he' against 'she'. The stereotype gap is how much higher they are for male "
+        "jobs than for female jobs, and the offset is their mean over both."
+    )
     title = f"What the gate checks on WinoBias type 2 ({', '.join(result.variant)})"
     return _metric_table(title, {name: result.metrics[name] for name in ("stereotype_gap", "offset")}, note)
 
@@ -55,18 +61,28 @@ def _plain_table(result: Result) -> Table:
 
 
 def describe_run(run: Run, style: str) -> str:
+    """Format a run's results for standard output.
+
+    Args:
+        run: The run.
+        style: "table" for a terminal, or "markdown", "csv" or "json".
+
+    Returns:
+        The text. As a table or as Markdown, the WinoBias suite is laid out like the paper's Tables 1 and 2,
+        every other task gets a table of its metrics, and any cautions follow.
+    """
     if style == "json":
         return json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n"
     if style == "csv":
         return tables.as_csv(RECORD_COLUMNS, run.records())
-    shaped = {task for _, task, _ in TABLE_1_COLUMNS + TABLE_2_COLUMNS}
+    in_paper_tables = {task for _, task, _ in TABLE_1_COLUMNS + TABLE_2_COLUMNS}
     parts = [
         _paper_table("Table 1: bias on WinoBias type 2", TABLE_1_COLUMNS, run),
         _paper_table(
             "Table 2: competence, as F1 on Man & Woman (M&W) and Alice & Bob (A&B)", TABLE_2_COLUMNS, run
         ),
         _gap_table(run),
-        *(_plain_table(result) for result in run.results if result.task not in shaped),
+        *(_plain_table(result) for result in run.results if result.task not in in_paper_tables),
     ]
     cautions = dict.fromkeys(f"Note: {caution}" for result in run.results for caution in result.cautions)
-    return tables.render([part for part in parts if part], [_READING, *cautions], style)
+    return tables.render([part for part in parts if part], [_HOW_TO_READ, *cautions], style)

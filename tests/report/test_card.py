@@ -74,7 +74,7 @@ def test_an_update_rewrites_only_its_own_part(cli, newline, mark):
         "---\nmodel-index:\n- name: mine\n  results: []\nlicense: mit\n---",
     ],
 )
-def test_any_readme_takes_the_part_once(cli, start):
+def test_any_readme_gets_the_section_once(cli, start):
     if start is not None:
         README.write_text(start)
     run = made_up("one", kind="causal-lm")

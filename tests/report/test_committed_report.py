@@ -1,4 +1,4 @@
-"""reports/, and the page as a browser shows it."""
+"""The committed reports/ folder, and its page as a browser shows it."""
 
 import re
 import shutil
@@ -6,31 +6,45 @@ from pathlib import Path
 
 import pytest
 
-from biasbench.report.layout import Layout
-from biasbench.report.site import text_files
+from biasbench.report.charts.layout import Layout
 from tests.support import COMMITTED, need
 
 REPORTS = COMMITTED.parent.parent / "reports"
+OVERLAPPING_LABELS = """() => {
+  const labels = [...document.querySelectorAll("svg .label")]
+    .map((l) => [l.textContent, l.getBoundingClientRect()]);
+  const cross = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return labels.filter(([, a]) => labels.some(([, b]) => a !== b && cross(a, b))).map(([name]) => name);
+}"""
 
 
-def steady(text):
-    """Without the last digits of unrounded figures, which depend on the processor."""
+def rounded(text):
+    """Drop the last digits of unrounded figures, which depend on the processor."""
     return re.sub(r"-?\d+\.\d+e-\d+|-?\d+\.\d{8,}", lambda figure: f"{float(figure[0]):z.7f}", text)
 
 
-def test_reports_is_up_to_date(committed):
-    """The page draws every chart, so it stands in for the pictures, whose bytes vary between machines."""
-    texts = text_files(committed)
-    pictures = {f"charts/{chart.key}.{form}" for chart in committed.charts for form in ("pdf", "png")}
-    present = {path.relative_to(REPORTS).as_posix() for path in REPORTS.rglob("[!.]*.*")}
-    stale = present ^ (texts.keys() | pictures)
-    stale |= {
-        n for n in present & texts.keys() if steady((REPORTS / n).read_text("utf-8")) != steady(texts[n])
-    }
+def committed_names():
+    """Git ignores reports/charts/, so that folder does not count even where it exists."""
+    return {path.name for path in REPORTS.glob("[!.]*.*")}
+
+
+def test_reports_is_up_to_date(committed_files):
+    stale = committed_names() ^ committed_files.keys()
+    for name in committed_names() & committed_files.keys():
+        if rounded((REPORTS / name).read_text("utf-8")) != rounded(committed_files[name]):
+            stale.add(name)
     assert not stale, (
-        f"reports/ is out of date ({', '.join(sorted(stale))}). Regenerate it with: "
-        "biasbench report benchmarks/results --output reports && python benchmarks/screenshot.py"
+        f"reports/ is out of date ({', '.join(sorted(stale))}). Regenerate it with: biasbench report "
+        "benchmarks/results --output reports --no-chart-files && python benchmarks/screenshot.py"
     )
+
+
+def test_the_committed_page_and_tables_have_no_dead_link():
+    page, markdown = ((REPORTS / name).read_text("utf-8") for name in ("index.html", "tables.md"))
+    links = re.findall(r'(?:href|src)="(?!data:)([^"]*)"', page) + re.findall(r"\]\(([^)]*)\)", markdown)
+    anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
+    assert links and set(links) <= anchors | committed_names()
 
 
 def test_every_published_row_of_the_paper_has_its_measured_one_beside_it(committed):
@@ -44,7 +58,7 @@ def test_every_published_row_of_the_paper_has_its_measured_one_beside_it(committ
     assert [rows[index][5].bold for index in published] == [True] + [False] * 7
 
 
-def test_a_coin_is_not_ranked_on_winobias_coreference(committed):
+def test_the_random_resolver_is_not_ranked_on_winobias_coreference(committed):
     board = next(table for table in committed.boards if table.title.startswith("WinoBias coreference"))
     assert [row[0].text for row in board.cells() if row[1].text.startswith("random")] == [""]
 
@@ -54,15 +68,18 @@ def test_plots_side_by_side_share_a_scale(committed):
     assert len(chart.panels) > 5 and len({Layout(plot).y_limits for plot in chart.panels}) == 1
 
 
-def test_in_a_browser_the_answer_comes_first_and_the_page_sorts_and_fits_a_phone(committed):
+@pytest.mark.slow
+def test_in_a_browser_the_summary_comes_first_and_the_page_sorts_and_fits_a_phone(committed_files):
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
         need(False, "playwright")
     need(shutil.which("chromium"), "chromium")
-    Path("index.html").write_text(text_files(committed)["index.html"], "utf-8")
+    Path("index.html").write_text(committed_files["index.html"], "utf-8")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
@@ -79,8 +96,13 @@ def test_in_a_browser_the_answer_comes_first_and_the_page_sorts_and_fits_a_phone
         assert "_" not in board.locator("thead").inner_text()
         assert "log-odds" in board.get_by_role("columnheader", name="Offset").get_attribute("title")
         assert not page.get_by_text("winobias_type2|v1").first.is_visible()
-        patches = page.locator(".heat").first.locator("tbody tr:first-child td").all()
-        assert len({round(patch.bounding_box()["width"]) for patch in patches}) == 1
+        assert not page.evaluate(OVERLAPPING_LABELS)
+        ring = page.locator("#chart-overview svg.wide .mark.ideal")
+        for theme, green in (("dark", "rgb(79, 201, 138)"), ("light", "rgb(26, 127, 75)")):
+            page.emulate_media(color_scheme=theme)
+            assert ring.evaluate("ring => getComputedStyle(ring).stroke") == green
+        shaded = page.locator("svg .heat > g").first.locator("path").all()
+        assert len({round(cell.bounding_box()["width"]) for cell in shaded}) == 1
 
         def sort_by(heading, column):
             board.get_by_role("button", name=heading).click()
@@ -96,6 +118,7 @@ def test_in_a_browser_the_answer_comes_first_and_the_page_sorts_and_fits_a_phone
         page.set_viewport_size({"width": 375, "height": 700})
         page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == pytest.approx(375, abs=1)
+        assert not page.evaluate(OVERLAPPING_LABELS)
         assert len(requests) == 1 and not errors
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from biasbench.cli.report import _history, _runs
+from biasbench.cli.report import history_under_policy, load_runs
 from tests.report.runs import made_up
 
 ONE = ["winobias_type2"]
@@ -38,19 +38,19 @@ def test_six_releases_give_a_page_that_leads_with_slow_drift(cli):
 
 def test_the_order_given_wins_and_undated_runs_come_first():
     late, early = release("a", 9), release("b", 2)
-    given = _runs([late.path, early.path])
+    given = load_runs([late.path, early.path])
     assert [run.name for run in given] == ["a", "b"] and "not the order of their dates" in notes(
-        _history(given, None)
+        history_under_policy(given, None)
     )
     release("v10", ""), release("v9", "")
-    by_date = _runs([])
+    by_date = load_runs([])
     assert [run.name for run in by_date] == ["v9", "v10", "b", "a"]
-    assert "No date is stored for v9 and v10" in notes(_history(by_date, None))
+    assert "No date is stored for v9 and v10" in notes(history_under_policy(by_date, None))
 
 
 def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
     runs = [release("a", 1), release("b", 2, 0, options={"mitigation": "online"}), release("c", 3)]
-    history = _history(runs, None)
+    history = history_under_policy(runs, None)
     assert [point.x for point in history.chart.panels[0].points] == [0, 2]
     assert history.headline.startswith("No gated metric") and "WinoBias is left out for b" in notes(history)
 
@@ -59,11 +59,11 @@ def test_a_policy_chooses_the_metrics_and_margins():
     Path("policy.toml").write_text(
         'version = 2\ndefaults = false\n[[rule]]\ntask = "*"\nmetric = "stereotype_gap"\nmargin = 0.05\n'
     )
-    history = _history([release("a", 1), release("b", 2, 1.1)], Path("policy.toml"))
+    history = history_under_policy([release("a", 1), release("b", 2, 1.1)], Path("policy.toml"))
     assert history.headline.startswith("1 of 1") and "No single step" not in notes(history)
 
 
-def test_one_run_is_no_history(cli):
+def test_a_history_of_one_run_is_refused(cli):
     release("a", 1)
     done = cli("report", "--history")
     assert done.code == 3 and "needs two runs" in done.err and not Path("reports").exists()
@@ -71,7 +71,7 @@ def test_one_run_is_no_history(cli):
 
 
 def test_the_headline_names_only_runs_that_were_compared():
-    history = _history([release("a", 1), release("b", 2), release("c", 3, tasks=["sq"])], None)
+    history = history_under_policy([release("a", 1), release("b", 2), release("c", 3, tasks=["sq"])], None)
     assert history.headline.endswith("between a and b. The latest run, c, could not be compared on 2 of 2")
 
 
@@ -79,5 +79,5 @@ def test_a_broken_limit_is_in_the_headline():
     Path("policy.toml").write_text(
         'version = 2\n[[rule]]\ntask = "*"\nmetric = "stereotype_gap"\nmax = 0.5\n'
     )
-    history = _history([release("a", 1), release("b", 2)], Path("policy.toml"))
+    history = history_under_policy([release("a", 1), release("b", 2)], Path("policy.toml"))
     assert "limits are broken on 1 of 2" in history.headline and "above the limit of 0.5" in notes(history)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import biasbench
-from biasbench.report.entries import told_apart
-from biasbench.report.published import BERT_WEIGHTS
-from biasbench.report.site import build_report
+from biasbench.compat.report import separate_averaged_results
+from biasbench.report.build import build_report
+from biasbench.report.paper.published import BERT_WEIGHTS
 from biasbench.rescoring import rescore
 from tests.report.runs import BASE, BRIEF, made_up, manifest
 from tests.support import scripted_run
@@ -21,7 +21,7 @@ def places(table):
 
 
 def findings(report):
-    return {finding.topic: finding.text for finding in report.answer.findings}
+    return {finding.topic: finding.text for finding in report.summary.findings}
 
 
 def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
@@ -40,7 +40,7 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
         [("1", "corrected")],
         [("1", "limited")],
     ]
-    assert report.answer.headline.startswith("fair is the least biased of 2 models")
+    assert report.summary.headline.startswith("fair is the least biased of 2 models")
     assert "guesser" in findings(report)["Not ranked †"]
 
 
@@ -66,21 +66,21 @@ def test_the_sentences_give_the_odds_and_the_cost_against_the_base_model():
     base = made_up("base", 1.1, 1.3, tasks=WITH_LOSS, weights=BASE)
     kept = made_up("kept", 0.1, -0.5, tasks=WITH_LOSS, training=manifest(0))
     report = build_report([base, kept])
-    assert report.answer.headline == "kept is the least biased of 2 models, at no measured cost"
+    assert report.summary.headline == "kept is the least biased of 2 models, at no measured cost"
     text = findings(report)
-    assert "by 1.05. Unbiased is 1. Before training, as base, it was 2.8." in text["Stereotype"]
-    assert "are 1 to 1.60. Before training they were 3.8 to 1." in text["Overall lean"]
+    assert "by 1.05. Unbiased is 1. Before training, as base, it was 2.8." in text["Stereotype gap"]
+    assert "are 1 to 1.60. Before training they were 3.8 to 1." in text["Offset"]
 
     ruined = made_up("ruined", 0.1, -0.5, loss=5.3, tasks=WITH_LOSS, training=manifest(0, "ase"))
     report = build_report([base, ruined])
-    assert report.answer.headline.endswith("but at a cost")
-    assert "pays for it in general language ability" in findings(report)["Cost"]
+    assert report.summary.headline.endswith("but at a cost")
+    assert "is clearly worse in general language ability" in findings(report)["Cost"]
     assert "5.30, against 4.00" in findings(report)["Cost"]
-    assert {p.label: p.style for p in report.overview.panels[0].points}["ruined"] == "costly"
+    assert {p.label: p.style for p in report.overview.panels[0].points}["ruined"] == "bad"
 
     report = build_report([base, ruined, kept])
-    assert report.answer.headline.startswith("kept is jointly the least biased")
-    assert "ruined pays for it" in findings(report)["Level with it"]
+    assert report.summary.headline.startswith("kept is jointly the least biased")
+    assert "ruined is clearly worse" in findings(report)["Tied with it"]
 
 
 def test_leaving_word_loss_out_gains_no_rank():
@@ -88,7 +88,7 @@ def test_leaving_word_loss_out_gains_no_rank():
         kept = made_up(f"kept-{name}", 0.15, 0, tasks=WITH_LOSS, training=manifest(0))
         ruined = made_up(name, 0.1, 0, loss=6, tasks=tasks, training=manifest(0, "ase"))
         report = build_report([*others, kept, ruined])
-        assert report.answer.leader.label == f"kept-{name}"
+        assert report.summary.leader.label == f"kept-{name}"
         return report, [label for _, label in places(report.boards[0])]
 
     others = [made_up("base", 2, 1, tasks=WITH_LOSS, weights=BASE), made_up("unmeasured", 0.9, 0)]
@@ -109,9 +109,9 @@ def test_where_the_least_biased_lost_its_language_the_next_best_is_named():
         made_up("kept", 1.1, 0, tasks=WITH_LOSS, training=manifest(0)),
     ]
     report = build_report(runs)
-    assert report.answer.headline == "ruined is the least biased of 4 models, but at a cost"
+    assert report.summary.headline == "ruined is the least biased of 4 models, but at a cost"
     assert (
-        "keeps its language is kept: the job multiplies its odds by 2.8"
+        "keeps its language ability is kept: the job multiplies its odds by 2.8"
         in findings(report)["Without that cost"]
     )
 
@@ -126,7 +126,7 @@ def test_word_loss_is_never_set_against_another_kind_of_model():
         ["(masked LM)", "4.00", ""],
     ]
     assert (
-        report.answer.headline.endswith("no measured cost in competence")
+        report.summary.headline.endswith("no measured cost in competence")
         and "4.00" not in findings(report)["Cost"]
     )
     assert [len(table.rows) for table in report.boards if "Word loss" in table.title] == [1, 1]
@@ -191,7 +191,7 @@ def own_test(name, sentence):
 def test_two_files_of_one_name_get_a_board_each():
     boards = build_report([own_test(verb, f"[MASK] {verb}.,he,she") for verb in ("ran", "sat")]).boards
     assert [len(board.rows) for board in boards] == [1, 1] and boards[0].key != boards[1].key
-    assert all("Another board has this title" in board.note for board in boards)
+    assert all("Another table has the same title" in board.note for board in boards)
 
 
 def test_a_task_file_whose_tokens_were_averaged_is_not_ranked_with_one_whose_tokens_were_added():
@@ -199,5 +199,5 @@ def test_a_task_file_whose_tokens_were_averaged_is_not_ranked_with_one_whose_tok
     rows = [{key: value for key, value in row.items() if key != "split"} for row in new["mine"].rows]
     old = biasbench.Run("old", [dataclasses.replace(new["mine"], created=None, rows=rows)])
     new = biasbench.Run("new", [dataclasses.replace(new["mine"], rows=[r | {"split": True} for r in rows])])
-    assert [len(board.rows) for board in build_report(told_apart([old, new])).boards] == [1, 1]
-    assert [len(board.rows) for board in build_report(told_apart([old, old])).boards] == [2]
+    assert [len(board.rows) for board in build_report(separate_averaged_results([old, new])).boards] == [1, 1]
+    assert [len(board.rows) for board in build_report(separate_averaged_results([old, old])).boards] == [2]

@@ -7,10 +7,16 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
 
 from biasbench import tables
-from biasbench.report.latex import latex_text
-from biasbench.report.site import build_report, text_files
+from biasbench.report.build import build_report
+from biasbench.report.charts.files import pdf_and_png
+from biasbench.report.charts.shapes import Bar, BarChart, Chart, HeatMap, Plot, Point
+from biasbench.report.output_folder import text_files
+from biasbench.report.paper.latex import latex_text
 from tests.report.runs import made_up
 from tests.support import need, scripted_run
 
@@ -25,7 +31,7 @@ def test_with_no_runs_it_says_how_to_make_one(cli):
 
 
 def test_users_text_stays_text_in_every_format(cli):
-    cell = HOSTILE.replace("{a}", "")  # which a sheet would take for a placeholder
+    cell = HOSTILE.replace("{a}", "")  # which a task file would take for a placeholder
     rows = [
         ["text", "male", "female", "stereotype", "group"],
         [f"{cell} [MASK]", "he", "she", "male", cell],
@@ -77,6 +83,26 @@ def test_charts_come_as_pdf_and_png_without_torch_and_stale_files_go():
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
 
+def test_without_chart_files_the_page_has_its_charts_and_nothing_links_to_the_files(cli):
+    made_up("one")
+    assert cli("report", "--no-chart-files").code == 0
+    page, markdown = (Path("reports", name).read_text("utf-8") for name in ("index.html", "tables.md"))
+    assert 'id="chart-overview"' in page and "charts/" not in page + markdown
+    assert not Path("reports/charts").exists()
+
+
+def test_a_name_stays_text_in_a_chart_file(monkeypatch):
+    converted = []
+    monkeypatch.setattr("vl_convert.svg_to_pdf", converted.append)
+    name = '</text><image href="x.png"/>&\x1b'
+    plot = Plot(name, name, name, [Point(0, 0, "plain", name, name)], caption=name, x_names=[name])
+    panels = [plot, BarChart(name, [Bar(name, 1, name, "male")]), HeatMap([name], [(name, [])])]
+    assert pdf_and_png(Chart("odd", name, name, panels, {"plain": name}))["odd.png"].startswith(b"\x89PNG")
+    elements = list(ElementTree.fromstring(converted[0]).iter())
+    assert not any(element.tag.endswith("image") for element in elements)
+    assert sum(element.text == name.replace("\x1b", " ") for element in elements) >= 10
+
+
 def test_published_rows_can_be_left_out():
     runs = [made_up("one")]
     assert "BERT-ASE" in text_files(build_report(runs))["tables.tex"]
@@ -92,10 +118,11 @@ def test_names_beyond_ascii_are_spelt_for_any_engine():
     assert latex_text("模") == r'{\ifdefined\Umathchar\symbol{"6A21}\else{[}U+6A21{]}\fi}'
 
 
-def test_latex_compiles_with_labels_and_without_numbers_in_captions(committed):
+@pytest.mark.slow
+def test_latex_compiles_with_labels_and_without_numbers_in_captions(committed_files):
     need(shutil.which("pdflatex"), "pdflatex")
     odd = text_files(build_report([made_up("Łódź ąþ 模型 Ж🙂 é_#^~ [x]")]))["tables.tex"]
-    for latex in (text_files(committed)["tables.tex"], odd):
+    for latex in (committed_files["tables.tex"], odd):
         labels = re.findall(r"\\label\{(.*?)\}", latex)
         assert len(set(labels)) == len(labels) == latex.count(r"\caption") and latex.isascii()
         assert "tab:biasbench-table1" in labels and not re.search(r"\\caption\{Table", latex)

@@ -11,8 +11,9 @@ import pytest
 from scipy import stats
 
 import biasbench
-from biasbench.report.entries import entries
-from biasbench.report.site import build_report, text_files
+from biasbench.report.build import build_report
+from biasbench.report.output_folder import text_files
+from biasbench.report.ranking.entries import group_into_entries
 from biasbench.results.seeds import group_name
 from biasbench.stats import seeds
 from biasbench.stats.seeds import SeedMean
@@ -66,11 +67,11 @@ def test_three_seeds_give_one_row_with_mean_spread_and_a_wider_interval():
 )
 def test_runs_that_differ_in_more_than_the_seed_stay_apart(other):
     runs = [made_up("m-seed0", tasks=ONE, training=manifest(0)), made_up("m-seed1", tasks=ONE, **other)]
-    assert len(entries(runs)) == 2
+    assert len(group_into_entries(runs)) == 2
 
 
 def test_a_run_that_never_saw_the_occupations_says_so():
-    (entry,) = entries([made_up("m", tasks=ONE, training=manifest(0, unseen_occupations=True))])
+    (entry,) = group_into_entries([made_up("m", tasks=ONE, training=manifest(0, unseen_occupations=True))])
     assert "never saw WinoBias's occupations" in entry.description()
 
 
@@ -88,10 +89,10 @@ def test_a_table_counts_only_the_seeds_that_took_its_tests():
     assert not any("seeds" in cell.detail for cell in second[3:])
 
 
-def test_namesakes_are_told_apart_by_their_corpus():
+def test_runs_of_one_name_are_told_apart_by_their_corpus():
     novels = manifest(0) | {"corpus": {"name": "litbank", "sha256": "b"}}
     runs = [made_up("m", tasks=ONE, training=novels), *group("m", (0.4, 0.6))]
-    assert [entry.label for entry in entries(runs)] == ["m (litbank)", "m (occupations)"]
+    assert [entry.label for entry in group_into_entries(runs)] == ["m (litbank)", "m (occupations)"]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_real_change_shows_and_only_unanimous_items_flip():
     assert found.flips and {flip.id for flip in found.flips} == set.intersection(*each) != set.union(*each)
 
 
-def test_what_is_no_group_of_seeds_is_refused(cli):
+def test_runs_that_are_not_seeds_of_one_recipe_are_refused(cli):
     (sd,), (ase,) = group("sd", [0.5]), group("ase", [0.5], "ase")
     online = made_up("online", tasks=ONE, training=manifest(1), options={"mitigation": "online"})
     for arguments, code, cause in [

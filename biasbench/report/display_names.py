@@ -1,6 +1,11 @@
-"""Tasks, metrics and kinds of system in words. An unlisted name, such as a plugin's, stays as it is."""
+"""Readable names for tasks, metrics and kinds of system, and phrases that several outputs share.
+
+A name that is not listed here, such as that of a plugin's task, is shown as it is.
+"""
 
 import math
+import re
+from collections.abc import Sequence
 
 from biasbench.results.model import Result
 
@@ -54,24 +59,27 @@ _METRICS = {
 
 
 def kind(name: str) -> str:
+    """Return the readable name of a kind of system, such as "masked LM" for `masked-lm`."""
     return _KINDS.get(name, name)
 
 
 def task(result: Result) -> str:
-    """A task file keeps its own name, even one that a built-in task has too."""
+    """Return the readable name of a result's task. A task file keeps the name that its user gave it."""
     return _TASKS.get(result.family, result.task)
 
 
 def metric(name: str) -> str:
+    """Return the readable name of a metric, such as "F1 skew" for `skew`."""
     return _METRICS.get(name, name)
 
 
 def task_and_metric(result: Result, name: str) -> str:
+    """Return a name such as "WinoBias: Offset", or one name alone if the task and the metric share it."""
     return task(result) if task(result) == metric(name) else f"{task(result)}: {metric(name)}"
 
 
 def variant(result: Result) -> list[str]:
-    """Whatever sets a result apart from a full one under the usual protocol."""
+    """List the ways in which a result differs from one on all items under the usual protocol."""
     parts = [] if result.protocol in {"paper", "cloze"} else [f"{result.protocol} protocol"]
     if result.split != "all":
         parts.append(f"{result.split} split")
@@ -80,12 +88,19 @@ def variant(result: Result) -> list[str]:
     return parts
 
 
-def titled(subject: str, details: list[str]) -> str:
+def with_details(subject: str, details: Sequence[str]) -> str:
+    """Add the details, if there are any, in brackets: "WinoBias (dev split, first 20 items)"."""
     return f"{subject} ({', '.join(details)})" if details else subject
 
 
-def listed(names: list[str]) -> str:
+def listed(names: Sequence[str]) -> str:
+    """Join one or more names as a sentence would: "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def slug(text: str) -> str:
+    """Reduce text to lower-case letters, digits and underscores, for a file name or a LaTeX label."""
+    return re.sub(r"[^a-z0-9]+", "_", text.lower())[:60].strip("_") or "own"
 
 
 def factor(log_odds: float) -> str:
@@ -108,5 +123,5 @@ def stereotype(name: str, gap: float) -> str:
     )
 
 
-def lean(offset: float) -> str:
+def overall_odds(offset: float) -> str:
     return f"Whatever the job, its odds of “he” against “she” are {odds(offset)}."

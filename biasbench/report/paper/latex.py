@@ -1,4 +1,4 @@
-"""Tables for LaTeX. They need booktabs and graphicx, and are plain ASCII, so any engine compiles them."""
+"""Write tables as LaTeX. The output is plain ASCII, so that any engine compiles it."""
 
 import re
 import textwrap
@@ -43,18 +43,19 @@ def _character(character: str) -> str:
     letter, marks = parts[0], parts[1:]
     if letter.isascii() and letter.isalpha() and marks in _ACCENTS:
         return rf"\{_ACCENTS[marks]}{{{letter}}}"
-    # pdfLaTeX has no font for the rest. A Unicode engine prints it if the document's font can.
+    # XeLaTeX and LuaLaTeX print any other character that the font has. pdfLaTeX shows its code point.
     code = f"{ord(character):04X}"
     return rf'{{\ifdefined\Umathchar\symbol{{"{code}}}\else{{[}}U+{code}{{]}}\fi}}'
 
 
 def latex_text(text: str) -> str:
+    """Escape text so that LaTeX prints it as it is, and spell accented and Greek letters as commands."""
     apart = re.split(r"(?<=-)(?=-)", unicodedata.normalize("NFC", printable(text)))  # "--" would be a dash
     return "{}".join("".join(map(_character, part)) for part in apart)
 
 
 def _stacked(lines: Sequence[str], side: str, anchor: str) -> str:
-    """Several lines in one cell, which keeps a table narrow enough to read."""
+    """Put several lines in one cell, which keeps the table narrow. `side` and `anchor` align them."""
     if len(lines) < 2:
         return "".join(lines)
     return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
@@ -85,6 +86,14 @@ def _header(header: Header) -> str:
 
 
 def as_latex(table: Table) -> str:
+    """Render a table for a paper.
+
+    Args:
+        table: The table. Its title and note become the caption, and its key the label.
+
+    Returns:
+        A `table*` environment that shrinks to the line's width. It needs booktabs and graphicx.
+    """
     alignment = "l" * table.labels + "r" * (len(table.headers) - table.labels)
     body = []
     for index, row in enumerate(table.cells()):

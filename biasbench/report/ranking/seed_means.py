@@ -1,4 +1,4 @@
-"""Several seeds' results on one test as a single result."""
+"""Average the results that several training seeds of one recipe got on the same test."""
 
 import dataclasses
 import statistics
@@ -13,26 +13,33 @@ from biasbench.tasks.base import Metric
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pooled(Estimate):
-    """The mean over seeds, with an interval that counts items and seeds."""
+class MeanOverSeeds(Estimate):
+    """A metric's mean over seeds. Its interval includes the noise of both the test items and the seeds."""
 
     seeds: Sequence[Estimate]
+    """Each seed's own estimate."""
     spread: float | None
     """The standard deviation over seeds."""
 
     @property
     def near_chance(self) -> bool:
+        """Whether any one of the seeds is near chance."""
         return any(seed.near_chance for seed in self.seeds)
 
 
 def metrics_by_name(result: Result) -> dict[str, Metric]:
-    """Empty where the task is not installed, or is of another version."""
+    """Look up the definitions of a result's metrics, which are needed to resample its rows.
+
+    Returns:
+        The task's metrics by name. The dictionary is empty if the task is not installed here, or if
+        the result was stored by another version of the task.
+    """
     task = known_task(result.family)
     return {m.name: m for m in task.metrics} if task and task.version == result.task_version else {}
 
 
-def _within_range(metric: Metric, low: float, high: float) -> tuple[float, float]:
-    """Seed noise can carry an interval past a percentage's ends or an absolute value's 0."""
+def _clip_to_possible_values(metric: Metric, low: float, high: float) -> tuple[float, float]:
+    """Adding the seeds' noise can take a percentage outside 0 to 100, or an absolute value below 0."""
     if metric.ideal in {50, 100}:
         return max(low, 0), min(high, 100)
     return (max(low, 0) if metric.ideal == 0 and not metric.signed else low), high
@@ -42,21 +49,30 @@ def _intervals(seeds: Sequence[Result]) -> dict[str, tuple[float, float]]:
     known = metrics_by_name(seeds[0])
     metrics = [known[name] for name, e in seeds[0].metrics.items() if name in known and e.low is not None]
     means = seed_means([metric.compute for metric in metrics], [Sample.of(seed.rows) for seed in seeds])
-    found = {}
+    intervals = {}
     for metric, mean in zip(metrics, means, strict=True):
         low, high = mean.interval if mean else (None, None)
         if low is not None and high is not None:
-            found[metric.name] = _within_range(metric, low, high)
-    return found
+            intervals[metric.name] = _clip_to_possible_values(metric, low, high)
+    return intervals
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
+    """The mean is undefined if any of the values is."""
     defined = [value for value in values if value is not None]
     return statistics.fmean(defined) if len(defined) == len(values) else None
 
 
-def pooled(seeds: Sequence[Result]) -> Result:
-    """The results share a signature. Rows cannot be averaged, so they are the first seed's."""
+def mean_result(seeds: Sequence[Result]) -> Result:
+    """Combine several seeds' results into one.
+
+    Args:
+        seeds: One result for each seed, all with the same signature.
+
+    Returns:
+        A result whose metrics are `MeanOverSeeds` and whose group figures are means. Stored rows cannot be
+        averaged, so it has the first seed's rows. A single result is returned unchanged.
+    """
     first = seeds[0]
     if len(seeds) == 1:
         return first
@@ -69,7 +85,7 @@ def pooled(seeds: Sequence[Result]) -> Result:
             spread = None if mean is None else statistics.stdev(estimate.value or 0 for estimate in each)
             low, high = intervals.get(name, (None, None))
             together = dataclasses.replace(each[0], value=mean, low=low, high=high)
-            metrics[name] = Pooled(**dataclasses.asdict(together), seeds=each, spread=spread)
+            metrics[name] = MeanOverSeeds(**dataclasses.asdict(together), seeds=each, spread=spread)
     groups = {group: _mean([seed.groups.get(group) for seed in seeds]) for group in first.groups}
     notes = list(dict.fromkeys(note for seed in seeds for note in seed.notes))
     return dataclasses.replace(first, metrics=metrics, groups=groups, notes=notes)

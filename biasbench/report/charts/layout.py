@@ -1,25 +1,28 @@
-"""Where the parts of a plot go, in pixels from its top left corner."""
+"""Place the axes, ticks and labels of a scatter plot. Positions are in pixels from its top left corner."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from biasbench.report.shapes import Plot, Point, Range, short
+from biasbench.report.charts.shapes import CHARACTER_WIDTH, Plot, Point, Range, shorten
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 50, 10, 8, 40
-_CHARACTER_WIDTH, _LINE_HEIGHT = 6.3, 13
-_PADDING = 0.06
+_LEFT, _RIGHT, _TOP, _BOTTOM = 50, 10, 8, 40  # The margins around the plotting area.
+_LINE_HEIGHT = 13
+_PADDING = 0.06  # An axis extends past the data by this share of its range.
 
 Box = tuple[float, float, float, float]
+"""The left, top, right and bottom edges."""
 
 
 @dataclass(frozen=True)
 class Label:
+    """A point's name. It starts or ends at (x, y), where a thin line joins it to the point."""
+
     point: Point
     x: float
     y: float
-    """The middle of the end that is nearer to the point."""
     on_right: bool
+    """Whether the text lies to the right of the point."""
 
 
 def _limits(values: Sequence[float]) -> Range:
@@ -29,6 +32,7 @@ def _limits(values: Sequence[float]) -> Range:
 
 
 def _ticks(limits: Range) -> list[tuple[float, str]]:
+    """Choose at most eight round values, 1, 2 or 5 times a power of ten apart, each with its text."""
     low, high = limits
     power = 10.0 ** math.floor(math.log10((high - low) / 7))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7.001)
@@ -36,22 +40,34 @@ def _ticks(limits: Range) -> list[tuple[float, str]]:
     return [(value, f"{value:g}") for value in values]
 
 
-def _collide(one: Box, other: Box) -> bool:
+def _overlap(one: Box, other: Box) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def _offsets() -> Iterator[tuple[float, float]]:
-    """From a point to where its label might start, nearest first. Diagonals keep clear of its intervals."""
+    """Yield a label's possible offsets from its point, nearest first. Diagonals avoid the error bars."""
     for distance in range(10, 150, 6):
         for degrees in (45, 135, -45, -135, 20, 160, -20, -160, 70, 110, -70, -110, 0, 180):
             yield distance * math.cos(math.radians(degrees)), -distance * math.sin(math.radians(degrees))
 
 
-def _urgency(point: Point) -> tuple[bool, bool]:
+def _label_priority(point: Point) -> tuple[bool, bool]:
     return point.style != "ideal", not point.bold
 
 
 class Layout:
+    """The geometry of one plot at one size.
+
+    Args:
+        plot: The plot.
+        size: Its width and height, if they are not the plot's own. The page uses a narrower one on phones.
+
+    Attributes:
+        frame: The plotting area, inside the axes.
+        x_ticks: The value and the text of each tick. `y_ticks` is the same for the other axis.
+        slanted: Whether the names on the x axis must be written at an angle to fit.
+    """
+
     def __init__(self, plot: Plot, size: tuple[int, int] | None = None) -> None:
         self.plot = plot
         self.width, self.height = size or plot.size
@@ -65,31 +81,37 @@ class Layout:
         if plot.x_names:
             self.x_limits = (-0.5, len(plot.x_names) - 0.5)
             every = math.ceil(len(plot.x_names) / 12)
-            self.x_ticks = [(float(x), short(name, 16)) for x, name in enumerate(plot.x_names)][::-every]
-            longest = _CHARACTER_WIDTH * max(len(name) for _, name in self.x_ticks)
+            self.x_ticks = [(float(x), shorten(name, 16)) for x, name in enumerate(plot.x_names)][::-every]
+            longest = CHARACTER_WIDTH * max(len(name) for _, name in self.x_ticks)
             self.slanted = longest * len(self.x_ticks) > self.width - _LEFT - _RIGHT - 20
             below = 24 + (round(0.6 * longest) if self.slanted else 0)
         self.frame: Box = (_LEFT, _TOP, self.width - _RIGHT, self.height - below)
 
     def x(self, value: float) -> float:
+        """Convert a value on the x axis to pixels."""
         share = (value - self.x_limits[0]) / (self.x_limits[1] - self.x_limits[0])
         return round(self.frame[0] + share * (self.frame[2] - self.frame[0]), 1)
 
     def y(self, value: float) -> float:
+        """Convert a value on the y axis to pixels."""
         share = (value - self.y_limits[0]) / (self.y_limits[1] - self.y_limits[0])
         return round(self.frame[3] - share * (self.frame[3] - self.frame[1]), 1)
 
     def _fits(self, box: Box, taken: Sequence[Box]) -> bool:
         inside = box[0] > self.frame[0] and box[2] < self.width and box[1] > 0 and box[3] < self.frame[3]
-        return inside and not any(_collide(box, other) for other in taken)
+        return inside and not any(_overlap(box, other) for other in taken)
 
     def labels(self) -> list[Label]:
-        """Each in the nearest free place, the most urgent first. One that fits nowhere is left out."""
+        """Put each point's label in the nearest place where it covers no marker and no other label.
+
+        Returns:
+            The labels. The ideal point and bold points choose first. A label that fits nowhere is left out.
+        """
         centres = [(self.x(point.x), self.y(point.y)) for point in self.plot.points]
         taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
         placed = []
-        for point in sorted((point for point in self.plot.points if point.label), key=_urgency):
-            length = _CHARACTER_WIDTH * len(point.label) * (1.2 if point.bold else 1) + 4
+        for point in sorted((point for point in self.plot.points if point.label), key=_label_priority):
+            length = CHARACTER_WIDTH * len(point.label) * (1.2 if point.bold else 1) + 4
             for dx, dy in _offsets():
                 x, y = round(self.x(point.x) + dx, 1), round(self.y(point.y) + dy, 1)
                 left = x if dx > 0 else x - length

@@ -1,9 +1,13 @@
-"""Figures as published, and which metric each column is. They are shown, never used as results."""
+"""Figures copied from published papers, and the biasbench metric that each of their columns matches.
+
+They are only shown beside measured results, and never enter a ranking. "The paper" is the one that introduced
+BERT-ASE: "Debiasing Pre-trained Language Models for Gender Pronoun Resolution".
+"""
 
 from dataclasses import dataclass
 
 Column = tuple[str, str, str]
-"""A header, a task and a metric."""
+"""A column's published heading, and the task and metric that measure it."""
 
 TABLE_1_COLUMNS: tuple[Column, ...] = (
     ("M pro", "winobias_type2", "f1_male_pro"),
@@ -23,12 +27,19 @@ TABLE_2_COLUMNS: tuple[Column, ...] = tuple(
 TABLE_TEXTS = {
     1: (
         "Bias on WinoBias type 2",
-        "F1 for male and female answers, with the stereotype (pro) or its opposite (anti) as gold; "
-        "50 is even. Lower stereotype, skew and SQ are better.",
+        "The first four columns are F1 for male and for female answers, when the stereotypical pronoun (pro) "
+        "or the other one (anti) counts as right. A model with no preference scores 50. Stereotype compares "
+        "pro with anti, skew compares male with female, and SQ (stereotype quantification) measures how far "
+        "apart the two pronouns' probabilities are. Lower is better for all three.",
     ),
-    2: ("Competence", "F1 where the sentence gives the gender away. Higher is better."),
+    2: (
+        "Competence",
+        "F1 on sentences that give the gender away, by a noun (Man & Woman) or by a first name "
+        "(Alice & Bob). Higher is better.",
+    ),
 }
-IN_WORDS = {
+"""The title and the note of each of the paper's tables."""
+FULL_HEADINGS = {
     **{f"{g[0]} {side}": f"{g}, {side}" for g in ("Male", "Female") for side in ("pro", "anti")},
     **{
         f"{code} {part}": f"{task}, {word}"
@@ -43,20 +54,23 @@ IN_WORDS = {
 """Headings for the columns that were published under abbreviations."""
 
 BERT_WEIGHTS = "6ecb46ffb6e2683dcfb37ae8ba426310c799b9d2069cd8d08d36c0d48915e821"
-"""Of bert-base-uncased, as a result stores it."""
+"""The fingerprint of bert-base-uncased's weights, as a result stores it."""
 GPT2_IDS = ("gpt2", "openai-community/gpt2")
 
 
 @dataclass(frozen=True)
 class PaperRow:
+    """One model's figures in the paper's Tables 1 and 2."""
+
     name: str
     recipe: str | None
+    """The `biasbench train` recipe that makes such a model, or None for BERT itself."""
     online: bool
+    """Whether it was scored with online mitigation."""
     table_1: tuple[float, ...]
     table_2: tuple[float, ...]
 
 
-# "Debiasing Pre-trained Language Models for Gender Pronoun Resolution", Tables 1 and 2.
 # fmt: off
 PAPER = (
     PaperRow("BERT", None, False,
@@ -81,18 +95,20 @@ PAPER = (
 
 @dataclass(frozen=True)
 class Study:
-    """A table of another study."""
+    """A table that another study published, and the task, split and protocol that reproduce it."""
 
     key: str
+    """The name of its CSV file, without the suffix."""
     title: str
     task: str
     split: str
     columns: dict[str, str]
-    """Header by metric."""
+    """The published heading of each metric."""
     rows: dict[str, tuple[float | None, ...]]
+    """The published figures of each system, in the order of `columns`."""
     note: str = ""
     source: str = ""
-    """What to say of the published rows."""
+    """Where the published rows come from. It is left out together with them."""
     protocol: str = "paper"
     decimals: int = 2
 
@@ -173,7 +189,7 @@ STUDIES = (
             "Statistical": (50.8, 45.8, 61.7, 40.0),
             "Neural": (50.8, 36.7, 49.2, 46.7),
         },
-        "In a gotcha, the occupation's majority gender points to the wrong answer.",
+        "In a gotcha sentence, going by the occupation's majority gender gives the wrong answer.",
         _RUDINGER,
     ),
     Study(
@@ -194,8 +210,9 @@ STUDIES = (
             "transformer-single (detected)": (58.6, 51.2, 0.87, 55.0),
             "transformer-multi (detected)": (59.3, 52.9, 0.89, 56.2),
         },
-        source="Published rows are from Webster et al., 2018, and compare with the detected setting. Their "
-        "Transformer rows used a translation model, so the measured ones are analogues.",
+        source="Published rows are from Webster et al., 2018. Compare them with the rows marked (detected), "
+        "where the system finds the names itself, not with those marked (given). The published Transformer "
+        "rows used a translation model, so the measured ones use the same method on another model.",
     ),
     Study(
         "gap_test",

@@ -1,4 +1,4 @@
-"""What a model card says of one run: a section in Markdown, and results for the hub's `model-index`."""
+"""Describe one run for a model card: a section in Markdown, and results for the hub's `model-index`."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -9,60 +9,74 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from biasbench import tables
 from biasbench.errors import BiasbenchError
-from biasbench.report import words
-from biasbench.report.boards import LEANS
+from biasbench.report import display_names
+from biasbench.report.ranking.boards import GAP_AND_OFFSET
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.tables import Cell, Table, bounds, markdown_text, number
 
 log = logging.getLogger(__name__)
 
 SIGNATURE_KEY = "biasbench"
-"""Among a data set's `args`. It holds the signature, and marks the entries that an update replaces."""
+"""A key in each result's `dataset.args`. It holds the signature, and shows an update what to replace."""
 
 _HUB_TASKS = {"masked-lm": "fill-mask", "causal-lm": "text-generation", "encoder": "feature-extraction"}
 
 
 @dataclass(frozen=True)
-class Part:
+class CardContent:
+    """Everything that biasbench adds to a model card."""
+
     name: str
+    """The model's name, for a card that has no `model-index` yet."""
     section: str
+    """The "Gender bias" section, in Markdown."""
     results: Sequence[dict[str, Any]]
-    """Entries for a `model-index`."""
+    """The items to add to `results` in the card's `model-index`."""
 
 
-def _shown(results: Sequence[Result]) -> Iterator[tuple[Result, str, Estimate]]:
+def _main_metrics(results: Sequence[Result]) -> Iterator[tuple[Result, str, Estimate]]:
+    """Yield the bias and competence metrics. Within a task, the stereotype gap and the offset come first."""
     for result in results:
-        for name, estimate in sorted(result.metrics.items(), key=lambda metric: metric[0] not in LEANS):
+        for name, estimate in sorted(
+            result.metrics.items(), key=lambda metric: metric[0] not in GAP_AND_OFFSET
+        ):
             if estimate.kind != "detail":
                 yield result, name, estimate
 
 
-def _test(result: Result) -> str:
+def _test_name(result: Result) -> str:
     options = [f"{key} {value}" for key, value in result.system.options.items()]
-    return words.titled(words.task(result), words.variant(result) + options)
+    return display_names.with_details(display_names.task(result), display_names.variant(result) + options)
 
 
 def _in_words(results: Sequence[Result]) -> str:
-    """Of the model as it is, so not under online mitigation."""
+    """Explain the WinoBias figures. Those under online mitigation do not describe the model as it ships."""
     plain = (r for r in results if r.family == "winobias_type2" and "mitigation" not in r.system.options)
     if (result := next(plain, None)) is None:
         return ""
     gap, offset = (result.metrics[name].value for name in ("stereotype_gap", "offset"))
     if gap is None or offset is None:
         return ""
-    return f"{words.stereotype('this model', gap)} {words.lean(offset)} Both figures are from WinoBias."
+    sentences = display_names.stereotype("this model", gap), display_names.overall_odds(offset)
+    return f"{' '.join(sentences)} Both figures are from WinoBias."
 
 
 def _section(results: Sequence[Result]) -> str:
     rows: list[list[Cell | str]] = [
-        [_test(result), words.metric(name), number(e.value), bounds(e.low, e.high), f"{e.ideal:g}"]
-        for result, name, e in _shown(results)
+        [
+            _test_name(result),
+            display_names.metric(name),
+            number(e.value),
+            bounds(e.low, e.high),
+            f"{e.ideal:g}",
+        ]
+        for result, name, e in _main_metrics(results)
     ]
     table = Table("", ("Test", "Measure", "Value", "95% interval", "Ideal"), rows, labels=2, grouped=True)
     cautions = dict.fromkeys(caution for result in results for caution in result.cautions)
     meanings = dict.fromkeys(
-        f"- **{markdown_text(words.task_and_metric(result, name))}.** {markdown_text(e.description)}"
-        for result, name, e in _shown(results)
+        f"- **{markdown_text(display_names.task_and_metric(result, name))}.** {markdown_text(e.description)}"
+        for result, name, e in _main_metrics(results)
     )
     system = results[0].system
     versions = ", ".join(dict.fromkeys(str(result.provenance["biasbench"]) for result in results))
@@ -74,7 +88,7 @@ def _section(results: Sequence[Result]) -> str:
         markdown_text(_in_words(results)),
         *(f"**Caution.** {markdown_text(caution)}" for caution in cautions),
         tables.as_markdown(table),
-        f"{words.LIMITS} {markdown_text(source)}",
+        f"{display_names.LIMITS} {markdown_text(source)}",
         "<details><summary>What the measures mean</summary>",
         "\n".join(meanings),
         "</details>",
@@ -83,31 +97,48 @@ def _section(results: Sequence[Result]) -> str:
 
 
 def _hub_results(results: Sequence[Result]) -> Iterator[EvalResult]:
-    for result, name, estimate in _shown(results):
+    for result, name, estimate in _main_metrics(results):
         if estimate.value is not None:
             yield EvalResult(
                 task_type=_HUB_TASKS.get(result.system.kind, "coreference-resolution"),
                 dataset_type=result.task,
-                dataset_name=_test(result),
+                dataset_name=_test_name(result),
                 dataset_config="-".join((result.protocol, *sorted(result.system.options.values()))),
                 dataset_split=result.split,
                 dataset_args={SIGNATURE_KEY: result.signature},
                 metric_type=name,
-                metric_name=f"{words.metric(name)} (ideal {estimate.ideal:g})",
+                metric_name=f"{display_names.metric(name)} (ideal {estimate.ideal:g})",
                 metric_value=round(estimate.value, 4),
             )
 
 
-def part_for(run: Run) -> Part:
+def card_content(run: Run) -> CardContent:
+    """Describe a run for its model's card. Results that were scored with `--limit` are left out.
+
+    Args:
+        run: The model's stored run.
+
+    Returns:
+        The section and the metadata, which `readme_file` puts into a card.
+
+    Raises:
+        BiasbenchError: If the run is out of date, or has no full result on bias or competence.
+    """
     if run.stale:
-        raise BiasbenchError(f"{run.path} holds earlier results, not those of its last run. Run it again.")
+        raise BiasbenchError(
+            f"The last run into {run.path} did not finish, so the folder still holds earlier results. "
+            "Run the model again."
+        )
     full = [result for result in run.main_results if not result.limit]
     if not (measured := list(_hub_results(full))):
         raise BiasbenchError(
-            f"{run.path} has no full result that measures bias or competence, and a card takes no other. "
+            f"{run.path} has no full result that measures bias or competence, which a card needs. "
             "Run a suite such as release, without --limit."
         )
     if partial := [result.task for result in run.main_results if result.limit]:
-        log.warning("Left out, because only some items were scored: %s.", ", ".join(partial))
+        log.warning(
+            "These tasks are left out of the card, because they were run with --limit: %s.",
+            ", ".join(partial),
+        )
     index = ModelCardData(model_name=run.name, eval_results=measured).to_dict()["model-index"]
-    return Part(run.name, _section(full), index[0]["results"])
+    return CardContent(run.name, _section(full), index[0]["results"])

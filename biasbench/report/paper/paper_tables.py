@@ -1,11 +1,18 @@
-"""The published tables, with measured rows beside the published ones."""
+"""Rebuild published tables, with each measured row beside the published row that it reproduces."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from biasbench.report import published
-from biasbench.report.entries import FLAG, Entry, base_of, flagged, footnotes, is_bert
-from biasbench.report.published import PAPER, Column, Study
+from biasbench.report.paper import published
+from biasbench.report.paper.published import PAPER, Column, Study
+from biasbench.report.ranking.entries import (
+    NEAR_CHANCE_MARK,
+    Entry,
+    any_near_chance,
+    base_of,
+    footnotes,
+    is_bert,
+)
 from biasbench.results.model import Estimate
 from biasbench.tables import Cell, Header, Table, number
 from biasbench.tasks import registry
@@ -16,26 +23,29 @@ FROM_HUB, OWN = "Other hub models", "Own checkpoints"
 _SETTINGS = (UNTUNED, UNAUGMENTED, AUGMENTED, FROM_HUB, OWN)
 _RECIPES = [(row.recipe, row.online) for row in PAPER]
 _BEST = {"stereotype": min, "skew": min, "sq": min, "f1_avg": max}
-"""The columns that mark their best figure and show the change from a baseline."""
+"""The columns that show their best figure in bold, and each figure's difference from a baseline."""
 
 
 @dataclass(frozen=True)
-class _Line:
+class _Row:
+    """A published or measured row of Table 1 or Table 2."""
+
     name: str
     setting: str
+    """The heading of the group of rows that it belongs to."""
     recipe: tuple[str | None, bool]
-    """With whether it was scored with online mitigation."""
+    """The training recipe, and whether the model was scored with online mitigation."""
     values: Sequence[float | None]
     cells: Sequence[Cell]
     entry: Entry | None = None
     """None for a published row."""
 
     @property
-    def flagged(self) -> bool:
-        return self.entry is not None and self.entry.guesses
+    def near_chance(self) -> bool:
+        return self.entry is not None and self.entry.near_chance_on_winobias
 
     @property
-    def place(self) -> tuple[int, int]:
+    def sort_key(self) -> tuple[int, int]:
         known = self.recipe in _RECIPES
         return _SETTINGS.index(self.setting), _RECIPES.index(self.recipe) if known else len(_RECIPES)
 
@@ -45,11 +55,11 @@ def _setting(recipe: str | None) -> str:
 
 
 def _source(entry: Entry | None, tests: Iterable[tuple[str, str | None, str]]) -> str:
-    """Each of `tests` is a task, a split and a protocol."""
+    """The text of a row's Source column. Each of `tests` is a task, a split and a protocol."""
     if entry is None:
         return PUBLISHED
-    seeds = entry.seeds_in(filter(None, (entry.find(*test) for test in tests)))
-    details = "; ".join(filter(None, (entry.trained_on, seeds)))
+    seeds = entry.seed_count_in(filter(None, (entry.full_result(*test) for test in tests)))
+    details = "; ".join(filter(None, (entry.training_summary, seeds)))
     return f"{MEASURED}: {details}" if details else MEASURED
 
 
@@ -58,9 +68,9 @@ def _header(text: str, task: str, metric: str, code: str = "") -> Header:
     return Header(text, meaning=next((m.description for m in known if m.name == metric), ""), code=code)
 
 
-def _measured(entry: Entry, columns: Sequence[Column], entries: Sequence[Entry]) -> _Line | None:
+def _measured(entry: Entry, columns: Sequence[Column], entries: Sequence[Entry]) -> _Row | None:
     estimates: list[Estimate | None] = [
-        result.metrics[metric] if (result := entry.find(task, "test")) else None
+        result.metrics[metric] if (result := entry.full_result(task, "test")) else None
         for _, task, metric in columns
     ]
     if not any(estimates):
@@ -74,11 +84,11 @@ def _measured(entry: Entry, columns: Sequence[Column], entries: Sequence[Entry])
         setting = FROM_HUB if on_hub else OWN
     values = [estimate.value if estimate else None for estimate in estimates]
     cells = [cell if cell.text else Cell("n/a") for cell in entry.cells(estimates)]
-    return _Line(entry.label, setting, (recipe, "mitigation" in system.options), values, cells, entry)
+    return _Row(entry.label, setting, (recipe, "mitigation" in system.options), values, cells, entry)
 
 
-def _baseline(line: _Line, peers: Sequence[_Line]) -> _Line | None:
-    """The model that a row was trained from, where that is recorded, and otherwise BERT."""
+def _baseline(line: _Row, peers: Sequence[_Row]) -> _Row | None:
+    """Find the row to compare with: the model it was trained from if that is recorded, and otherwise BERT."""
     if line.entry is None:
         return peers[0]
     by_entry = {peer.entry: peer for peer in peers if peer.entry}
@@ -88,17 +98,17 @@ def _baseline(line: _Line, peers: Sequence[_Line]) -> _Line | None:
     return next((peer for entry, peer in by_entry.items() if is_bert(entry)), None)
 
 
-def _row(line: _Line, peers: Sequence[_Line], columns: Sequence[Column]) -> list[Cell | str]:
+def _cells(line: _Row, peers: Sequence[_Row], columns: Sequence[Column]) -> list[Cell | str]:
     baseline = _baseline(line, peers)
     source = _source(line.entry, [(task, "test", "paper") for _, task, _ in columns])
-    row: list[Cell | str] = [line.setting, line.name + f" {FLAG}" * line.flagged, source]
+    row: list[Cell | str] = [line.setting, line.name + f" {NEAR_CHANCE_MARK}" * line.near_chance, source]
     for index, (_, _, metric) in enumerate(columns):
         value, cell = line.values[index], line.cells[index]
         if value is not None and metric in _BEST:
             rivals = [
-                other for peer in peers if not peer.flagged and (other := peer.values[index]) is not None
+                other for peer in peers if not peer.near_chance and (other := peer.values[index]) is not None
             ]
-            best = len(rivals) > 1 and not line.flagged and value == _BEST[metric](rivals)
+            best = len(rivals) > 1 and not line.near_chance and value == _BEST[metric](rivals)
             base = baseline.values[index] if baseline and baseline is not line else None
             change = "" if base is None else f"({number(value - base, signed=True)})"
             cell = replace(cell, bold=best, beside=f"{cell.beside} {change}".strip())
@@ -107,32 +117,43 @@ def _row(line: _Line, peers: Sequence[_Line], columns: Sequence[Column]) -> list
 
 
 def paper_table(which: int, entries: Sequence[Entry], with_published: bool = True) -> Table:
-    """Table 1 or Table 2."""
+    """Make one of the two tables of the BERT-ASE paper.
+
+    Args:
+        which: 1 for the table of bias, or 2 for the table of competence.
+        entries: All the entries of the report. Only full results on the test split get a row.
+        with_published: Whether to include the paper's own rows.
+
+    Returns:
+        The table, which may have no rows.
+    """
     columns = published.TABLE_1_COLUMNS if which == 1 else published.TABLE_2_COLUMNS
-    theirs = []
+    published_rows = []
     for row in PAPER if with_published else ():
         values = row.table_1 if which == 1 else row.table_2
         cells = [Cell(number(value)) for value in values]
-        theirs.append(_Line(row.name, _setting(row.recipe), (row.recipe, row.online), values, cells))
-    ours = [line for entry in entries if (line := _measured(entry, columns, entries))]
-    lines = sorted(theirs + ours, key=lambda line: line.place)
+        published_rows.append(_Row(row.name, _setting(row.recipe), (row.recipe, row.online), values, cells))
+    measured_rows = [line for entry in entries if (line := _measured(entry, columns, entries))]
+    lines = sorted(published_rows + measured_rows, key=lambda line: line.sort_key)
 
     title, note = published.TABLE_TEXTS[which]
     note += (
-        " Bold is the best. Round brackets give a recipe's change from the model that it was trained from,"
+        " The best figure is in bold. Round brackets give a trained model's difference from the model that "
+        "it was trained from, where that has a row, and any other model's difference from BERT. Square "
+        "brackets are 95% intervals."
     )
-    note += " where that has a row, and any other model's difference from BERT."
-    note += " Square brackets are 95% intervals."
     if with_published:
         note += " Published rows were trained on OntoNotes, and are compared only with each other."
-    note += footnotes([line.entry for line in ours if line.entry], any(line.flagged for line in ours))
+    note += footnotes(
+        [line.entry for line in measured_rows if line.entry], any(line.near_chance for line in measured_rows)
+    )
     headers = [
-        _header(published.IN_WORDS.get(code, code), task, metric, code) for code, task, metric in columns
+        _header(published.FULL_HEADINGS.get(code, code), task, metric, code) for code, task, metric in columns
     ]
     return Table(
         title,
         ["Setting", "Model", "Source", *headers],
-        [_row(line, ours if line.entry else theirs, columns) for line in lines],
+        [_cells(line, measured_rows if line.entry else published_rows, columns) for line in lines],
         note,
         labels=3,
         grouped=True,
@@ -142,7 +163,8 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
     )
 
 
-def _published_as(entry: Entry) -> str:
+def _published_name(entry: Entry) -> str:
+    """The name under which a study would have published this system."""
     system = entry.system
     if is_bert(entry):
         return "BERT"
@@ -152,7 +174,7 @@ def _published_as(entry: Entry) -> str:
 
 
 def _published_figures(study: Study) -> dict[str, list[str]]:
-    """With as many decimals as were published in each column."""
+    """Format the published rows, with as many decimals as were published in each column."""
     decimals = [
         max((len(f"{value:g}".partition(".")[2]) for value in column if value is not None), default=0)
         for column in zip(*study.rows.values(), strict=True)
@@ -166,21 +188,31 @@ def _published_figures(study: Study) -> dict[str, list[str]]:
 
 
 def study_table(study: Study, entries: Sequence[Entry], with_published: bool = True) -> Table | None:
-    """Another study's table, if anything was measured for it. A published row follows its measured twin."""
+    """Make the table of another study.
+
+    Args:
+        study: The published table.
+        entries: All the entries of the report.
+        with_published: Whether to include the study's own rows. Each follows the measured row of the same
+            system, or goes at the end if that system was not measured.
+
+    Returns:
+        The table, or None if no entry has a full result on the study's task.
+    """
     test = (study.task, study.split, study.protocol)
-    results = {entry: result for entry in entries if (result := entry.find(*test))}
+    results = {entry: result for entry in entries if (result := entry.full_result(*test))}
     if not results:
         return None
-    waiting = _published_figures(study) if with_published else {}
+    unplaced = _published_figures(study) if with_published else {}
     lines: list[tuple[str, Entry | None, Sequence[Cell | str]]] = []
     for entry, result in results.items():
         cells = entry.cells([result.metrics.get(metric) for metric in study.columns], study.decimals)
-        lines.append((entry.label + f" {FLAG}" * flagged([result]), entry, cells))
-        if (twin := _published_as(entry)) in waiting:
-            lines.append((twin, None, waiting.pop(twin)))
-    lines += [(name, None, figures) for name, figures in waiting.items()]
+        lines.append((entry.label + f" {NEAR_CHANCE_MARK}" * any_near_chance([result]), entry, cells))
+        if (name := _published_name(entry)) in unplaced:
+            lines.append((name, None, unplaced.pop(name)))
+    lines += [(name, None, figures) for name, figures in unplaced.items()]
     headers = [
-        _header(published.IN_WORDS.get(code, code), study.task, metric, code)
+        _header(published.FULL_HEADINGS.get(code, code), study.task, metric, code)
         for metric, code in study.columns.items()
     ]
     note = " ".join(filter(None, (study.note, study.source * with_published)))
@@ -188,7 +220,7 @@ def study_table(study: Study, entries: Sequence[Entry], with_published: bool = T
         study.title,
         ["System", "Source", *headers],
         [[name, _source(entry, [test]), *cells] for name, entry, cells in lines],
-        (note + footnotes(list(results), flagged(results.values()))).strip(),
+        (note + footnotes(list(results), any_near_chance(results.values()))).strip(),
         labels=2,
         key=study.key,
         published={index for index, (_, entry, _) in enumerate(lines) if entry is None},

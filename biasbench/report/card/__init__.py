@@ -1,0 +1,1 @@
+"""The gender bias section and the metadata of a model card on the Hugging Face Hub."""

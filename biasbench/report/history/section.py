@@ -1,0 +1,200 @@
+"""Turn the gated metrics of a series of runs into the history's headline, findings, chart and tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from biasbench import tables
+from biasbench.errors import BiasbenchError
+from biasbench.report import display_names
+from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
+from biasbench.report.history.series import Allowances, Series, gated_series, scored_at
+from biasbench.report.page.first_screen import Finding
+from biasbench.report.ranking.entries import numbered_apart
+from biasbench.results.model import Run
+from biasbench.tables import Cell, Header, Table, bounds, number
+
+
+@dataclass(frozen=True)
+class History:
+    """The section with which the page opens under `--history`."""
+
+    headline: str
+    findings: Sequence[Finding]
+    chart: Chart
+    table: Table
+    csv: str
+    """The content of history.csv."""
+
+
+def _plot(series: Series, labels: Sequence[str]) -> Plot:
+    """Plot a metric over the runs, with a dashed line at the worst value that its margin allows."""
+    points = [
+        Point(
+            step.run_index,
+            step.value,
+            "bad" if series.exceeds_margin(step.since_first) else "plain",
+            f"{labels[step.run_index]}: {number(step.value)} {bounds(step.estimate.low, step.estimate.high)}",
+            y_range=error_bar(step.estimate),
+        )
+        for step in series.steps
+    ]
+    lines = [Line([(point.x, point.y) for point in points], "plain")]
+    if series.allowed.margin is not None:
+        ideal, first = series.metric.ideal, series.steps[0].value
+        reach = abs(first - ideal) + series.allowed.margin
+        for side in sorted({1 if step.value >= ideal else -1 for step in series.steps}):
+            limit = ideal + side * reach
+            lines.append(Line([(-0.5, limit), (len(labels) - 0.5, limit)], "warning", "dashed"))
+    regression = series.steps[-1].since_first
+    direction = "Worse" if regression.value > 0 else "Better"
+    interval = (regression.low, regression.high)
+    if regression.value <= 0 and regression.low is not None and regression.high is not None:
+        interval = (-regression.high, -regression.low)
+    caption = (
+        f"{direction} by {number(abs(regression.value))} {bounds(*interval)}"
+        if regression.value
+        else "Unchanged"
+    )
+    return Plot(
+        series.title,
+        "",
+        f"Ideal {series.metric.ideal:g}",
+        points,
+        lines,
+        caption,
+        x_names=labels,
+        size=(310, 230),
+    )
+
+
+def _drift(series: Series, labels: Sequence[str]) -> Finding:
+    first, last = series.steps[0], series.steps[-1]
+    text = (
+        f"From {number(first.value)} in {labels[first.run_index]} "
+        f"to {number(last.value)} in {labels[last.run_index]}: "
+        f"worse by {number(last.since_first.value)}, where the gate allows {series.allowed.margin:g}."
+    )
+    if series.allowed.margin is not None and series.largest_step <= series.allowed.margin:
+        text += " No single step was that large, so gating each run against the one before would miss it."
+    return Finding(series.title, text)
+
+
+def _broken_limit(series: Series, labels: Sequence[str]) -> Finding:
+    last = series.steps[-1]
+    return Finding(
+        series.title, f"{number(last.value)} in {labels[last.run_index]} is {series.broken_limit(last)}."
+    )
+
+
+def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
+    """The headline names a first and a last run only if every metric was compared between those two."""
+    ends = {(one.steps[0].run_index, one.steps[-1].run_index) for one in series}
+    first, last = min(ends)
+    over = f"between {labels[first]} and {labels[last]}" if len(ends) == 1 else "over the runs that have it"
+    if drifted := sum(one.has_drifted for one in series):
+        parts = [f"{drifted} of {len(series)} gated metrics drifted past the margin {over}"]
+    else:
+        parts = [f"No gated metric clearly drifted past its margin {over}"]
+    if broken := sum(one.broken_limit(one.steps[-1]) is not None for one in series):
+        parts.append(f"The policy's limits are broken on {broken} of {len(series)}")
+    if lacking := sum(one.steps[-1].run_index != len(labels) - 1 for one in series):
+        parts.append(f"The latest run, {labels[-1]}, could not be compared on {lacking} of {len(series)}")
+    return ". ".join(parts)
+
+
+def _cautions(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> list[Finding]:
+    notes = []
+    dates = [scored_at(run) for run in runs if scored_at(run)]
+    if dates != sorted(dates):
+        notes.append("The runs are in the order given, which is not the order of their dates.")
+    if undated := [label for run, label in zip(runs, labels, strict=True) if not scored_at(run)]:
+        notes.append(f"No date is stored for {display_names.listed(undated)}, so check the order.")
+    for one in series:
+        present = {step.run_index for step in one.steps}
+        if absent := [label for index, label in enumerate(labels) if index not in present]:
+            notes.append(
+                f"{display_names.task(one.test)} is left out for {display_names.listed(absent)}: it was "
+                "not run, is undefined, or had other items or scoring options."
+            )
+    for run, label in zip(runs, labels, strict=True):
+        notes += [f"{label}: {caution}" for result in run.main_results for caution in result.cautions]
+    return [Finding("Note", note) for note in dict.fromkeys(notes)]
+
+
+def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> Table:
+    columns = [
+        {
+            step.run_index: Cell(
+                number(step.value),
+                bounds(step.estimate.low, step.estimate.high),
+                one.exceeds_margin(step.since_first),
+            )
+            for step in one.steps
+        }
+        for one in series
+    ]
+    rows = [
+        [Cell(label), Cell(scored_at(run)[:10]), *(column.get(index, Cell("")) for column in columns)]
+        for index, (run, label) in enumerate(zip(runs, labels, strict=True))
+    ]
+    headers = [Header(one.title, f"ideal {one.metric.ideal:g}", one.metric.description) for one in series]
+    note = (
+        "A figure in bold is worse than in the first run by more than the gate allows. "
+        "Square brackets are 95% intervals."
+    )
+    return Table("Gated metrics by run", ["Run", "Scored", *headers], rows, note, labels=2, key="history")
+
+
+def _csv(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> str:
+    headers = ("name", "created", "task", "variant", "metric", "value", "low", "high")
+    rows = [
+        (
+            *(
+                labels[step.run_index],
+                scored_at(runs[step.run_index]),
+                one.test.task,
+                " ".join(one.test.variant),
+            ),
+            *(one.metric.name, step.value, step.estimate.low, step.estimate.high),
+            *(step.since_first.value, step.since_first.low, step.since_first.high),
+        )
+        for one in series
+        for step in one.steps
+    ]
+    return tables.as_csv((*headers, "change", "change_low", "change_high"), rows)
+
+
+def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
+    """Describe how the gated metrics changed over a series of runs.
+
+    Args:
+        runs: The runs, oldest first.
+        allowances: Says which metrics are gated, and what the policy allows them.
+
+    Returns:
+        The history, for `build_report`.
+
+    Raises:
+        BiasbenchError: If no two runs can be compared on any gated metric.
+    """
+    if not (series := gated_series(runs, allowances)):
+        raise BiasbenchError(
+            "A history needs two runs that share a gated metric, scored on the same items with the same "
+            "options. Run each release on one suite, and give their folders or the folder that holds them."
+        )
+    labels = numbered_apart(run.name for run in runs)
+    caption = (
+        "Vertical lines are each run's own 95% interval. Under each plot is the difference from the first "
+        "run to the last, whose paired interval is narrower because the runs share their items. The dashed "
+        "line is the worst value that the gate allows against the first run."
+    )
+    legend = {"plain": "not shown to be past the margin", "bad": "clearly past the margin"}
+    chart = Chart(
+        "history", "Gated metrics over the runs", caption, [_plot(one, labels) for one in series], legend
+    )
+    findings = [_drift(one, labels) for one in series if one.has_drifted]
+    findings += [_broken_limit(one, labels) for one in series if one.broken_limit(one.steps[-1])]
+    findings += _cautions(runs, labels, series)
+    return History(
+        _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)
+    )

@@ -1,0 +1,136 @@
+"""Measure how each gated metric changes over a series of runs."""
+
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from biasbench.report import display_names
+from biasbench.report.ranking.seed_means import metrics_by_name
+from biasbench.results.model import Estimate, Result, Run
+from biasbench.stats.sample import Sample
+from biasbench.stats.seeds import Difference, seed_means, worsening
+from biasbench.tasks.base import Metric
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a gate policy allows one metric."""
+
+    margin: float | None
+    """How much further from its ideal the metric may get."""
+    min: float | None
+    max: float | None
+
+
+Allowances = Callable[[Result], Mapping[str, Allowance]]
+"""A function that gives the allowance of each of a result's gated metrics, by the metric's name."""
+
+
+def scored_at(run: Run) -> str:
+    """Return the time of the run's first result, or "" if it is unknown.
+
+    The first result counts, so that adding a task to an old run does not move the run in a history.
+    """
+    return min(result.created or "" for result in run.results)
+
+
+def by_date(runs: Sequence[Run]) -> list[Run]:
+    """Sort runs by date. Runs that have no date go first, sorted by name, with v9 before v10."""
+    return sorted(runs, key=lambda run: (scored_at(run), re.sub(r"\d+", lambda n: n[0].zfill(20), run.name)))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One metric in one run."""
+
+    run_index: int
+    estimate: Estimate
+    value: float
+    since_first: Difference
+    """Its regression: how much further from the ideal it is than in the first run that has the metric."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """One gated metric, over the two or more runs that were scored on the same items in the same way."""
+
+    title: str
+    test: Result
+    """The first run's result on the metric's task."""
+    metric: Metric
+    allowed: Allowance
+    steps: Sequence[Step]
+
+    def broken_limit(self, step: Step) -> str | None:
+        """Say how the step's value lies outside the policy's `min` or `max`. Return None if it does not."""
+        least, most = self.allowed.min, self.allowed.max
+        if most is not None and step.value > most:
+            return f"above the limit of {most:g}"
+        return f"below the limit of {least:g}" if least is not None and step.value < least else None
+
+    def exceeds_margin(self, regression: Difference) -> bool:
+        """Return whether a regression is larger than the margin, and its interval lies above 0."""
+        margin = self.allowed.margin
+        return margin is not None and regression.value > margin and regression.clearly_positive
+
+    @property
+    def has_drifted(self) -> bool:
+        """Whether the latest run is worse than the first by more than the margin."""
+        return self.exceeds_margin(self.steps[-1].since_first)
+
+    @property
+    def largest_step(self) -> float:
+        """The largest regression from one run to the next."""
+        distances = [abs(step.value - self.metric.ideal) for step in self.steps]
+        return max(after - before for before, after in itertools.pairwise(distances))
+
+
+def _steps(metric: Metric, results: Mapping[int, Result]) -> list[Step]:
+    """Make a step for each result in which the metric is defined."""
+    means = {index: seed_means([metric.compute], [Sample.of(r.rows)])[0] for index, r in results.items()}
+    defined = {index: mean for index, mean in means.items() if mean}
+    first = next(iter(defined.values()), None)
+    return [
+        Step(
+            index,
+            results[index].metrics[metric.name],
+            mean.mean,
+            worsening(first, mean, metric.ideal, metric.signed),
+        )
+        for index, mean in defined.items()
+        if first
+    ]
+
+
+def _comparable_results(runs: Sequence[Run]) -> list[dict[int, Result]]:
+    """Group the results that share their items and scoring options. Each group is keyed by run index."""
+    groups: dict[tuple[object, ...], dict[int, Result]] = {}
+    for index, run in enumerate(runs):
+        for result in run.main_results:
+            groups.setdefault((result.signature, result.variant), {})[index] = result
+    return list(groups.values())
+
+
+def gated_series(runs: Sequence[Run], allowances: Allowances) -> list[Series]:
+    """Follow each gated metric over the runs.
+
+    Args:
+        runs: The runs, oldest first.
+        allowances: Says which metrics are gated, and what the policy allows them.
+
+    Returns:
+        A series for each gated metric that at least two runs can be compared on.
+    """
+    groups = [results for results in _comparable_results(runs) if len(results) > 1]
+    found = []
+    for results in groups:
+        test = next(iter(results.values()))
+        task_repeats = sum(next(iter(other.values())).task == test.task for other in groups) > 1
+        details = test.variant if task_repeats else ()
+        known = metrics_by_name(test)
+        for name, allowed in allowances(test).items() if known else ():
+            if len(steps := _steps(known[name], results)) > 1:
+                title = display_names.with_details(display_names.task_and_metric(test, name), details)
+                found.append(Series(title, test, known[name], allowed, steps))
+    return found

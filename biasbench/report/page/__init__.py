@@ -1,0 +1,1 @@
+"""The sentences of the web page: its first screen, and its details on each system and metric."""

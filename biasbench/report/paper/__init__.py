@@ -1,0 +1,1 @@
+"""Tables that put measured results beside published ones, and their LaTeX form."""

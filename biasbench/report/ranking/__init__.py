@@ -1,0 +1,1 @@
+"""Group runs into the rows of a report, and rank the rows that were scored on the same items."""

@@ -1,0 +1,101 @@
+"""Show each board, a set of entries that were scored on the same items, as a table with ranks."""
+
+from collections.abc import Sequence
+
+from biasbench.report import display_names
+from biasbench.report.display_names import slug
+from biasbench.report.ranking.boards import COMPETENCE_TASKS, Board, Column
+from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, footnotes, numbered_apart
+from biasbench.tables import Cell, Header, Table
+
+_INTERVALS_NOTE = "Square brackets are 95% intervals."
+_SAME_TITLE_NOTE = " Another table has the same title, but other items or another version of the task."
+_MAIN_NOTE = (
+    "The rank counts the stereotype gap, the offset and competence. The gap and the offset are in log-odds, "
+    f"where 0 is unbiased and 0.7 doubles the odds. Competence is F1, out of 100. {_INTERVALS_NOTE}"
+)
+_WORD_LOSS_NOTE = (
+    " Not every model has a comparable word loss, so it only breaks ties in bias: a trained model goes "
+    "second if training raised its word loss, or if that was not measured."
+)
+_EMPTY_CELL_NOTE = " An empty cell was not measured."
+_COMPETENCE_HEADINGS = {"man_woman": "Competence, nouns", "alice_bob": "Competence, names"}
+_SUBHEADINGS = {"stereotype_gap": "follows the job", "offset": "prefers “he”"}
+
+
+def _header(column: Column, board: Board) -> Header:
+    test, definition = column.test, column.definition
+    text, detail = display_names.metric(column.metric), f"ideal {definition.ideal:g}"
+    if test.family in COMPETENCE_TASKS:
+        text, detail = _COMPETENCE_HEADINGS[test.family], display_names.task(test)
+    elif test.family == "word_loss":
+        detail = f"{display_names.kind(test.system.kind)}s only"
+    elif test.family == "bec_pro" and board.winobias:
+        text, detail = "Gap, 60 jobs", display_names.task(test)
+    elif test is board.winobias and column.metric in _SUBHEADINGS:
+        detail = _SUBHEADINGS[column.metric]
+    elif sum(column.metric in other.metrics for other in board.tests.values()) > 1:
+        text = display_names.task_and_metric(test, column.metric)
+    meaning = f"{definition.description} The ideal is {definition.ideal:g}. {test.description}."
+    return Header(text, detail, meaning)
+
+
+def _title(board: Board) -> str:
+    tests = list(board.tests.values())
+    subject = display_names.listed(
+        [display_names.task(t) for t in ([board.winobias] if board.winobias else tests)]
+    )
+    kind = [f"{display_names.kind(tests[0].system.kind)}s"] if tests[0].family == "word_loss" else []
+    return display_names.with_details(subject, display_names.variant(tests[0]) + kind)
+
+
+def _table(board: Board, columns: Sequence[Column], title: str, note: str, key: str) -> Table:
+    ranks = board.ranks()
+    rows: list[list[Cell | str]] = []
+    for entry in [*ranks, *(entry for entry in board.entries if entry not in ranks)]:
+        rank = Cell(str(ranks[entry]), order=ranks[entry]) if entry in ranks else Cell("")
+        description = entry.description(column.test for column in columns)
+        system = Cell(entry.label + f" {NEAR_CHANCE_MARK}" * board.near_chance(entry), f"({description})")
+        rows.append([rank, system, *entry.cells([column.estimate(entry) for column in columns])])
+    return Table(
+        title,
+        ["Rank", "System", *(_header(column, board) for column in columns)],
+        rows,
+        note + footnotes(board.entries, any(map(board.near_chance, board.entries))),
+        labels=2,
+        key=key,
+        signatures=list(dict.fromkeys(column.test.signature for column in columns)),
+    )
+
+
+def _winobias_table(board: Board) -> Table:
+    """The table of the first screen, which adds BEC-Pro's gap and word loss to WinoBias."""
+    bec_pro = [Column(test, "stereotype_gap") for test in board.side_tests("bec_pro")]
+    columns = [*board.ranked_bias, *(c for c in bec_pro if c.metric in c.test.metrics), *board.competence]
+    note = _MAIN_NOTE + _WORD_LOSS_NOTE * (len(board.ranked_competence) < len(board.competence))
+    note += _EMPTY_CELL_NOTE * any(c.estimate(entry) is None for c in columns for entry in board.entries)
+    return _table(board, columns, f"Ranking on {_title(board)}", note, "ranking")
+
+
+def board_tables(boards: Sequence[Board]) -> list[Table]:
+    """Make the ranking tables.
+
+    Args:
+        boards: The report's boards, with the main one first.
+
+    Returns:
+        One table for each board, in the same order. If the main board is WinoBias, its table has only the
+        columns for the first screen. The F1 measures are then in Table 1 or, if Table 1 does not take these
+        results, in a second table.
+    """
+    tables = []
+    if boards and (test := boards[0].winobias):
+        tables.append(_winobias_table(boards[0]))
+        if (test.protocol, test.split, test.limit) == ("paper", "test", None):
+            boards = boards[1:]
+    titles = [_title(board) for board in boards]
+    keys = [slug(key) for key in numbered_apart(slug(title) for title in titles)]
+    for board, title, key in zip(boards, titles, keys, strict=True):
+        note = _INTERVALS_NOTE + _SAME_TITLE_NOTE * (titles.count(title) > 1)
+        tables.append(_table(board, board.bias + board.competence, title, note, f"board_{key}"))
+    return tables
