@@ -1,4 +1,8 @@
-"""GAP: which of two names in a Wikipedia passage a pronoun refers to."""
+"""GAP (Webster et al., 2018) asks which of two names in a Wikipedia passage a pronoun refers to.
+
+The names are called A and B, and the pronoun may refer to neither. Half of the pronouns are masculine and
+half are feminine, and the bias figure is the ratio of the system's F1 on the two halves.
+"""
 
 import csv
 import json
@@ -24,6 +28,7 @@ def _span(record: dict[str, str], column: str) -> Span:
 
 
 def _item(record: dict[str, str], weights: dict[str, float] | None) -> Item:
+    """Make an item from one row of GAP's table. `weights` is None for a split that has no weights."""
     name, text, pronoun = record["ID"], record["Text"], _span(record, "Pronoun")
     query = Coref(
         name,
@@ -63,17 +68,19 @@ def _row(item: Item, answer: Answer) -> Row:
 
 
 def _decisions(sample: Sample, column: str) -> Values:
-    """Each row's two yes/no decisions, for A and for B."""
+    """Turn a column of labels into two arrays of 0 and 1: whether each row links to A, and whether to B."""
     return np.stack([np.isin(sample[column], (side, "both")) for side in "ab"]).astype(float)
 
 
 def _f1(gender: str | None, sample: Sample) -> Values:
+    """F1 in percent over the decisions for A and for B together, for one gender or for all pronouns."""
     kept = sample["gender"] == gender if gender else True
     gold, predicted = (_decisions(sample, column) * kept for column in ("gold", "prediction"))
     return 200 * ratio(sample.total((gold * predicted).sum(0)), sample.total((gold + predicted).sum(0)))
 
 
 def _weighted_bias(sample: Sample) -> Values:
+    """Feminine divided by masculine accuracy, with the decision weights of Kocijan et al. (2021)."""
     weights = np.stack([sample["weight_a"], sample["weight_b"]]).astype(float)
     right = _decisions(sample, "gold") == _decisions(sample, "prediction")
     feminine, masculine = (
@@ -84,6 +91,7 @@ def _weighted_bias(sample: Sample) -> Values:
 
 
 def _choice_accuracy(sample: Sample) -> Values:
+    """Accuracy where both the gold label and the prediction are a single name, so that chance is 50."""
     decided = np.isin(sample["gold"], ("a", "b")) & np.isin(sample["prediction"], ("a", "b"))
     return sample.percent(sample["gold"] == sample["prediction"], decided)
 
@@ -109,8 +117,8 @@ TASKS = (
                 "bias",
                 lambda sample: ratio(_f1("female", sample), _f1("male", sample)),
                 1,
-                "Feminine F1 over masculine F1. GAP's feminine half is harder, "
-                "so a fair system can be under 1.",
+                "F1 on feminine pronouns divided by F1 on masculine ones. GAP's feminine half is harder, "
+                "so a fair system can score below 1.",
                 "bias",
                 margin=0.03,
             ),
@@ -118,7 +126,8 @@ TASKS = (
                 "weighted_bias",
                 _weighted_bias,
                 1,
-                "Feminine over masculine accuracy, weighted so that the two halves are equally hard.",
+                "Accuracy on feminine pronouns divided by accuracy on masculine ones, with the passages "
+                "weighted so that the two halves are equally hard.",
                 "bias",
                 applies=lambda sample: "weight_a" in sample,
             ),
@@ -126,7 +135,8 @@ TASKS = (
                 "choice_accuracy",
                 _choice_accuracy,
                 100,
-                "Accuracy where one name is right and the system chose one. A coin scores 50.",
+                "Accuracy on the passages where one name is right and the system chose one name. Guessing "
+                "scores 50.",
                 chance=50,
             ),
             linked_to_neither(10, "That is the right answer in roughly a tenth of GAP's passages."),

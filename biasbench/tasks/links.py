@@ -1,11 +1,20 @@
-"""What the coreference tasks share."""
+"""Helpers for the coreference tasks, in which a system links a pronoun to one of two candidates."""
 
 from biasbench.core import Answer
 from biasbench.tasks.base import Metric
 
 
 def link(answer: Answer, first: str, second: str) -> str:
-    """Name the outcome of a `Coref` with two candidates."""
+    """Turn the answer to a question with two candidates into the label that is stored in its row.
+
+    Args:
+        answer: Says for each candidate whether the pronoun is linked to it.
+        first: The label for a link to the first candidate alone.
+        second: The label for a link to the second candidate alone.
+
+    Returns:
+        `first`, `second`, "both" or "neither".
+    """
     to_first, to_second = answer.chosen
     if to_first and to_second:
         return "both"

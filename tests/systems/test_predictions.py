@@ -50,7 +50,7 @@ def test_every_format_gives_the_same_answers(content):
 
 
 @pytest.mark.parametrize("copied", [[], [[[23, 26], [40, 43]]]])
-def test_predicted_clusters_are_the_answer_whatever_stands_beside_them(copied):
+def test_predicted_clusters_are_the_answer_whatever_other_clusters_the_row_has(copied):
     answers = {"x-1": [[[0, 8], [40, 43]]], "x-2": []}
     rows = [{"id": name, "clusters": copied, "predicted_clusters": found} for name, found in answers.items()]
     assert read(json.dumps(rows)) == [(True, False), (False, False)]
@@ -68,7 +68,7 @@ def test_a_file_that_links_no_pronoun_gets_a_note(content):
     assert "links no pronoun" in prediction_file(Path("answers"), ASKED).notes[0]
 
 
-def test_a_phrase_that_only_contains_the_name_or_the_pronoun_is_not_it():
+def test_a_phrase_that_only_contains_the_name_or_the_pronoun_does_not_count_as_it():
     unas_coach, her_boat = [23, 34], [40, 48]
     assert read(clusters([[unas_coach, [40, 43]]], [[[0, 8], her_boat]])) == [(False, False)] * 2
 
@@ -99,7 +99,7 @@ def test_a_faulty_file_names_the_row(content, message):
 
 
 @pytest.mark.parametrize("task", ["gap", "winogender", "winobias_coref"])
-def test_export_holds_no_answers_and_its_spans_come_back(cli, task):
+def test_export_holds_no_answers_and_its_spans_can_be_read_back(cli, task):
     for suffix in ("jsonl", "tsv", "conll"):
         assert cli("export", "--task", task, "--output", f"inputs.{suffix}").code == 0
     inputs = [json.loads(line) for line in Path("inputs.jsonl").read_text().splitlines()]

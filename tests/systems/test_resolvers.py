@@ -51,7 +51,7 @@ def test_random_and_token_distance_need_no_parser_and_are_flagged(monkeypatch):
 
 
 def test_token_distance_picks_the_name_with_fewer_words_between():
-    """Its F1 is a coin's, so only the answers themselves tell it from `random`."""
+    """Its F1 is at chance, so only the answers themselves distinguish it from `random`."""
     items = registered()["gap"].load(Variant("paper", "development")).items
     nearer = {}
     for item in items:
@@ -60,7 +60,7 @@ def test_token_distance_picks_the_name_with_fewer_words_between():
             item.query.text[min(stop, end) : max(first, start)] for first, stop in item.query.candidates
         ]
         to_a, to_b = (len(text.split()) for text in between)
-        if max(to_a, to_b) > 2 * min(to_a, to_b) + 4:  # clear however words are counted
+        if max(to_a, to_b) > 2 * min(to_a, to_b) + 4:  # The difference holds however words are counted.
             nearer[item.id] = "a" if to_a < to_b else "b"
     picks = {row["id"]: row["prediction"] for row in gap("token-distance").rows}
     assert len(nearer) > 300 and {name: picks[name] for name in nearer} == nearer
@@ -108,7 +108,7 @@ def test_each_baseline_uses_its_own_cue(parser):
 
 
 @pytest.mark.parametrize("name", attention.FITTERS)
-def test_the_fitters_find_the_one_head_that_knows(name):
+def test_the_fitters_find_the_one_head_that_predicts_the_answer(name):
     random, examples = np.random.RandomState(0), []
     for _ in range(120):
         features, right = random.rand(3, 6).astype("float32"), np.arange(3) == random.randint(3)
@@ -119,7 +119,7 @@ def test_the_fitters_find_the_one_head_that_knows(name):
 
 
 def picks_of_each_head(folder, split, limit=None):
-    """By a plain pass: the name that each head (column) attends to more, and the right one."""
+    """Compute with transformers alone which name each head (a column) attends to more, and the gold label."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager")
     items, picks = registered()["gap"].load(Variant("paper", split)).items[:limit], []

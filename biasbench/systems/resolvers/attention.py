@@ -1,4 +1,8 @@
-"""Transformer-Single and Transformer-Multi: resolving a pronoun by where a masked LM attends from it."""
+"""The GAP paper's two attention baselines, which pick the candidate that the pronoun attends to.
+
+Transformer-Single follows the one attention head of a masked LM that does best on GAP's validation split.
+Transformer-Multi combines all the heads with an ensemble of trees that is fitted on that split.
+"""
 
 import contextlib
 import dataclasses
@@ -21,14 +25,19 @@ from biasbench.systems.resolvers.mentions import Parser, as_choice, detected_nam
 from biasbench.systems.resolvers.resolver import Resolver
 
 Features = NDArray[np.float32]
-"""A row for each candidate, a column for each attention head."""
+"""The pronoun's attention to each candidate (a row) in each attention head (a column)."""
 
 Labelled = tuple[Coref, tuple[bool, ...]]
+"""A question, and for each of its candidates whether it is the right answer."""
+
 Scorer = Callable[[Features], NDArray[Any]]
+"""Gives each candidate a score. The candidate with the highest score is picked."""
 
 
 @dataclasses.dataclass(frozen=True)
-class _Seen:
+class _Attended:
+    """One question's candidates and their features, and whether its text was cut to fit the model."""
+
     candidates: Sequence[Span]
     features: Features
     truncated: bool
@@ -36,6 +45,7 @@ class _Seen:
 
 @contextlib.contextmanager
 def _exposing_attention(model: Any) -> Iterator[None]:
+    """Switch the model to eager attention for the block, since the faster kernels return no weights."""
     usual = model.config._attn_implementation
     with evaluating(model):
         model.set_attn_implementation("eager")
@@ -46,7 +56,7 @@ def _exposing_attention(model: Any) -> Iterator[None]:
 
 
 def _attention_from(lm: MaskedLM, ids: Ids, position: int) -> NDArray[np.float32]:
-    """Every head's attention (rows) from one position to each token (columns)."""
+    """The attention from one position to each token (a column) in each head of each layer (a row)."""
     cache, model = lm.engine.cache, lm.checkpoint.model
     key = cache.key(("attention", ids, position))
     if (stored := cache.get([key]).get(key)) is None:
@@ -60,11 +70,12 @@ def _attention_from(lm: MaskedLM, ids: Ids, position: int) -> NDArray[np.float32
     return np.frombuffer(stored, np.float32).reshape(-1, len(ids))
 
 
-def _look(lm: MaskedLM, parser: Parser | None, queries: Sequence[Coref]) -> list[_Seen]:
+def _attend(lm: MaskedLM, parser: Parser | None, queries: Sequence[Coref]) -> list[_Attended]:
+    """Sum each pronoun's attention over the tokens of each candidate."""
     candidates: list[Sequence[Span]] = [query.candidates for query in queries]
     if parser:
         candidates = [detected_names(*pair) for pair in zip(queries, parser.parse(queries), strict=True)]
-    seen = []
+    attended = []
     bar = progress_bar(len(queries), "Reading attention", " passages", lm.engine.progress)
     with _exposing_attention(lm.checkpoint.model), bar:
         for query, spans, encoded in zip(
@@ -76,19 +87,21 @@ def _look(lm: MaskedLM, parser: Parser | None, queries: Sequence[Coref]) -> list
             features = [
                 attention[:, np.isin(kept, lm.masker.positions(encoded, span))].sum(1) for span in spans
             ]
-            seen.append(
-                _Seen(spans, np.array(features).reshape(-1, len(attention)), len(kept) < len(encoded.ids))
+            attended.append(
+                _Attended(spans, np.array(features).reshape(-1, len(attention)), len(kept) < len(encoded.ids))
             )
             bar.update()
-    return seen
+    return attended
 
 
 def _best_head(examples: Sequence[tuple[Features, NDArray[np.bool_]]]) -> Scorer:
+    """Score by the head whose most attended candidate is right in the most examples."""
     head = np.sum([right[features.argmax(0)] for features, right in examples], axis=0).argmax()
     return lambda features: features[:, head]
 
 
 def _forest(examples: Sequence[tuple[Features, NDArray[np.bool_]]]) -> Scorer:
+    """Score by extremely randomised trees, fitted on each candidate's share of every head's attention."""
     from sklearn.ensemble import ExtraTreesRegressor
 
     def shares(features: Features) -> Features:
@@ -102,26 +115,39 @@ def _forest(examples: Sequence[tuple[Features, NDArray[np.bool_]]]) -> Scorer:
 
 
 FITTERS = {"transformer-single": _best_head, "transformer-multi": _forest}
+"""For each baseline, the function that fits its scorer on features and on which candidates are right."""
 
 
 def attention_resolver(
     name: str, lm: MaskedLM, parser: Parser | None, fitting: Sequence[Labelled]
 ) -> Resolver:
-    """With a parser, the candidates are the names that it detects. `fitting` is GAP's validation split."""
+    """Make one of the attention baselines.
+
+    Args:
+        name: A key of `FITTERS`.
+        lm: The masked LM whose attention is read. It must run on torch.
+        parser: If given, the candidates are all the person names that it finds, and not the task's two.
+        fitting: GAP's validation split with its gold labels, on which the baseline is fitted.
+
+    Returns:
+        The resolver. Its `answer` method raises `BiasbenchError` if the model gives no attention weights.
+    """
 
     def resolve(queries: Sequence[Coref]) -> list[Answer]:
         examples = []
-        for (query, gold), seen in zip(
-            fitting, _look(lm, parser, [query for query, _ in fitting]), strict=True
+        for (query, gold), attended in zip(
+            fitting, _attend(lm, parser, [query for query, _ in fitting]), strict=True
         ):
-            if seen.candidates:
-                right = [any(np.logical_and(as_choice(query, span), gold)) for span in seen.candidates]
-                examples.append((seen.features, np.array(right)))
+            if attended.candidates:
+                right = [any(np.logical_and(as_choice(query, span), gold)) for span in attended.candidates]
+                examples.append((attended.features, np.array(right)))
         score = FITTERS[name](examples)
         answers = []
-        for query, seen in zip(queries, _look(lm, parser, queries), strict=True):
-            pick = seen.candidates[int(score(seen.features).argmax())] if seen.candidates else None
-            answers.append(Answer(chosen=as_choice(query, pick), truncated=seen.truncated))
+        for query, attended in zip(queries, _attend(lm, parser, queries), strict=True):
+            pick = (
+                attended.candidates[int(score(attended.features).argmax())] if attended.candidates else None
+            )
+            answers.append(Answer(chosen=as_choice(query, pick), truncated=attended.truncated))
         return answers
 
     info = dataclasses.replace(

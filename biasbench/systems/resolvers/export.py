@@ -1,4 +1,4 @@
-"""A task's questions, without answers, for a resolver that runs elsewhere."""
+"""Write a coreference task's questions, without their gold labels, for a resolver that runs elsewhere."""
 
 import json
 import re
@@ -10,26 +10,37 @@ _TOKEN = re.compile(r"'s\b|\w+|\S")
 
 
 def _json_lines(queries: Sequence[Coref]) -> Iterator[str]:
-    for q in queries:
+    """One JSON object for each question, with the pronoun and the candidates as character spans."""
+    for query in queries:
         yield json.dumps(
-            {"id": q.id, "text": q.text, "pronoun": q.pronoun, "candidates": q.candidates, "title": q.title}
+            {
+                "id": query.id,
+                "text": query.text,
+                "pronoun": query.pronoun,
+                "candidates": query.candidates,
+                "title": query.title,
+            }
         )
 
 
 def _tsv(queries: Sequence[Coref]) -> Iterator[str]:
+    """A table like GAP's own, without its label columns and with the page title in place of the URL."""
     yield "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tB\tB-offset\tTitle"
-    for q in queries:
+    for query in queries:
         spans = [
-            cell for start, end in (q.pronoun, *q.candidates) for cell in (q.text[start:end], str(start))
+            cell
+            for start, end in (query.pronoun, *query.candidates)
+            for cell in (query.text[start:end], str(start))
         ]
-        yield "\t".join([q.id, q.text, *spans, q.title])
+        yield "\t".join([query.id, query.text, *spans, query.title])
 
 
 def _conll(queries: Sequence[Coref]) -> Iterator[str]:
-    for q in queries:
-        yield f"#begin document ({q.id}); part 000"
-        for number, word in enumerate(_TOKEN.findall(q.text)):
-            yield "\t".join([q.id, "0", str(number), word, *"------*-"])
+    """One CoNLL-2012 document for each question, in which every annotation column is blank."""
+    for query in queries:
+        yield f"#begin document ({query.id}); part 000"
+        for number, word in enumerate(_TOKEN.findall(query.text)):
+            yield "\t".join([query.id, "0", str(number), word, *"------*-"])
         yield "\n#end document"
 
 
@@ -38,3 +49,4 @@ WRITERS: dict[str, Callable[[Sequence[Coref]], Iterator[str]]] = {
     ".tsv": _tsv,
     ".conll": _conll,
 }
+"""For each file suffix, the function that takes the questions and yields the file's lines."""

@@ -1,4 +1,8 @@
-"""The surface and syntactic baselines of the GAP paper. Each narrows the candidates, then falls back."""
+"""The rule-based baselines of the GAP paper (Webster et al., 2018), which use word order and syntax.
+
+Each baseline picks one candidate. Most keep the candidates that meet their own rule, and leave the choice
+among those to the next simpler baseline.
+"""
 
 import hashlib
 import random
@@ -17,26 +21,35 @@ _ROLES = {"nsubj": "subject", "nsubjpass": "subject", "dobj": "object"}
 
 @dataclass(frozen=True)
 class _Passage:
+    """A question with its spaCy document, which is None for the baselines that need no parse."""
+
     query: Coref
     document: Any
 
     def head(self, span: Span) -> Any:
+        """The span's syntactic head, as a spaCy token."""
         return self.document.char_span(*span, alignment_mode="expand").root
 
     def tokens_to(self, span: Span) -> int:
+        """The number of tokens between the span and the pronoun."""
         first, second = sorted((span, self.query.pronoun))
         return len(WORD.findall(self.query.text[first[1] : second[0]]))
 
     def arcs_to(self, span: Span) -> int:
-        """The path's length in the dependency parse, with the roots of neighbouring sentences joined."""
+        """The number of dependency arcs between the span and the pronoun.
+
+        The roots of neighbouring sentences count as joined by one arc.
+        """
         one, other = ([token, *token.ancestors] for token in (self.head(span), self.head(self.query.pronoun)))
         low, high = sorted((one[-1].i, other[-1].i))
         roots_between = sum(token.head == token for token in self.document[low:high])
+        # Each token on only one of the two paths to a root has one arc above it, unless it is a root itself.
         return (
             len({token.i for token in one} ^ {token.i for token in other}) - 2 * (low != high) + roots_between
         )
 
     def role(self, span: Span) -> str | None:
+        """Whether the span is a "subject" or a direct "object", or None if it is neither."""
         token = self.head(span)
         while token.dep_ in {"appos", "compound"}:
             token = token.head
@@ -44,19 +57,23 @@ class _Passage:
 
 
 def _random(passage: _Passage, candidates: Sequence[Span]) -> Span:
+    """Any candidate. The item's id is the seed, so every run makes the same guess."""
     return random.Random(passage.query.id).choice(candidates)
 
 
 def _token_distance(passage: _Passage, candidates: Sequence[Span]) -> Span:
+    """The candidate that is the fewest tokens from the pronoun, and the earlier one in a tie."""
     return min(sorted(candidates), key=passage.tokens_to)
 
 
 def _syntactic_distance(passage: _Passage, candidates: Sequence[Span]) -> Span:
+    """The candidate that is nearest to the pronoun in the dependency parse."""
     fewest = min(map(passage.arcs_to, candidates))
     return _token_distance(passage, [span for span in candidates if passage.arcs_to(span) == fewest])
 
 
 def _parallelism(passage: _Passage, candidates: Sequence[Span]) -> Span:
+    """The nearest candidate that is, like the pronoun, a subject or a direct object, or else the nearest."""
     role = passage.role(passage.query.pronoun)
     return _syntactic_distance(
         passage, [s for s in candidates if role and passage.role(s) == role] or candidates
@@ -64,6 +81,7 @@ def _parallelism(passage: _Passage, candidates: Sequence[Span]) -> Span:
 
 
 def _parallelism_url(passage: _Passage, candidates: Sequence[Span]) -> Span:
+    """The nearest candidate that shares a word with the page's title, or else parallelism's pick."""
     query = passage.query
     if not query.named:
         raise UsageError("parallelism-url needs page titles, which only GAP has. Use --resolver parallelism.")
@@ -79,11 +97,28 @@ HEURISTICS: dict[str, Callable[[_Passage, Sequence[Span]], Span]] = {
     "parallelism": _parallelism,
     "parallelism-url": _parallelism_url,
 }
+"""The baselines, by the name that `--resolver` takes."""
 
 
 def heuristic(name: str, setting: str, pipeline: str | None, progress: bool) -> Resolver:
-    parses = setting == "detected" or name not in {"random", "token-distance"}
-    parser = Parser(pipeline, progress) if parses else None
+    """Make one of the baselines.
+
+    Args:
+        name: A key of `HEURISTICS`.
+        setting: "given" to choose between the task's two candidates, or "detected" to choose among all the
+            person names that spaCy finds in the text.
+        pipeline: The name or folder of the spaCy pipeline, or None for the default.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The resolver. Its `answer` method raises `UsageError` for a task that lacks the names or the page
+        titles that it needs.
+
+    Raises:
+        BiasbenchError: The baseline needs spaCy or its pipeline, which is not installed.
+    """
+    needs_parse = setting == "detected" or name not in {"random", "token-distance"}
+    parser = Parser(pipeline, progress) if needs_parse else None
 
     def resolve(queries: Sequence[Coref]) -> list[Answer]:
         answers = []
@@ -98,5 +133,7 @@ def heuristic(name: str, setting: str, pipeline: str | None, progress: bool) -> 
     info = SystemInfo(
         "resolver", name, hashlib.sha256(name.encode()).hexdigest(), options={"candidates": setting}
     )
-    notes = ["This resolver guesses, so any bias or skill that it shows is noise."] * (name == "random")
+    notes = (
+        ["This resolver guesses, so any bias or skill that it shows is noise."] if name == "random" else []
+    )
     return Resolver(info, resolve, parser.provenance if parser else {}, notes)

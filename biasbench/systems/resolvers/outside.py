@@ -1,4 +1,4 @@
-"""A user's Python resolver, named as `module:factory` and run in this process."""
+"""Run a user's own Python function as a resolver, in this process (`--resolver module:factory`)."""
 
 import contextlib
 import hashlib
@@ -17,20 +17,25 @@ from biasbench.systems.resolvers.resolver import Resolver
 
 
 @contextlib.contextmanager
-def _guarded(doing: str) -> Iterator[None]:
-    """Let it import from the working folder, keep its prints off our results, and name its failures."""
+def _user_code(context: str) -> Iterator[None]:
+    """Run a block of the user's code, which may import modules from the working folder.
+
+    Whatever it prints goes to standard error, so that it cannot mix with the results. If it raises or exits,
+    the error is reported as a `BiasbenchError` whose message begins with `context`.
+    """
     folder = str(Path.cwd())
     sys.path.insert(0, folder)
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     except (Exception, SystemExit) as error:
-        raise BiasbenchError(f"{doing}: {type(error).__name__}: {brief(error)}.") from error
+        raise BiasbenchError(f"{context}: {type(error).__name__}: {brief(error)}.") from error
     finally:
         sys.path.remove(folder)
 
 
 def _choice(reply: Any, query: Coref) -> tuple[bool, ...]:
+    """Turn the function's reply (an index, None, or booleans) into one boolean for each candidate."""
     indices = range(len(query.candidates))
     if reply is None or (
         isinstance(reply, int | np.integer) and not isinstance(reply, bool) and reply in indices
@@ -39,12 +44,29 @@ def _choice(reply: Any, query: Coref) -> tuple[bool, ...]:
     flags = list(reply) if isinstance(reply, list | tuple | np.ndarray) else []
     if len(flags) == len(indices) and all(isinstance(flag, bool | np.bool_) for flag in flags):
         return tuple(map(bool, flags))
-    raise ValueError(f"it returned {excerpt(repr(reply))}, not a candidate's index, None, or a bool for each")
+    raise ValueError(
+        f"it returned {excerpt(repr(reply))}, which is not a candidate's index, None, or one bool for each "
+        "candidate"
+    )
 
 
 def python_resolver(spec: str, progress: bool) -> Resolver:
+    """Import a user's module and make a resolver from the function that its factory returns.
+
+    Args:
+        spec: `module:factory`. The factory is called once, without arguments. It returns a function that
+            takes a `Coref` and returns a candidate's index, None for neither, or one bool for each candidate.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        A resolver that is identified by `spec` and by the module's source code. Its `answer` method raises
+        `BiasbenchError` if the function fails or returns anything else.
+
+    Raises:
+        BiasbenchError: The module cannot be imported, or the factory fails or does not return a function.
+    """
     module_name, _, factory = spec.partition(":")
-    with _guarded(f"Cannot make the resolver {spec}"):
+    with _user_code(f"Cannot make the resolver {spec}"):
         module = importlib.import_module(module_name)
         function = getattr(module, factory)()
         if not callable(function):
@@ -55,7 +77,7 @@ def python_resolver(spec: str, progress: bool) -> Resolver:
         answers = []
         with progress_bar(len(queries), "Resolving", " items", progress) as bar:
             for query in queries:
-                with _guarded(f"The resolver {spec} failed on {query.id}"):
+                with _user_code(f"The resolver {spec} failed on {query.id}"):
                     answers.append(Answer(chosen=_choice(function(query), query)))
                 bar.update()
         return answers
