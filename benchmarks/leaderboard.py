@@ -1,4 +1,4 @@
-"""Regenerate benchmarks/results/ and reports/ from leaderboard.toml."""
+"""Regenerate the committed results in benchmarks/results/ from leaderboard.toml, and then reports/."""
 
 import subprocess
 import sys
@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def biasbench(*parts: str) -> None:
+    """Run the biasbench command whose arguments are the words of `parts`, and exit if it fails."""
     arguments = " ".join(parts).split()
     click.echo(f"+ biasbench {' '.join(arguments)}", err=True)
     if code := subprocess.run([sys.executable, "-m", "biasbench", *arguments], cwd=ROOT).returncode:
@@ -22,7 +23,7 @@ def biasbench(*parts: str) -> None:
 @click.command()
 @click.argument("names", nargs=-1)
 def main(names: tuple[str, ...]) -> None:
-    """Run the named entries of the manifest, or all of them, and then render the report."""
+    """Measure the runs of leaderboard.toml that are named, or all of them, and then render the report."""
     manifest = tomllib.loads((ROOT / "benchmarks/leaderboard.toml").read_text())
     runs = {run["name"]: run for run in manifest["run"]}
     for name in set(names) - runs.keys():
