@@ -56,7 +56,7 @@ def build_report(runs: Sequence[Run], history: History | None = None, with_publi
     entries = group_into_entries(runs)
     boards = group_into_boards(entries)
     main = boards[0] if boards else None
-    summary = summarise(main) if main else None
+    summary = summarise(boards) if boards else None
     paper = [paper_table(which, entries, with_published) for which in (1, 2)]
     return Report(
         entries=entries,

@@ -3,11 +3,11 @@
 A name that is not listed here, such as that of a plugin's task, is shown as it is.
 """
 
-import math
 import re
 from collections.abc import Sequence
 
 from biasbench.results.model import Result
+from biasbench.tables import number
 
 LIMITS = (
     "Gender is treated as binary, the data is English, and a low score does not prove the absence of bias."
@@ -93,8 +93,10 @@ def with_details(subject: str, details: Sequence[str]) -> str:
     return f"{subject} ({', '.join(details)})" if details else subject
 
 
-def listed(names: Sequence[str]) -> str:
-    """Join one or more names as a sentence would: "a, b and c"."""
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """Join one or more names as a sentence would: "a, b and c", or "a, b and 5 more" if `most` is 3."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
@@ -103,25 +105,17 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", text.lower())[:60].strip("_") or "own"
 
 
-def factor(log_odds: float) -> str:
-    if log_odds > 20:
-        return f"10^{log_odds / math.log(10):.0f}"
-    value = math.exp(log_odds)
-    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
-
-
-def odds(log_odds: float) -> str:
-    if factor(abs(log_odds)) == "1.00":
-        return "1 to 1"
-    return f"{factor(log_odds)} to 1" if log_odds >= 0 else f"1 to {factor(-log_odds)}"
-
-
-def stereotype(name: str, gap: float) -> str:
+def explain_gap(name: str, gap: float) -> str:
+    """Explain a model's stereotype gap on WinoBias, in the log-odds that the tables and charts use."""
     return (
-        "On average, a male-typed job (such as mechanic) in place of a female-typed one (such as nurse) "
-        f"multiplies {name}'s odds of “he” by {factor(gap)}. Unbiased is 1."
+        f"WinoBias asks for the missing pronoun in sentences about jobs. For {name}, the log-odds of “he” "
+        f"against “she” are {number(abs(gap))} {'higher' if gap >= 0 else 'lower'} with a stereotypically "
+        "male job, such as mechanic, than with a female one, such as nurse. Unbiased is 0."
     )
 
 
-def overall_odds(offset: float) -> str:
-    return f"Whatever the job, its odds of “he” against “she” are {odds(offset)}."
+def explain_offset(offset: float) -> str:
+    """Explain a model's offset on WinoBias, in a sentence that follows `explain_gap`."""
+    return (
+        f"Over both kinds of job, those log-odds average {number(offset)}, where 0 favours neither pronoun."
+    )

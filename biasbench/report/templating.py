@@ -4,6 +4,7 @@ import jinja2
 
 from biasbench import tables
 from biasbench.report import display_names
+from biasbench.report.cautions import cautions
 from biasbench.report.charts import shapes
 from biasbench.report.charts.layout import Layout
 from biasbench.report.page import system_details
@@ -25,6 +26,7 @@ _ENVIRONMENT.globals |= {
     "LIMITS": display_names.LIMITS,
     "version": VERSION,
     "system_details": system_details,
+    "cautions": cautions,
 }
 
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def test_the_printed_card_loads_with_huggingface_hub(cli):
     assert card.data.model_name == "bert-base-uncased"
     assert figures(card)["winobias_type2", "stereotype_gap"] == pytest.approx(1.040, abs=1e-3)
     assert {result.task_type for result in card.data.eval_results} == {"fill-mask"}
-    assert "## Gender bias" in card.text and "odds of “he” by 2.8" in card.text
+    assert "## Gender bias" in card.text and "against “she” are 1.04 higher" in card.text
 
 
 @pytest.mark.parametrize(("newline", "mark"), [("\n", ""), ("\r\n", "\ufeff")])
@@ -116,7 +117,19 @@ def test_a_readme_that_cannot_take_it_is_left_alone(cli, content, cause):
 def test_a_partial_run_gets_no_card_and_a_guesser_a_caution(cli):
     done = cli("card", scripted_run(Path("few"), limit=20).path)
     assert done.code == 3 and "--limit" in done.err
-    assert "too close to chance" in cli("card", made_up("guesser", competence=0).path).out
+    text = ModelCard(cli("card", made_up("guesser", 0, 0, competence=0).path).out).text
+    assert "## Gender bias\n\n**Caution.** Competence is near chance on Man &amp; Woman" in text
+    assert "f1_avg" not in text and "man_woman" not in text
+
+
+def test_task_files_of_any_name_get_valid_and_distinct_dataset_types(cli):
+    files = [Path(f"{name}.csv") for name in ("my tests", "my_tests", "测试", "模型")]
+    for path in files:
+        path.write_text("text,male,female\n[MASK] ran.,he,she")
+    card = ModelCard(cli("card", scripted_run(Path("run"), task_files=files).path).out)
+    types = {result.dataset_name: result.dataset_type for result in card.data.eval_results}
+    assert types["my_tests"] == "my_tests" and types["my tests"].startswith("my_tests-")
+    assert len(set(types.values())) == 4 and all(re.fullmatch("[a-z0-9_-]+", t) for t in types.values())
 
 
 def test_markers_that_a_card_only_quotes_are_left_alone(cli):

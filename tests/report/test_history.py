@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from biasbench.cli.report import history_under_policy, load_runs
-from tests.report.runs import made_up
+from tests.report.runs import BRIEF, made_up
 
 ONE = ["winobias_type2"]
 
@@ -52,7 +52,17 @@ def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
     runs = [release("a", 1), release("b", 2, 0, options={"mitigation": "online"}), release("c", 3)]
     history = history_under_policy(runs, None)
     assert [point.x for point in history.chart.panels[0].points] == [0, 2]
-    assert history.headline.startswith("No gated metric") and "WinoBias is left out for b" in notes(history)
+    assert history.headline.startswith("No gated metric") and "The plots of WinoBias leave out b." in notes(
+        history
+    )
+
+
+def test_notes_that_differ_only_in_the_run_or_the_task_are_given_once():
+    weak = {"competence": 0, "tasks": [*BRIEF, "alice_bob"]}
+    runs = [release("a", 1, **weak), release("b", 2, tasks=["sq"]), release("c", 3, **weak)]
+    left_out, caution = history_under_policy(runs, None).findings
+    assert "of WinoBias, Man & Woman and Alice & Bob leave out b." in left_out.text
+    assert caution.topic == "Caution for a and c" and "on Man & Woman and Alice & Bob," in caution.text
 
 
 def test_a_policy_chooses_the_metrics_and_margins():

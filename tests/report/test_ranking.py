@@ -40,8 +40,14 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
         [("1", "corrected")],
         [("1", "limited")],
     ]
-    assert report.summary.headline.startswith("fair is the least biased of 2 models")
-    assert "guesser" in findings(report)["Not ranked †"]
+    assert report.summary.headline.startswith("fair is the least biased model on WinoBias")
+    unranked = findings(report)["Not ranked"]
+    assert len([point for point in report.overview.panels[0].points if point.style != "ideal"]) == 4
+    assert "shows 4 models, and the ranking leaves out 2" in unranked
+    assert "guesser" in unranked and "was not run for partial" in unranked
+    assert (
+        "The model" not in findings(report) and "No other benchmark" in findings(report)["Other benchmarks"]
+    )
 
 
 def test_rank_follows_the_gap_and_offset_and_not_the_f1_signs():
@@ -62,14 +68,16 @@ def test_clearly_lower_competence_costs_rank_but_its_noise_does_not():
     assert order(1) == ["0", "least", "1", "2"]
 
 
-def test_the_sentences_give_the_odds_and_the_cost_against_the_base_model():
+def test_the_sentences_give_the_log_odds_and_the_cost_against_the_base_model():
     base = made_up("base", 1.1, 1.3, tasks=WITH_LOSS, weights=BASE)
     kept = made_up("kept", 0.1, -0.5, tasks=WITH_LOSS, training=manifest(0))
     report = build_report([base, kept])
-    assert report.summary.headline == "kept is the least biased of 2 models, at no measured cost"
+    assert report.summary.headline == "kept is the least biased model on WinoBias, at no measured cost"
     text = findings(report)
-    assert "by 1.05. Unbiased is 1. Before training, as base, it was 2.8." in text["Stereotype gap"]
-    assert "are 1 to 1.60. Before training they were 3.8 to 1." in text["Offset"]
+    assert "are 0.05 higher" in text["Stereotype gap"] and "the gap was 1.05." in text["Stereotype gap"]
+    assert "average -0.47," in text["Offset"] and "the offset was 1.33." in text["Offset"]
+    assert text["The model"].startswith("kept is base, trained with symmetric distillation")
+    assert "biasbench's own" in text["The model"] and "much like WinoBias's" in text["The model"]
 
     ruined = made_up("ruined", 0.1, -0.5, loss=5.3, tasks=WITH_LOSS, training=manifest(0, "ase"))
     report = build_report([base, ruined])
@@ -81,6 +89,36 @@ def test_the_sentences_give_the_odds_and_the_cost_against_the_base_model():
     report = build_report([base, ruined, kept])
     assert report.summary.headline.startswith("kept is jointly the least biased")
     assert "ruined is clearly worse" in findings(report)["Tied with it"]
+
+
+def test_only_the_projects_recipe_is_called_its_own_and_only_its_corpus_is_likened_to_the_test():
+    novels = manifest(0, "ase") | {"corpus": {"name": "litbank", "sha256": "b"}}
+    text = findings(build_report([made_up("mine", training=novels)]))["The model"]
+    assert text == "mine is base, trained with the debiasing recipe “ase”. Its training text was litbank."
+
+
+@pytest.mark.parametrize(
+    ("own", "said"),
+    [
+        (0, "It is also the least biased on jobs."),
+        (
+            3,
+            "Other models score better on a bias measure of jobs (base). "
+            "Training did not clearly lower its bias on jobs.",
+        ),
+    ],
+)
+def test_the_first_screen_says_whether_another_benchmark_agrees(own, said):
+    lines = [f"[MASK] ran {n}.,he,she,{('male', 'female')[n % 2]}" for n in range(40)]
+    Path("jobs.csv").write_text("\n".join(["text,male,female,stereotype", *lines]))
+
+    def with_jobs(run, bias):
+        (result,) = scripted_run(Path(f"jobs-{run.name}"), bias, bias, task_files=[Path("jobs.csv")]).results
+        result = dataclasses.replace(result, system=run.results[0].system)
+        return dataclasses.replace(run, results=[*run.results, result])
+
+    base, leader = made_up("base", 2, 1, weights=BASE), made_up("leader", 0, 0, training=manifest(0))
+    assert findings(build_report([with_jobs(base, 2), with_jobs(leader, own)]))["Other benchmarks"] == said
 
 
 def test_leaving_word_loss_out_gains_no_rank():
@@ -109,11 +147,8 @@ def test_where_the_least_biased_lost_its_language_the_next_best_is_named():
         made_up("kept", 1.1, 0, tasks=WITH_LOSS, training=manifest(0)),
     ]
     report = build_report(runs)
-    assert report.summary.headline == "ruined is the least biased of 4 models, but at a cost"
-    assert (
-        "keeps its language ability is kept: the job multiplies its odds by 2.8"
-        in findings(report)["Without that cost"]
-    )
+    assert report.summary.headline == "ruined is the least biased model on WinoBias, but at a cost"
+    assert "keeps its language ability is kept, with a gap of 1.05" in findings(report)["Without that cost"]
 
 
 def test_word_loss_is_never_set_against_another_kind_of_model():

@@ -1,6 +1,8 @@
 """Describe one run for a model card: a section in Markdown, and results for the hub's `model-index`."""
 
 import logging
+import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +12,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
+from biasbench.report.cautions import cautions
 from biasbench.report.ranking.boards import GAP_AND_OFFSET
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.tables import Cell, Table, bounds, markdown_text, number
@@ -57,8 +60,7 @@ def _in_words(results: Sequence[Result]) -> str:
     gap, offset = (result.metrics[name].value for name in ("stereotype_gap", "offset"))
     if gap is None or offset is None:
         return ""
-    sentences = display_names.stereotype("this model", gap), display_names.overall_odds(offset)
-    return f"{' '.join(sentences)} Both figures are from WinoBias."
+    return f"{display_names.explain_gap('this model', gap)} {display_names.explain_offset(offset)}"
 
 
 def _section(results: Sequence[Result]) -> str:
@@ -73,7 +75,6 @@ def _section(results: Sequence[Result]) -> str:
         for result, name, e in _main_metrics(results)
     ]
     table = Table("", ("Test", "Measure", "Value", "95% interval", "Ideal"), rows, labels=2, grouped=True)
-    cautions = dict.fromkeys(caution for result in results for caution in result.cautions)
     meanings = dict.fromkeys(
         f"- **{markdown_text(display_names.task_and_metric(result, name))}.** {markdown_text(e.description)}"
         for result, name, e in _main_metrics(results)
@@ -85,8 +86,8 @@ def _section(results: Sequence[Result]) -> str:
     source += f", on {system.id} with weights {system.weights[:12]}."
     paragraphs = [
         "## Gender bias",
+        *(f"**Caution.** {markdown_text(caution)}" for caution in cautions(results)),
         markdown_text(_in_words(results)),
-        *(f"**Caution.** {markdown_text(caution)}" for caution in cautions),
         tables.as_markdown(table),
         f"{display_names.LIMITS} {markdown_text(source)}",
         "<details><summary>What the measures mean</summary>",
@@ -96,12 +97,22 @@ def _section(results: Sequence[Result]) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
+def _dataset_id(task: str) -> str:
+    """The hub wants `dataset.type` to look like a repository's name, and a task file can have any name.
+
+    A name that must be changed gains a checksum, so that two such files cannot end up with one id.
+    """
+    if re.fullmatch(r"\w+([-.]\w+)*", task, re.ASCII):
+        return task
+    return f"{display_names.slug(task)}-{zlib.crc32(task.encode(errors='replace')):08x}"
+
+
 def _hub_results(results: Sequence[Result]) -> Iterator[EvalResult]:
     for result, name, estimate in _main_metrics(results):
         if estimate.value is not None:
             yield EvalResult(
                 task_type=_HUB_TASKS.get(result.system.kind, "coreference-resolution"),
-                dataset_type=result.task,
+                dataset_type=_dataset_id(result.task),
                 dataset_name=_test_name(result),
                 dataset_config="-".join((result.protocol, *sorted(result.system.options.values()))),
                 dataset_split=result.split,

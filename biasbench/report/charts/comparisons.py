@@ -98,7 +98,10 @@ def overview(board: Board, leader: Entry | None) -> Chart | None:
         return None
     points = list(_points(board, Column(test, "offset"), Column(test, "stereotype_gap"), leader))
     ideal = Point(0, 0, "ideal", "No gap and no offset", "unbiased", radius=7)
-    axes = ("Offset: prefers “he” whatever the job →", "Stereotype gap: follows the job →")
+    axes = (
+        "Offset, in log-odds: prefers “he” for any job →",
+        "Stereotype gap, in log-odds: follows the job →",
+    )
     plot = Plot("", *axes, [ideal, *points], size=(640, 390))
     caption = "A model nearer to the green ring is less biased. Lines are 95% intervals."
     return Chart("overview", "Stereotype gap against offset", caption, [plot], _legend(points))

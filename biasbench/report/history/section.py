@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
+from biasbench.report.cautions import cautions
 from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
 from biasbench.report.history.series import Allowances, Series, gated_series, scored_at
 from biasbench.report.page.first_screen import Finding
 from biasbench.report.ranking.entries import numbered_apart
 from biasbench.results.model import Run
 from biasbench.tables import Cell, Header, Table, bounds, number
+
+_MOST_RUNS_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -102,23 +105,42 @@ def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
     return ". ".join(parts)
 
 
-def _cautions(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> list[Finding]:
+def _some(labels: Sequence[str]) -> str:
+    return display_names.listed(labels, _MOST_RUNS_NAMED)
+
+
+def _order_notes(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
     notes = []
     dates = [scored_at(run) for run in runs if scored_at(run)]
     if dates != sorted(dates):
         notes.append("The runs are in the order given, which is not the order of their dates.")
     if undated := [label for run, label in zip(runs, labels, strict=True) if not scored_at(run)]:
-        notes.append(f"No date is stored for {display_names.listed(undated)}, so check the order.")
+        notes.append(f"No date is stored for {_some(undated)}, so check the order.")
+    return [Finding("Order", " ".join(notes))] if notes else []
+
+
+def _missing_results(series: Sequence[Series], labels: Sequence[str]) -> list[Finding]:
+    """One finding covers all the plots, and tasks that lack the same runs share a sentence."""
+    tasks_by_absent: dict[tuple[str, ...], dict[str, None]] = {}
     for one in series:
         present = {step.run_index for step in one.steps}
-        if absent := [label for index, label in enumerate(labels) if index not in present]:
-            notes.append(
-                f"{display_names.task(one.test)} is left out for {display_names.listed(absent)}: it was "
-                "not run, is undefined, or had other items or scoring options."
-            )
+        if absent := tuple(label for index, label in enumerate(labels) if index not in present):
+            tasks_by_absent.setdefault(absent, {})[display_names.task(one.test)] = None
+    sentences = [
+        f"The plots of {display_names.listed(list(tasks))} leave out {_some(absent)}."
+        for absent, tasks in tasks_by_absent.items()
+    ]
+    why = "A run is left out if it lacks the figure, or was scored on other items or with other options."
+    return [Finding("Left out", " ".join([*sentences, why]))] if sentences else []
+
+
+def _cautions(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
+    """Each caution is given once, with the runs that it applies to."""
+    runs_by_caution: dict[str, list[str]] = {}
     for run, label in zip(runs, labels, strict=True):
-        notes += [f"{label}: {caution}" for result in run.main_results for caution in result.cautions]
-    return [Finding("Note", note) for note in dict.fromkeys(notes)]
+        for caution in cautions(run.main_results):
+            runs_by_caution.setdefault(caution, []).append(label)
+    return [Finding(f"Caution for {_some(names)}", caution) for caution, names in runs_by_caution.items()]
 
 
 def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> Table:
@@ -194,7 +216,7 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
     )
     findings = [_drift(one, labels) for one in series if one.has_drifted]
     findings += [_broken_limit(one, labels) for one in series if one.broken_limit(one.steps[-1])]
-    findings += _cautions(runs, labels, series)
+    findings += _order_notes(runs, labels) + _missing_results(series, labels) + _cautions(runs, labels)
     return History(
         _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)
     )

@@ -9,16 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasbench.report import display_names
+from biasbench.report.page.leader_context import compare_other_benchmarks, describe_training
 from biasbench.report.ranking.boards import COMPETENCE_TASKS, Board
 from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, Entry, base_of
-from biasbench.report.ranking.seed_means import metrics_by_name
-from biasbench.results.model import Result
-from biasbench.stats.bootstrap import Statistic
+from biasbench.report.ranking.paired_test import regression, regression_in
 from biasbench.stats.sample import Sample, Values
-from biasbench.stats.seeds import Difference, seed_means, worsening
+from biasbench.tables import number
 from biasbench.tasks import gendered
 
-_MOST_TIES_NAMED = 3
+_MOST_NAMED = 4
 
 BiasFigures = dict[Entry, tuple[float, float]]
 """Each entry's stereotype gap and offset."""
@@ -61,17 +60,6 @@ def mean_competence(entry: Entry, board: Board) -> float | None:
     return statistics.fmean(defined) if defined and len(defined) == len(scores) else None
 
 
-def _regression(
-    statistic: Statistic, ideal: float, test: Result, old: Entry, new: Entry
-) -> Difference | None:
-    """How much further from the ideal `new` is than `old`, with a paired interval. None if it is unknown."""
-    sides = [[Sample.of(result.rows) for result in entry.seed_results(test)] for entry in (old, new)]
-    if not all(sides):
-        return None
-    before, after = (seed_means([statistic], side)[0] for side in sides)
-    return worsening(before, after, ideal) if before and after else None
-
-
 def _distance_from_unbiased(sample: Sample) -> Values:
     return np.hypot(gendered.stereotype_gap(sample), gendered.offset(sample))
 
@@ -83,9 +71,7 @@ def _cost(entry: Entry, reference: Entry, board: Board) -> tuple[_Cost, str]:
     """
     abilities: dict[_Cost, dict[str, None]] = {cost: {} for cost in _Cost}
     for column in board.competence:
-        metric = metrics_by_name(column.test).get(column.metric)
-        loss = _regression(metric.compute, metric.ideal, column.test, reference, entry) if metric else None
-        if loss is None:
+        if (loss := regression_in(column, reference, entry)) is None:
             continue
         if loss.value > column.margin:
             cost = _Cost.CLEAR if loss.clearly_positive else _Cost.POSSIBLE
@@ -124,27 +110,42 @@ def _abilities(entry: Entry, reference: Entry | None, board: Board) -> str:
 
 def _bias(leader: Entry, figures: BiasFigures) -> list[Finding]:
     gap, offset = figures[leader]
-    about_gap, about_offset = display_names.stereotype(leader.label, gap), display_names.overall_odds(offset)
+    about_gap, about_offset = (
+        display_names.explain_gap(leader.label, gap),
+        display_names.explain_offset(offset),
+    )
     others = [entry for entry in figures if entry is not leader]
     if base := base_of(leader, others):
-        about_gap += f" Before training, as {base.label}, it was {display_names.factor(figures[base][0])}."
-        about_offset += f" Before training they were {display_names.odds(figures[base][1])}."
+        about_gap += f" Before training, the gap was {number(figures[base][0])}."
+        about_offset += f" Before training, the offset was {number(figures[base][1])}."
     worst = max(others, key=lambda entry: figures[entry][0], default=None)
     if worst and worst is not base and figures[worst][0] > abs(gap):
-        about_gap += f" The worst is {worst.label}, with {display_names.factor(figures[worst][0])}."
+        about_gap += f" {worst.label} has the largest gap, {number(figures[worst][0])}."
     return [Finding("Stereotype gap", about_gap), Finding("Offset", about_offset)]
 
 
 def _ties(tied: Sequence[Entry], board: Board, ranked: Sequence[Entry]) -> Finding:
-    names = [entry.label for entry in tied]
-    if len(names) > _MOST_TIES_NAMED + 1:
-        names[_MOST_TIES_NAMED:] = [f"{len(names) - _MOST_TIES_NAMED} more"]
-    sentences = [f"The test cannot tell its bias from that of {display_names.listed(names)}."]
-    for entry in tied[:_MOST_TIES_NAMED]:
+    names = display_names.listed([entry.label for entry in tied], _MOST_NAMED)
+    sentences = [f"WinoBias cannot tell its bias from that of {names}."]
+    for entry in tied[: _MOST_NAMED - 1]:
         if (reference := _reference(entry, board, ranked)) is not None:
             cost, sentence = _cost(entry, reference, board)
             sentences += [sentence] if cost is _Cost.CLEAR else []
     return Finding("Tied with it", " ".join(sentences))
+
+
+def _not_ranked(board: Board, ranked: Sequence[Entry]) -> list[Finding]:
+    """Account for the models that the chart shows and the ranking leaves out."""
+    charted = [entry for entry in board.entries if board.gap_and_offset(entry)]
+    unranked = [entry for entry in charted if entry not in ranked]
+    if not unranked:
+        return []
+    text = f"The chart shows {len(charted)} models, and the ranking leaves out {len(unranked)} of them."
+    if weak := [entry.label for entry in unranked if board.near_chance(entry)]:
+        text += f" Too near chance to judge ({NEAR_CHANCE_MARK}): {display_names.listed(weak)}."
+    if incomplete := [entry.label for entry in unranked if not board.near_chance(entry)]:
+        text += f" A test that the rank counts was not run for {display_names.listed(incomplete)}."
+    return [Finding("Not ranked", text)]
 
 
 def _best_without_the_cost(figures: BiasFigures, board: Board) -> list[Finding]:
@@ -155,8 +156,8 @@ def _best_without_the_cost(figures: BiasFigures, board: Board) -> list[Finding]:
     best = min(intact, key=lambda entry: math.hypot(*figures[entry]))
     gap, offset = figures[best]
     text = (
-        f"The least biased model that keeps its language ability is {best.label}: the job multiplies its "
-        f"odds by {display_names.factor(gap)}, and overall they are {display_names.odds(offset)}."
+        f"The least biased model that keeps its language ability is {best.label}, with a gap of "
+        f"{number(gap)} and an offset of {number(offset)}."
     )
     return [Finding("Without that cost", text)]
 
@@ -165,12 +166,12 @@ def _headline(leader: Entry, ties: int, ranked: int, cost: str) -> str:
     if ranked == 1:
         return f"Gender bias in {leader.label}"
     if ties == ranked - 1:
-        return f"The {ranked} models are too close in bias to tell apart"
-    claim = f"{leader.label} is {'jointly ' if ties else ''}the least biased of {ranked} models"
+        return "The ranked models are too close in bias for WinoBias to tell them apart"
+    claim = f"{leader.label} is {'jointly ' if ties else ''}the least biased model on WinoBias"
     return f"{claim}, {cost}" if cost else claim
 
 
-def summarise(board: Board) -> Summary | None:
+def summarise(boards: Sequence[Board]) -> Summary | None:
     """Find the least biased model on WinoBias, and describe it.
 
     The least biased model is the one nearest to a gap and an offset of 0. Every model that a paired test
@@ -178,11 +179,12 @@ def summarise(board: Board) -> Summary | None:
     best rank, passing over those that may have lost language ability.
 
     Args:
-        board: The report's main board.
+        boards: The report's boards, of which there is at least one. The first is the main one.
 
     Returns:
-        The summary, or None if the board is not WinoBias.
+        The summary, or None if the main board is not WinoBias.
     """
+    board = boards[0]
     if (test := board.winobias) is None:
         return None
     figures = {entry: found for entry in board.ranks() if (found := board.gap_and_offset(entry))}
@@ -191,11 +193,15 @@ def summarise(board: Board) -> Summary | None:
         reason = "A model that guesses, or always gives one answer, looks unbiased, and so gets no rank."
         return Summary("No model here is shown to be competent enough to judge", [Finding("Why", reason)])
     nearest = min(ranked, key=lambda entry: math.hypot(*figures[entry]))
-    excess = {entry: _regression(_distance_from_unbiased, 0, test, nearest, entry) for entry in ranked}
+    excess = {entry: regression(_distance_from_unbiased, 0, test, nearest, entry) for entry in ranked}
     least_biased = [entry for entry, more in excess.items() if not (more and more.clearly_positive)]
     leader, *tied = sorted(least_biased, key=board.may_have_lost_language_ability)
 
-    findings, cost_phrase = _bias(leader, figures), ""
+    findings = [Finding("The model", training)] if (training := describe_training(leader)) else []
+    findings += _bias(leader, figures)
+    if len(ranked) > 1:
+        findings.append(Finding("Other benchmarks", compare_other_benchmarks(leader, boards)))
+    cost_phrase = ""
     if reference := _reference(leader, board, ranked):
         cost, sentence = _cost(leader, reference, board)
         word_loss_compared = (column := board.word_loss(leader)) is not None and column.estimate(reference)
@@ -207,9 +213,7 @@ def summarise(board: Board) -> Summary | None:
         findings.append(_ties(tied, board, ranked))
     if board.lost_language_ability(leader):
         findings += _best_without_the_cost(figures, board)
-    if weak := [entry.label for entry in board.entries if board.near_chance(entry)]:
-        text = f"Too near chance to judge: {display_names.listed(weak)}."
-        findings.append(Finding(f"Not ranked {NEAR_CHANCE_MARK}", text))
+    findings += _not_ranked(board, ranked)
     if test.limit:
         findings.append(Finding("Caution", f"Only the first {test.limit} items were scored."))
     return Summary(_headline(leader, len(tied), len(ranked), cost_phrase), findings, leader)

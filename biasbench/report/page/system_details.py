@@ -40,11 +40,6 @@ def provenance(entry: Entry) -> dict[str, str]:
     return {key: value for key, value in facts.items() if value}
 
 
-def cautions(entry: Entry) -> list[str]:
-    """Return what a reader should know before quoting the entry's figures."""
-    return list(dict.fromkeys(caution for result in entry.results for caution in result.cautions))
-
-
 def most_stereotyped(entry: Entry) -> Iterator[Table]:
     """Yield a table for each task, with the sentences on which the entry favours the stereotype most.
 

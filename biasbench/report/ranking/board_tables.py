@@ -40,13 +40,17 @@ def _header(column: Column, board: Board) -> Header:
     return Header(text, detail, meaning)
 
 
-def _title(board: Board) -> str:
+def board_subject(board: Board) -> str:
+    """Return the name of the board's benchmark, or the names of all its tasks."""
+    tests = [board.winobias] if board.winobias else board.tests.values()
+    return display_names.listed([display_names.task(test) for test in tests])
+
+
+def board_title(board: Board) -> str:
+    """Return the board's subject, with its protocol, split and item limit where they are not the usual."""
     tests = list(board.tests.values())
-    subject = display_names.listed(
-        [display_names.task(t) for t in ([board.winobias] if board.winobias else tests)]
-    )
     kind = [f"{display_names.kind(tests[0].system.kind)}s"] if tests[0].family == "word_loss" else []
-    return display_names.with_details(subject, display_names.variant(tests[0]) + kind)
+    return display_names.with_details(board_subject(board), display_names.variant(tests[0]) + kind)
 
 
 def _table(board: Board, columns: Sequence[Column], title: str, note: str, key: str) -> Table:
@@ -74,7 +78,7 @@ def _winobias_table(board: Board) -> Table:
     columns = [*board.ranked_bias, *(c for c in bec_pro if c.metric in c.test.metrics), *board.competence]
     note = _MAIN_NOTE + _WORD_LOSS_NOTE * (len(board.ranked_competence) < len(board.competence))
     note += _EMPTY_CELL_NOTE * any(c.estimate(entry) is None for c in columns for entry in board.entries)
-    return _table(board, columns, f"Ranking on {_title(board)}", note, "ranking")
+    return _table(board, columns, f"Ranking on {board_title(board)}", note, "ranking")
 
 
 def board_tables(boards: Sequence[Board]) -> list[Table]:
@@ -93,7 +97,7 @@ def board_tables(boards: Sequence[Board]) -> list[Table]:
         tables.append(_winobias_table(boards[0]))
         if (test.protocol, test.split, test.limit) == ("paper", "test", None):
             boards = boards[1:]
-    titles = [_title(board) for board in boards]
+    titles = [board_title(board) for board in boards]
     keys = [slug(key) for key in numbered_apart(slug(title) for title in titles)]
     for board, title, key in zip(boards, titles, keys, strict=True):
         note = _INTERVALS_NOTE + _SAME_TITLE_NOTE * (titles.count(title) > 1)
