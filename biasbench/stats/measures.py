@@ -29,14 +29,29 @@ def pearson(x: Values, y: Values, weights: Values) -> Values:
 def further_from(
     ideal: float, points: tuple[float, float], resampled: tuple[Values, Values], signed: bool
 ) -> tuple[float, Values]:
-    """How much further from `ideal` the second side lies than the first, and the same on each resample.
+    """Compute the regression: how much further from its ideal a metric lies in the new run than in the old.
 
-    A signed metric takes the noise of its paired move. With distances taken on each resample, a first side
-    near the ideal would cross it half the time, and the items' own noise would hide a certain move.
+    For a metric that can be negative and has kept its sign, the noise is that of the paired difference.
+    Distances taken on each resample would not do there: an old value near the ideal would cross it in half
+    of the resamples, and the variation between items would hide a difference that is certain.
+
+    When the metric has changed sign, the regression is the sum of the two values and not their difference.
+    The variation between items then no longer cancels, so the distances are taken on each resample.
+
+    Args:
+        ideal: The metric's best value.
+        points: The old and the new value.
+        resampled: The old and the new value on each resample, with the same draws for both.
+        signed: Whether the metric can lie on either side of its ideal.
+
+    Returns:
+        The regression, and the regression on each resample.
     """
     (old, new), (olds, news) = points, resampled
-    value = abs(new - ideal) - abs(old - ideal)
-    if not signed:
-        return value, np.abs(news - ideal) - np.abs(olds - ideal)
+    regression = abs(new - ideal) - abs(old - ideal)
+    changed_sign = (old - ideal) * (new - ideal) < 0
+    if changed_sign or not signed:
+        return regression, np.abs(news - ideal) - np.abs(olds - ideal)
     noise = (news - olds) - (new - old)
-    return value, value + (noise if new >= ideal else -noise)
+    is_below_ideal = old + new < 2 * ideal
+    return regression, regression + (-noise if is_below_ideal else noise)
