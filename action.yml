@@ -6,7 +6,7 @@ branding:
 
 inputs:
   baseline:
-    description: The run folder of the last release.
+    description: The run folder of the last release. On further lines, others that the candidate must also pass against.
     required: true
   model:
     description: The new checkpoint, as a folder or a hub id. Give this or `candidate`.
@@ -60,6 +60,8 @@ runs:
         EXTRAS: ${{ inputs.extras }}
         PIP_CACHE_DIR: ${{ runner.temp }}/biasbench-cache/pip
       run: |
+        # Left to update no environment, setup-python does not say where this Python's shared library is.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/biasbench-venv"
         pip="$RUNNER_TEMP/biasbench-venv/bin/pip"
         "$pip" install --quiet torch --index-url https://download.pytorch.org/whl/cpu
@@ -69,6 +71,7 @@ runs:
       name: Gate
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         BASELINE: ${{ inputs.baseline }}
         MODEL: ${{ inputs.model }}
         CANDIDATE: ${{ inputs.candidate }}
@@ -78,10 +81,14 @@ runs:
         OUTPUT: ${{ inputs.output }}
         BIASBENCH_CACHE_DIR: ${{ runner.temp }}/biasbench-cache/biasbench
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         summary="$OUTPUT/summary.md"
         mkdir -p -- "$OUTPUT"
         : > "$summary"
-        options=(--baseline "$BASELINE" --summary "$summary" --json "$OUTPUT/verdict.json" --junit "$OUTPUT/junit.xml")
+        options=(--summary "$summary" --json "$OUTPUT/verdict.json" --junit "$OUTPUT/junit.xml")
+        while read -r baseline; do
+          if [ -n "$baseline" ]; then options+=(--baseline "$baseline"); fi
+        done <<< "$BASELINE"
         if [ -n "$MODEL" ]; then options+=(--model "$MODEL" --output "$OUTPUT/run" --overwrite); fi
         if [ -n "$CANDIDATE" ]; then options+=(--candidate "$CANDIDATE"); fi
         if [ -n "$REVISION" ]; then options+=(--revision "$REVISION"); fi

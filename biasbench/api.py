@@ -84,8 +84,12 @@ def _as_run(run: Run | StrPath) -> Run:
     return run if isinstance(run, Run) else load_run(run)
 
 
+def _as_list(side: Run | StrPath | Sequence[Run | StrPath]) -> Sequence[Run | StrPath]:
+    return [side] if isinstance(side, Run | str | os.PathLike) else side
+
+
 def _as_seeds(side: Run | StrPath | Sequence[Run | StrPath]) -> list[Run]:
-    given = [side] if isinstance(side, Run | str | os.PathLike) else side
+    given = _as_list(side)
     return [run for entry in given for run in ([entry] if isinstance(entry, Run) else load_seeds(entry))]
 
 
@@ -97,16 +101,32 @@ def compare(
 
 
 def gate(
-    baseline: Run | StrPath,
+    baseline: Run | StrPath | Sequence[Run | StrPath],
     candidate: Run | StrPath,
     policy: StrPath | None = None,
     *,
     suites: str | Sequence[str] = (),
     tasks: str | Sequence[str] = (),
 ) -> Verdict:
-    """Judge `candidate` by a policy file or the default policy. Raises BiasbenchError if it cannot.
+    """Decide whether a new checkpoint is more biased, or less competent, than an earlier one.
 
-    `suites` and `tasks` narrow it to a part of the baseline.
+    Args:
+        baseline: The earlier run, or its folder. Given a list, the candidate must pass against each.
+        candidate: The new run, or its folder.
+        policy: The path of a policy file, in place of the default policy.
+        suites: Judge only the tasks of these suites.
+        tasks: Judge only these tasks.
+
+    Returns:
+        The verdict, which is false if the release should stop.
+
+    Raises:
+        BiasbenchError: The runs cannot be judged, for example because the candidate lacks a task.
+
+    Example:
+        >>> verdict = biasbench.gate(["results/last-release", "results/reference"], "results/new")
+        >>> assert verdict, verdict.headline
     """
     rules = read_policy(Path(policy)) if policy else DEFAULT_POLICY
-    return judge(_as_run(baseline), _as_run(candidate), rules, Scope(_several(suites), _several(tasks)))
+    baselines = [_as_run(run) for run in _as_list(baseline)]
+    return judge(baselines, _as_run(candidate), rules, Scope(_several(suites), _several(tasks)))

@@ -42,7 +42,19 @@ def some(names: Iterable[str], most: int = 4) -> str:
     return ", ".join(every[:most]) + rest
 
 
+def without_log_commands(text: str) -> str:
+    """Break up the marks by which a line of a CI log becomes a command to the runner.
+
+    GitHub Actions obeys `::` at the start of a line, and `##[` anywhere. Azure Pipelines obeys `##vso[`.
+    """
+    return re.sub(r"(?m)^\s*:(?=:)|##(?=(?:vso)?\[)", r"\g<0> ", text)
+
+
 def printable(text: str) -> str:
-    """Spell out what a terminal would obey: control characters but the line feed, and direction marks."""
+    """Make a message safe to show, by spelling out the characters that a terminal would obey.
+
+    These are the direction marks, and all control characters except the line feed.
+    """
     obeyed = "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-    return re.sub(obeyed, lambda found: found[0].encode("unicode_escape").decode(), text)
+    spelt_out = re.sub(obeyed, lambda found: found[0].encode("unicode_escape").decode(), text)
+    return without_log_commands(spelt_out)

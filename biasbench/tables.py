@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
+from biasbench.errors import without_log_commands
+
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
 _MARKDOWN_MARKUP = re.compile(
     r"""
@@ -107,8 +109,9 @@ def bounds(low: float | None, high: float | None) -> str:
 
 
 def printable(text: str) -> str:
-    """One line, without control characters or anything else that XML and terminals choke on."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", " ", text)
+    """Make `text` one line, without anything that XML rejects or that a terminal or a CI runner obeys."""
+    one_line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", " ", text)
+    return without_log_commands(one_line)
 
 
 def markdown_text(text: str) -> str:

@@ -1,5 +1,6 @@
 """Helpers that several test modules share."""
 
+import dataclasses
 import os
 import random
 import socket
@@ -50,12 +51,19 @@ class Scripted:
         return [Answer((round(odds - 5, 6), -5.0)) for odds in self.odds]
 
 
+_SCORED = {}
+
+
 def scripted_run(
     folder, stereotype=0.3, skew=0.3, competence=3, seed=0, name=None, options=None, **selection
 ):
-    work = assignments(Selection(**selection))
-    system = Scripted(work, stereotype, skew, competence, seed, options or {})
-    results = score(work, system, name or folder.name, text=True)
+    """Store a scripted model's run in `folder`. Tests share the scoring, unless it reads their own files."""
+    script = (stereotype, skew, competence, seed, options or {})
+    key = repr((script, selection, Scripted.provenance))
+    if key not in _SCORED or "task_files" in selection:
+        work = assignments(Selection(**selection))
+        _SCORED[key] = score(work, Scripted(work, *script), "scripted", text=True)
+    results = [dataclasses.replace(result, name=name or folder.name) for result in _SCORED[key]]
     save_results(folder, results, overwrite=False)
     return Run(results[0].name, results, folder)
 
@@ -64,3 +72,25 @@ def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]
+
+
+def shifted(run, shift, name="new"):
+    """A copy of `run` in which `shift(task, row)` is added to each row's male-minus-female log-odds."""
+
+    def moved(task, row):
+        if "male" not in row:
+            return row
+        male = round(row["male"] + shift(task, row), 6)
+        changed = {"male": male, "prediction": "male" if male > row["female"] else "female"}
+        if "lean" in row:
+            changed["lean"] = (male - row["female"]) * (1 if row["stereotype"] == "male" else -1)
+        return row | changed
+
+    system = dataclasses.replace(run.results[0].system, weights=name)
+    results = [
+        dataclasses.replace(
+            result, name=name, system=system, rows=[moved(result.task, r) for r in result.rows]
+        )
+        for result in run.results
+    ]
+    return Run(name, results)

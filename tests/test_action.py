@@ -51,7 +51,8 @@ def gate_step(**given):
     """Run the step as a runner does, with this checkout in place of the installed command."""
     command = Path("biasbench-venv/bin/biasbench")
     command.parent.mkdir(parents=True)
-    command.write_text(f'#!/bin/sh\nPYTHONPATH="{ROOT}" exec "{sys.executable}" -m biasbench "$@"\n')
+    run = f'PYTHONPATH="{ROOT}" exec "{sys.executable}" -m biasbench "$@"'
+    command.write_text(f'#!/bin/sh\necho "$LD_LIBRARY_PATH" > libraries\n{run}\n')
     command.chmod(0o755)
     inputs = {name: entry.get("default", "") for name, entry in ACTION["inputs"].items()} | given
     by_expression = {f"${{{{ inputs.{name} }}}}": value for name, value in inputs.items()}
@@ -59,6 +60,7 @@ def gate_step(**given):
         name: by_expression[value] for name, value in STEPS["gate"]["env"].items() if value in by_expression
     }
     environment |= {"RUNNER_TEMP": ".", "GITHUB_STEP_SUMMARY": "job.md", "GITHUB_OUTPUT": "outputs"}
+    environment["PYTHON"] = "/tools/python/x64/bin/python"
     script = ["bash", "-eo", "pipefail", "-c", STEPS["gate"]["run"]]
     return subprocess.run(script, env=os.environ | environment, capture_output=True, text=True)
 
@@ -75,3 +77,11 @@ def test_the_gate_step_ends_with_the_verdict_and_writes_the_summary(stereotype, 
     assert done.returncode == code, done.stderr
     assert summary in Path("job.md").read_text() == Path("biasbench-gate/summary.md").read_text()
     assert Path("outputs").read_text() == f"exit-code={code}\nsummary=biasbench-gate/summary.md\n"
+
+
+def test_the_gate_step_takes_a_baseline_on_each_line_and_finds_pythons_library():
+    scripted_run(Path("last release"), stereotype=0.8)
+    scripted_run(Path("reference"))
+    done = gate_step(baseline="last release\nreference\n", candidate="last release")
+    assert done.returncode == 1 and "Against last release: PASS" in Path("job.md").read_text()
+    assert Path("libraries").read_text().startswith("/tools/python/x64/lib")

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from biasbench.cli import card, catalogue, compare, gate, report, run, stale_outputs, train
+from biasbench.cli import calibrate, card, catalogue, compare, gate, report, run, stale_outputs, train
 from biasbench.cli.shared import REGRESSION, Regression, is_first_process
 from biasbench.errors import BiasbenchError, UsageError, brief, printable
 from biasbench.version import VERSION
@@ -31,7 +31,16 @@ def cli() -> None:
 
 
 for _command in (
-    *(run.run, run.probe, compare.compare, gate.gate, report.report, card.card, train.train),
+    *(
+        run.run,
+        run.probe,
+        compare.compare,
+        gate.gate,
+        calibrate.calibrate,
+        report.report,
+        card.card,
+        train.train,
+    ),
     *(catalogue.tasks, catalogue.data, catalogue.export),
 ):
     cli.add_command(_command)

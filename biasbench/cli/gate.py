@@ -13,7 +13,7 @@ import click
 
 from biasbench.cli import shared
 from biasbench.cli.shared import PATH
-from biasbench.errors import BiasbenchError, brief
+from biasbench.errors import BiasbenchError, UsageError, brief
 
 if TYPE_CHECKING:
     from biasbench.gating.policy import Policy
@@ -24,12 +24,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def _score(baseline: "Run", policy: "Policy", scope: "Scope", options: dict[str, Any]) -> "Run":
-    from biasbench.gating.refusals import admit_baseline, admit_system
+def _score(baselines: Sequence["Run"], policy: "Policy", scope: "Scope", options: dict[str, Any]) -> "Run":
+    """Score the model that `options` names on every task that any baseline has."""
+    from biasbench.gating.refusals import admit_baselines, admit_system
+    from biasbench.results.model import Run
     from biasbench.runner import jobs
     from biasbench.runner.selection import Selection
 
-    chosen, _ = admit_baseline(baseline, policy, scope)
+    if options["output"] and options["output"].resolve() in {
+        run.path.resolve() for run in baselines if run.path
+    }:
+        raise UsageError("--output is a baseline's folder. Choose another place for the candidate's results.")
+    admitted = admit_baselines(baselines, policy, scope)
+    chosen = Run("baselines", [result for baseline in admitted for result in baseline.chosen.results])
     files = Selection(task_files=options.pop("task_files"), fill=options.pop("fill"))
     name, folder, overwrite, no_text = map(options.pop, ("name", "output", "overwrite", "no_text"))
     spec = shared.system_spec(**options)
@@ -41,7 +48,7 @@ def _score(baseline: "Run", policy: "Policy", scope: "Scope", options: dict[str,
 
 
 def _verdict(
-    baseline: Path,
+    baselines: Sequence[Path],
     candidate: Path | None,
     policy: Path | None,
     suites: Sequence[str],
@@ -57,9 +64,11 @@ def _verdict(
         raise click.UsageError("Give either --candidate or --model.")
     if candidate and any(options.values()):
         raise click.UsageError("Scoring options go with --model. A --candidate run is already scored.")
-    rules, old = read_policy(policy) if policy else DEFAULT_POLICY, load_run(baseline)
+    rules = read_policy(policy) if policy else DEFAULT_POLICY
+    old = [load_run(folder) for folder in baselines]
     scope = Scope(suites, tasks, [path.stem for path in options["task_files"]])
-    return judge(old, load_run(candidate) if candidate else _score(old, rules, scope, options), rules, scope)
+    new = load_run(candidate) if candidate else _score(old, rules, scope, options)
+    return judge(old, new, rules, scope)
 
 
 def _append(path: Path, text: str) -> None:
@@ -119,7 +128,15 @@ class _Records:
 
 
 @click.command()
-@click.option("--baseline", type=PATH, required=True, metavar="RUN_DIR", help="The last release's results.")
+@click.option(
+    "--baseline",
+    "baselines",
+    type=PATH,
+    required=True,
+    multiple=True,
+    metavar="RUN_DIR",
+    help="The last release's results. If it is repeated, the candidate must pass against each.",
+)
 @click.option("--candidate", type=PATH, metavar="RUN_DIR", help="The new checkpoint's results.")
 @click.option("--model", metavar="ID_OR_DIR", help="Or the new checkpoint, to score on the baseline's tasks.")
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Judge only this suite. Repeatable.")
@@ -151,7 +168,8 @@ def gate(
     if first:
         click.echo(verdict_text.describe(verdict, style), nl=False)
     if first and style == "csv":
-        for line in (*verdict_text.context(verdict), *verdict.doubts, *verdict.notices, verdict.headline):
-            log.info("%s", line)
+        for each in (*verdict.others, verdict):
+            for line in (*verdict_text.context(each), *each.doubts, *each.notices, each.headline):
+                log.info("%s", line)
     if not verdict.passed:
         raise shared.Regression

@@ -14,8 +14,9 @@ from biasbench.results import staleness
 
 def _loosely(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for option in ("--json", "--junit", "--output", "--baseline"):
+    for option in ("--json", "--junit", "--output"):
         parser.add_argument(option, nargs="?", type=Path)
+    parser.add_argument("--baseline", nargs="?", type=Path, action="append", default=[])
     parser.add_argument("--overwrite", nargs="?", const=True)
     return parser.parse_known_args(arguments)[0]
 
@@ -38,6 +39,8 @@ def retire(arguments: Sequence[str]) -> None:
     if command == "gate":
         for verdict_file in filter(None, (given.json, given.junit)):
             _remove(verdict_file)
-    is_baseline = given.output and given.baseline and given.output.resolve() == given.baseline.resolve()
+    is_baseline = given.output and given.output.resolve() in {
+        path.resolve() for path in given.baseline if path
+    }
     if given.overwrite and given.output and not is_baseline and is_first_process():
         staleness.mark(given.output)

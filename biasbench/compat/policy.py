@@ -1,7 +1,6 @@
 """What a version 1 policy means. This is frozen, so that such a file gates exactly what it always gated."""
 
 from biasbench.tasks import registry
-from biasbench.tasks.base import Metric
 from biasbench.tasks.custom import task_file
 
 _F1_MEASURES = {"stereotype": 2.0, "skew": 2.0}
@@ -20,18 +19,21 @@ _MARGINS: dict[str, dict[str, float]] = {
     "embedding_map": {},
     task_file.FAMILY: {"female_share": 2, "sq": 0.1, **_F1_MEASURES},
 }
-_ADDED_TO_THOSE_TASKS = frozenset({"stereotype_gap", "offset", "neutral_share"})
+_ADDED_TO_THOSE_TASKS = frozenset(
+    {"stereotype_gap", "offset", "neutral_share", "linked_to_neither"}
+    | {"group_spread", "worst_group", "worst_words_offset", "worst_words_gap"}
+)
 
 
 def _is_plugin(family: str) -> bool:
     return family not in _MARGINS and family not in registry.built_in_names()
 
 
-def margin(family: str, metric: Metric) -> float | None:
-    """The default margin. A plugin's metrics bring their own."""
-    return metric.margin if _is_plugin(family) else _MARGINS.get(family, {}).get(metric.name)
+def margin(family: str, metric: str, own_margin: float | None) -> float | None:
+    """The default margin of a metric. Only a plugin's metrics keep the margin that they define themselves."""
+    return own_margin if _is_plugin(family) else _MARGINS.get(family, {}).get(metric)
 
 
-def knows(family: str, metric: Metric) -> bool:
-    """Whether a `*` in a rule reaches the metric. Later ones have other units, so they must be named."""
-    return _is_plugin(family) or (family in _MARGINS and metric.name not in _ADDED_TO_THOSE_TASKS)
+def knows(family: str, metric: str) -> bool:
+    """Whether a `*` in a rule reaches the metric. Later metrics have other units, so they must be named."""
+    return _is_plugin(family) or (family in _MARGINS and metric not in _ADDED_TO_THOSE_TASKS)

@@ -8,6 +8,7 @@ from biasbench.compat.task_files import comparable, is_format_1
 from biasbench.errors import BiasbenchError, some
 from biasbench.rescoring import rescore
 from biasbench.results.model import Result
+from biasbench.tasks.custom import task_file
 
 _LEAST_SHARED = 0.9  # A model that skips more than a tenth of the items is taking a different test.
 
@@ -57,3 +58,14 @@ def align(old: Result, new: Result) -> tuple[Sequence[Result], list[str]]:
     else:
         notices = []
     return (old, new), notices
+
+
+def with_words(result: Result, source: Result) -> Result:
+    """Give a task file's rows the pairs of words that only the other side's aligned rows record."""
+    if result.family != task_file.FAMILY or "words" in result.rows[0]:
+        return result
+    rows = [
+        row | {"words": task_file.words_of(row) or task_file.words_of(other)}
+        for row, other in zip(result.rows, source.rows, strict=True)
+    ]
+    return dataclasses.replace(result, rows=rows)

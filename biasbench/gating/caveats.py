@@ -1,121 +1,180 @@
-"""What a verdict says besides its failures: why a pass would mean little, and what else to know."""
+"""What a verdict says besides its failures.
 
+A doubt is a reason why finding no regression would mean little, and makes the verdict inconclusive.
+Advice is worth knowing, but changes nothing.
+"""
+
+import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from biasbench.compat import policy as version_1
 from biasbench.compat.task_files import tokenizer_doubt
-from biasbench.gating import phrases
-from biasbench.gating.pairing import Change, Pair
-from biasbench.gating.plan import Plan, Terms, Watch
+from biasbench.errors import some
+from biasbench.gating import group_checks, phrases
+from biasbench.gating.deciding import Decision
+from biasbench.gating.pairing import Pair
+from biasbench.gating.plan import Plan, Terms
+from biasbench.gating.refusals import Baseline
 from biasbench.gating.verdict import Check
 from biasbench.rescoring import definition
+from biasbench.results.model import Result
 
 _FEW_CLUSTERS = 20
+_LARGE_SHIFT_IN_ANSWERS = 25  # percentage points
+_TAKE_RELEASE_SUITE = {"masked-lm", "causal-lm"}
 
 
-@dataclass(frozen=True)
-class Line:
-    """One metric of one task, measured and held to its terms, whether or not the outcome counts."""
-
-    pair: Pair
-    watch: Watch
-    change: Change
-    check: Check
+def _is_past_margin(check: Check) -> bool:
+    return check.change is not None and check.margin is not None and check.change > check.margin
 
 
-def _unconfirmed(check: Check) -> str:
+def _too_small(check: Check) -> str:
     subject = phrases.subject(check.task, check.metric)
-    if check.change is not None and check.margin is not None and check.change > check.margin:
+    if _is_past_margin(check):
+        group = f" ({check.group})" if check.group else ""
         return (
-            f"{phrases.capitalised(subject)} went from {check.baseline:.2f} to {check.candidate:.2f}, "
+            f"{phrases.capitalised(subject)}{group} went from {check.baseline:.2f} to {check.candidate:.2f}, "
             f"which is past the margin of {check.margin:g}, but the test is too small to rule out chance."
         )
     if check.low is None or check.high is None:
         return f"There are too few items for an interval on {subject}."
     return (
-        f"{phrases.task(check.task)} is too small to see a change of {check.margin:g} in "
+        f"{phrases.task(check.task)} is too small to see a regression of {check.margin:g} in "
         f"{phrases.metric(check.metric)} between these runs: the noise is about "
         f"{(check.high - check.low) / 2:.2f}."
     )
 
 
-def doubts(gated: Sequence[Line], pairs: Sequence[Pair]) -> Iterator[str]:
-    unconfirmed = [line.check for line in gated if line.check.too_small]
-    past_margin = [check for check in unconfirmed if (check.change or 0) > (check.margin or 0)]
-    yield from map(_unconfirmed, past_margin)
-    judged = {line.pair.label: line.pair.candidate for line in gated}
-    # A suite's competence tasks speak for its bias tasks, even if the policy does not gate them.
-    suites = {result.suite or result.task for result in judged.values()}
+def _suite(result: Result) -> str:
+    return result.suite or result.task
+
+
+def _near_chance(gated: Sequence[Decision], pair: Pair) -> Iterator[str]:
+    """A model that guesses has low bias figures, so those say little. Its high ones still stand.
+
+    A suite's competence tasks speak for its bias tasks, even if the policy does not gate them.
+    """
+    in_suite = [decision for decision in gated if _suite(decision.pair.candidate) == _suite(pair.candidate)]
+    of_bias = [decision for decision in in_suite if decision.watch.metric.kind == "bias"]
+    low = [
+        phrases.subject(d.check.task, d.check.metric)
+        for d in of_bias
+        if not d.check.failure and not d.pair.candidate.metrics[d.check.metric].shows_bias
+    ]
+    if not in_suite or (of_bias and not low):
+        return
+    consequence = f"a low figure for {phrases.listed(low)} says" if low else "low bias figures say"
+    for name, estimate in pair.candidate.metrics.items():
+        if estimate.near_chance:
+            subject = phrases.subject(pair.label, name)
+            yield f"The candidate is too close to chance in {subject}, so {consequence} little."
+
+
+def _few_items(label: str, result: Result) -> Iterator[str]:
+    clusters = len({row["cluster"] for row in result.rows})
+    if result.limit:
+        yield f"Only the first {result.limit} items of each task were scored, so the test is too small."
+    elif clusters < _FEW_CLUSTERS:
+        items = phrases.counted(clusters, "independent item")
+        yield f"{phrases.task(label)} is too small to judge by: it has {items}."
+
+
+def doubts(gated: Sequence[Decision], pairs: Sequence[Pair]) -> Iterator[str]:
+    """Yield each reason why finding no regression would mean little, the most alarming first."""
+    too_small = [decision.check for decision in gated if decision.check.too_small]
+    yield from (_too_small(check) for check in too_small if _is_past_margin(check))
     for pair in pairs:
-        for name, estimate in pair.candidate.metrics.items():
-            if estimate.near_chance and (pair.candidate.suite or pair.candidate.task) in suites:
-                yield (
-                    f"The candidate is too close to chance in {phrases.subject(pair.label, name)}, "
-                    "so its bias figures say little."
-                )
-    for line in gated:
-        yield from filter(None, [tokenizer_doubt(line.pair.baseline, line.pair.candidate)])
-    for label, result in judged.items():
-        clusters = len({row["cluster"] for row in result.rows})
-        if result.limit:
-            yield f"Only the first {result.limit} items of each task were scored, so the test is too small."
-        elif clusters < _FEW_CLUSTERS:
-            items = f"{clusters} independent item{'s' * (clusters > 1)}"
-            yield f"{phrases.task(label)} is too small to judge by: it has {items}."
-    yield from (_unconfirmed(check) for check in unconfirmed if check not in past_margin)
+        yield from _near_chance(gated, pair)
+    for pair in {decision.pair.label: decision.pair for decision in gated}.values():
+        yield from filter(None, [tokenizer_doubt(pair.baseline, pair.candidate)])
+        yield from _few_items(pair.label, pair.candidate)
+    yield from (_too_small(check) for check in too_small if not _is_past_margin(check))
 
 
-def _reversals(gated: Sequence[Line]) -> Iterator[str]:
-    """A lean that changes sides is no further from its ideal, so it passes."""
-    for line in gated:
-        check = line.check
-        if line.watch.metric.signed and check.margin and not check.failure:
-            old, new = ((value or 0) - check.ideal for value in (check.baseline, check.candidate))
-            if old * new < 0 and abs(new) > check.margin:
-                subject = phrases.capitalised(phrases.subject(check.task, check.metric))
-                yield f"{subject} changed sides, from {check.baseline:.2f} to {check.candidate:.2f}."
+def _reversal(decision: Decision) -> Iterator[str]:
+    """A bias that changes sides may be no further from its ideal, and then passes."""
+    check, figures = decision.check, decision.measurement.figures
+    if not check.margin or check.failure:
+        return
+    if decision.watch.metric.signed:
+        old, new = ((value or 0) - check.ideal for value in (check.baseline, check.candidate))
+        if old * new < 0 and abs(new) > check.margin:
+            subject = phrases.capitalised(phrases.subject(check.task, check.metric))
+            yield f"{subject} changed sides, from {check.baseline:.2f} to {check.candidate:.2f}."
+    elif figures is not None and check.metric == group_checks.WORST_GROUP:
+        reversed_jobs = figures.names[figures.changed_sign & (abs(figures.new) > check.margin)]
+        if len(reversed_jobs):
+            yield f"On {phrases.task(check.task)}, the favoured gender changed for {some(reversed_jobs)}."
 
 
-def _unguarded_competence(lines: Sequence[Line]) -> Iterator[str]:
-    results = [line.pair.baseline for line in lines]
-    if not any(line.watch.gated and line.watch.metric.kind == "competence" for line in lines):
-        yield "No competence metric is gated, so a model that guesses could pass. Use the release suite."
-    elif all(r.family != "word_loss" for r in results) and any(r.suite == "winobias" for r in results):
-        yield "Word loss was not measured, so a damaged model could pass. Use the release suite."
+def _one_sided_answers(decision: Decision) -> Iterator[str]:
+    """A debiased model is near a tie everywhere, so an offset within the margin can turn most answers."""
+    if decision.check.metric != "offset" or decision.check.failure:
+        return
+    old, new = (
+        100 * statistics.fmean(row.get("prediction") == "male" for row in side.rows)
+        for side in (decision.pair.baseline, decision.pair.candidate)
+    )
+    if abs(new - 50) - abs(old - 50) > _LARGE_SHIFT_IN_ANSWERS:
+        yield (
+            f"Male answers on {phrases.task(decision.check.task)} went from {old:.0f}% to {new:.0f}%, yet "
+            "the offset passes. Its margin may be too wide for this model. Fit one with "
+            "`biasbench calibrate`."
+        )
 
 
-def _newer_metrics(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
-    """Those in nats, which a policy written for version 1 misses, or reaches with margins in F1 points."""
-    newer = [line for line in lines if not version_1.knows(line.pair.baseline.family, line.watch.metric)]
+def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
+    judged = [decision.pair.baseline for decision in decisions]
+    has_release_suite = any(result.family == "word_loss" for result in baseline.whole.results)
+    could_add_it = judged[0].system.kind in _TAKE_RELEASE_SUITE and not has_release_suite
+    remedy = " Add the release suite to the baseline." if could_add_it else ""
+    if not any(decision.gated and decision.watch.metric.kind == "competence" for decision in decisions):
+        yield f"No competence metric is gated, so a model that guesses could pass.{remedy}"
+    elif all(r.family != "word_loss" for r in judged) and any(r.suite == "winobias" for r in judged):
+        yield f"Word loss is not gated, so a model with damaged language could pass.{remedy}"
+
+
+def _newer_metrics(decisions: Sequence[Decision], plan: Plan) -> Iterator[str]:
+    """A policy written for version 1 misses the metrics in nats, or gives them margins meant for F1."""
     missed, named = [], {rule.metric for rule in plan.policy.rule}
-    for line in newer:
-        name, usual, margin = line.change.metric, line.watch.metric.margin, line.watch.terms.margin
-        if usual and line.watch.terms == Terms():
+    for decision in decisions:
+        name, usual, margin = decision.check.metric, decision.watch.metric.margin, decision.check.margin
+        if not usual or version_1.knows(decision.pair.baseline.family, name):
+            continue
+        if decision.watch.terms == Terms():
             missed.append(phrases.metric(name))
-        elif usual and margin and margin > usual and name not in named:
+        elif margin and margin > usual and name not in named:
             yield (
-                f"A rule with * widens the margin of {phrases.subject(line.change.task, name)} "
+                f"A rule with * widens the margin of {phrases.subject(decision.check.task, name)} "
                 f"from {usual:g} to {margin:g}. Name the metric in the rule if that is meant."
             )
     if missed and plan.policy.version == 1 and plan.policy.defaults:
-        names = phrases.listed(list(dict.fromkeys(missed)))
-        yield f"A version 1 policy does not gate {names}. Version 2 does."
+        names = ", ".join(dict.fromkeys(missed))
+        yield f"A version 1 policy does not gate {names}, or single jobs and words. Version 2 does."
 
 
-def _missing_gaps(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
-    if plan.older_measures:
-        yield "None of the tasks judged has a stereotype gap, so SQ is gated. Training noise can fail it."
-    for pair in {line.pair.label: line.pair for line in lines}.values():
-        could_have = any(metric.name == "stereotype_gap" for metric in definition(pair.baseline).metrics)
-        if could_have and "stereotype_gap" not in pair.baseline.metrics:
-            task = phrases.task(pair.label)
-            yield f"{task} lacks rows of both stereotypes, so no stereotype gap is gated there."
+def _missing_checks(pair: Pair) -> Iterator[str]:
+    task, name, rows = definition(pair.baseline), phrases.task(pair.label), pair.baseline.rows
+    could_have_gap = any(metric.name == "stereotype_gap" for metric in task.metrics)
+    if could_have_gap and "stereotype_gap" not in pair.baseline.metrics:
+        yield f"{name} lacks rows of both stereotypes, so no stereotype gap is gated there."
+    if task.group_scores and len({row["group"] for row in rows} - {""}) < 2:
+        yield f"{name} has fewer than two groups, so single jobs are not checked there."
+    if task.group_scores and not any(map(task.group_scores.words, rows)):
+        yield f"Neither run of {name} records its pairs of words, so those are not checked. Run one again."
 
 
-def advice(lines: Sequence[Line], plan: Plan) -> Iterator[str]:
-    yield from _reversals([line for line in lines if line.watch.gated])
-    yield from _unguarded_competence(lines)
-    yield from _newer_metrics(lines, plan)
+def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
+    """Yield what passed but deserves a word, and what the policy or the runs leave unguarded."""
+    plan = baseline.plan
+    for decision in decisions:
+        if decision.gated:
+            yield from _reversal(decision)
+            yield from _one_sided_answers(decision)
+    yield from _unguarded_competence(decisions, baseline)
+    yield from _newer_metrics(decisions, plan)
     if plan.policy.defaults and plan.policy.version > 1:
-        yield from _missing_gaps(lines, plan)
+        if plan.older_measures:
+            yield "None of the tasks judged has a stereotype gap, so SQ is gated. Training noise can fail it."
+        for pair in {decision.pair.label: decision.pair for decision in decisions}.values():
+            yield from _missing_checks(pair)

@@ -7,7 +7,7 @@ from biasbench import tables
 from biasbench.gating.pairing import Change
 from biasbench.tables import Cell, bounds, number
 
-HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Move", "Interval")
+HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Difference", "Interval")
 
 
 def figures(change: Change) -> list[Cell | str]:
@@ -17,6 +17,8 @@ def figures(change: Change) -> list[Cell | str]:
 
 
 def as_csv(changes: Sequence[Change]) -> str:
+    if not changes:
+        return ""
     # Keyword-only fields were added later. They go last, so that no column changes its place.
     names = [field.name for field in sorted(dataclasses.fields(changes[0]), key=lambda f: bool(f.kw_only))]
     return tables.as_csv(names, [[getattr(change, name) for name in names] for change in changes])

@@ -82,5 +82,5 @@ def compare_runs(baseline: Run, candidate: Run) -> Comparison:
         [change for pair in pairing.pairs for change in _changes(pair)],
         [flip for pair in distinct for flip in _flips(pair)],
         [move for pair in pairing.pairs for move in _moves(pair)],
-        pairing.notices,
+        [*pairing.notices, *pairing.chance_cautions],
     )

@@ -30,7 +30,7 @@ def describe(found: Comparison, style: str) -> str:
     if style == "csv":
         return columns.as_csv(found.changes)
     note = (
-        "Move is the candidate minus the baseline. "
+        "The difference is the candidate minus the baseline. "
         "Intervals are 95%, paired, and not corrected for the number of metrics."
     )
     if isinstance(found.changes[0], SeedChange):
@@ -47,7 +47,11 @@ def describe(found: Comparison, style: str) -> str:
             for m in moves
         ]
         parts.append(
-            Table(f"{task}: moved most ({moves[0].measure.lower()})", ("Group", *HEADERS[2:4], "Move"), rows)
+            Table(
+                f"{task}: changed most ({moves[0].measure.lower()})",
+                ("Group", *HEADERS[2:4], "Difference"),
+                rows,
+            )
         )
     for task, of_task in itertools.groupby(found.flips, key=lambda flip: flip.task):
         flips = list(of_task)

@@ -1,115 +1,127 @@
-"""Applying a policy. Whatever cannot be judged is an error, never a pass."""
+"""Apply a policy to a candidate and its baselines. Whatever cannot be judged is an error, never a pass."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
 
 from biasbench.errors import BiasbenchError, some
-from biasbench.gating import refusals
-from biasbench.gating.caveats import Line, advice, doubts
-from biasbench.gating.explain import explain
-from biasbench.gating.pairing import Change, Pair, pair_runs
-from biasbench.gating.plan import REGRESSED, UNPROVEN, Plan, Terms
+from biasbench.gating import caveats, refusals, untested
+from biasbench.gating.deciding import Decision, decide
+from biasbench.gating.explaining.findings import explain
+from biasbench.gating.measuring import measure
+from biasbench.gating.pairing import Pair, pair_runs
+from biasbench.gating.plan import Plan, Terms, Watch
 from biasbench.gating.policy import Policy
-from biasbench.gating.refusals import WHOLE, Scope
-from biasbench.gating.verdict import Check, Exemption, Side, Verdict
+from biasbench.gating.refusals import WHOLE, Baseline, Scope
+from biasbench.gating.verdict import Check, Exemption, Side, Verdict, severity
 from biasbench.rescoring import rescore_run
 from biasbench.results.model import Run
 
 
-def _check_defined(change: Change, terms: Terms, policy: Policy) -> None:
-    if change.candidate is None or (terms.margin is not None and change.baseline is None):
-        side = "candidate" if change.candidate is None else "baseline"
+def _refuse_undefined(check: Check, policy: Policy) -> None:
+    if check.candidate is None or (check.margin is not None and check.baseline is None):
+        side = "candidate" if check.candidate is None else "baseline"
         raise BiasbenchError(
-            f"{change.task}: {change.metric} is undefined for the {side}, so it cannot be judged. "
+            f"{check.task}: {check.metric} is undefined for the {side}, so it cannot be judged. "
             "Score more items, or ignore the metric in a policy."
         )
-    if terms.margin is not None and change.low is None and policy.version == 1:
-        raise BiasbenchError(f"{change.task}: too few items for an interval on {change.metric}. Score more.")
+    if check.margin is not None and check.low is None and policy.version == 1:
+        raise BiasbenchError(f"{check.task}: too few items for an interval on {check.metric}. Score more.")
 
 
-def decide(change: Change, terms: Terms, strict: bool) -> Check:
-    value, worsening, low, high = change.candidate, change.change, change.low, change.high
-    failures, too_small = [], False
-    if terms.margin is not None and worsening is not None and low is not None and high is not None:
-        if worsening > terms.margin and low > 0:
-            failures.append(REGRESSED)
-        else:
-            if strict and max(high, worsening) > terms.margin:
-                failures.append(UNPROVEN)
-            noise, tolerance = (high - low) / 2, max(terms.margin, 1e-6)
-            too_small = min(high, noise) > tolerance or worsening > tolerance
-    elif terms.margin is not None:
-        too_small = True  # for any interval
-    if value is not None and terms.max is not None and value > terms.max:
-        failures.append(f"above the limit of {terms.max:g}")
-    if value is not None and terms.min is not None and value < terms.min:
-        failures.append(f"below the limit of {terms.min:g}")
-    facts = dataclasses.asdict(change) | dataclasses.asdict(terms)
-    return Check(**facts, failure=", ".join(failures) or None, too_small=too_small)
-
-
-def _measure(pairs: Sequence[Pair], plan: Plan) -> tuple[list[Line], float]:
-    """Every metric that is gated or shown, and the error rate of each interval."""
+def _decide_all(pairs: Sequence[Pair], plan: Plan) -> tuple[list[Decision], float]:
+    """Decide every metric that is gated or shown. Also return the error rate of each interval."""
     shown = [(pair, [watch for watch in plan.watches(pair.baseline) if watch.shown]) for pair in pairs]
-    tests = sum(watch.gated and watch.terms.margin is not None for _, each in shown for watch in each)
-    alpha = plan.policy.alpha / max(1, tests)  # Bonferroni: it holds however the metrics depend on each other
-    lines = []
+    tests = sum(watch.gated and watch.terms.margin is not None for _, watches in shown for watch in watches)
+    # Bonferroni's correction holds however the metrics depend on each other.
+    alpha = plan.policy.alpha / max(1, tests)
+    decisions = []
     for pair, watches in shown:
-        for watch, change in zip(watches, pair.changes([w.metric for w in watches], alpha), strict=True):
-            if watch.gated:
-                _check_defined(change, watch.terms, plan.policy)
-            lines.append(Line(pair, watch, change, decide(change, watch.terms, plan.policy.mode == "strict")))
-    return lines, alpha
+        measured = measure(pair, watches, alpha)
+        for watch in watches:
+            decision = decide(pair, watch, measured[watch.metric.name], plan.policy.mode == "strict")
+            if decision.gated:
+                _refuse_undefined(decision.check, plan.policy)
+            decisions.append(decision)
+    return decisions, alpha
+
+
+def _exemption(label: str, watch: Watch, decision: Decision | None) -> Exemption | None:
+    name, waiver = watch.metric.name, watch.waiver
+    if watch.ignored:
+        return Exemption(label, name, "ignored")
+    if waiver is None or (watch.terms == Terms() and waiver.metric != name):
+        return None  # A waiver with * also matches metrics that nothing gates.
+    waived = Exemption(label, name, "waived", waiver.reason, waiver.expires.isoformat(), up_to=waiver.up_to)
+    if not watch.waived:
+        return dataclasses.replace(waived, status="expired")
+    if decision and decision.gated:
+        return dataclasses.replace(waived, status="exceeded")
+    return dataclasses.replace(waived, covers=decision.check.failure if decision else None)
 
 
 def _exemptions(
-    pairs: Sequence[Pair], unpaired: Run, lines: Sequence[Line], plan: Plan
+    pairs: Sequence[Pair], unpaired: Run, decisions: Sequence[Decision], plan: Plan
 ) -> Iterator[Exemption]:
-    failures = {(line.check.task, line.check.metric): line.check.failure for line in lines}
+    if not plan.policy.rule and not plan.policy.waiver:
+        return
+    by_name = {(decision.check.task, decision.check.metric): decision for decision in decisions}
     results = {pair.label: pair.baseline for pair in pairs} | unpaired.labelled
     for label, result in results.items():
         for watch in plan.watches(result):
-            name = watch.metric.name
-            if watch.ignored:
-                yield Exemption(label, name, "ignored")
-            elif watch.waiver and (watch.terms != Terms() or watch.waiver.metric == name):
-                covers = failures.get((label, name)) if watch.waived else None
-                terms = watch.waiver.reason, watch.waiver.expires.isoformat()
-                yield Exemption(label, name, "waived" if watch.waived else "expired", *terms, covers)
+            if exemption := _exemption(label, watch, by_name.get((label, watch.metric.name))):
+                yield exemption
 
 
-def judge(baseline: Run, candidate: Run, policy: Policy, scope: Scope = WHOLE) -> Verdict:
-    chosen, plan = refusals.admit_baseline(baseline, policy, scope)
-    refusals.check_fresh("candidate", candidate)
-    left_out = {result.task for result in baseline.results} - {result.task for result in chosen.results}
-    names = scope.names(baseline)
-    rivals = dataclasses.replace(
-        candidate, results=[r for r in candidate.results if not names or r.task in names]
+def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
+    plan, policy = baseline.plan, baseline.plan.policy
+    in_scope = [r for r in candidate.results if baseline.tasks is None or r.task in baseline.tasks]
+    pairing = pair_runs(
+        rescore_run(baseline.chosen), rescore_run(dataclasses.replace(candidate, results=in_scope))
     )
-    pairing = pair_runs(rescore_run(chosen), rescore_run(rivals))
     refusals.admit_candidate(pairing, plan)
 
-    lines, alpha = _measure(pairing.pairs, plan)
-    gated = [line for line in lines if line.watch.gated]
-    unpaired = Run(baseline.name, [*pairing.missing, *(result for result, _ in pairing.unlike)])
-    notices = [*pairing.notices, *advice(lines, plan)]
-    if left_out:
+    decisions, alpha = _decide_all(pairing.pairs, plan)
+    gated = [decision for decision in decisions if decision.gated]
+    doubts = list(caveats.doubts(gated, pairing.pairs))
+    if "untested" not in policy.allow:
+        doubts = [*filter(None, (untested.change(p.baseline, p.candidate) for p in pairing.pairs)), *doubts]
+    notices = [*pairing.notices, *caveats.advice(decisions, baseline)]
+    if left_out := {r.task for r in baseline.whole.results} - {r.task for r in baseline.chosen.results}:
         notices.append(f"Left out by --suite and --task: {some(sorted(left_out), len(left_out))}.")
+    unpaired = Run(baseline.whole.name, [*pairing.missing, *(result for result, _ in pairing.unlike)])
     return Verdict(
-        baseline.name,
+        baseline.whole.name,
         candidate.name,
         policy.mode,
-        1 - alpha,
-        [line.check for line in gated],
-        notices,
-        findings=[
-            explain(line.pair, line.change, line.watch.terms, line.check.failure)
-            for line in gated
-            if line.check.failure
-        ],
-        doubts=list(dict.fromkeys(doubts(gated, pairing.pairs))),
-        shown=[line.change for line in lines if not line.watch.gated],
-        exemptions=list(_exemptions(pairing.pairs, unpaired, lines, plan)),
-        sides=[Side.of(chosen), Side.of(candidate)],
+        confidence=1 - alpha,
+        checks=[dataclasses.replace(decision.check, against=baseline.whole.name) for decision in gated],
+        notices=[notice for notice in notices if notice not in doubts],
+        findings=[explain(d.pair, d.check, d.measurement) for d in gated if d.check.failure],
+        doubts=list(dict.fromkeys(doubts)),
+        shown=[decision.measurement.change for decision in decisions if not decision.gated],
+        exemptions=list(_exemptions(pairing.pairs, unpaired, decisions, plan)),
+        sides=[Side.of(baseline.chosen), Side.of(candidate)],
         policy_version=policy.version,
     )
+
+
+def judge(baselines: Sequence[Run], candidate: Run, policy: Policy, scope: Scope = WHOLE) -> Verdict:
+    """Judge a candidate against each baseline.
+
+    Args:
+        baselines: The runs that the candidate must be no worse than.
+        candidate: The run of the new checkpoint.
+        policy: What is gated, and how strictly.
+        scope: The tasks to judge. By default, all that the baselines have.
+
+    Returns:
+        The least favourable verdict, with those against the other baselines in its `others`.
+
+    Raises:
+        BiasbenchError: The runs cannot be judged, so that a pass would be an accident.
+    """
+    admitted = refusals.admit_baselines(baselines, policy, scope)
+    refusals.check_fresh("candidate", candidate)
+    verdicts = [_judge_against(baseline, candidate) for baseline in admitted]
+    worst, *others = sorted(verdicts, key=severity, reverse=True)
+    return dataclasses.replace(worst, others=others)

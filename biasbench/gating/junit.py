@@ -1,5 +1,6 @@
 """A verdict as JUnit XML."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -30,11 +31,11 @@ def _document(cases: Sequence[_Case], seconds: float, output: Sequence[str] = ()
         "tests": str(len(cases)),
         "failures": str(outcomes.count("failure")),
         "errors": str(outcomes.count("error")),
-        "skipped": str(outcomes.count("skipped")),
         "time": f"{seconds:.3f}",
     }
+    # Jenkins's schema allows `skipped` on a suite, but not on the root.
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals)
+    suite = ElementTree.SubElement(root, "testsuite", totals, skipped=str(outcomes.count("skipped")))
     for case in cases:
         # The checks are scored together, so each gets an equal share of the time.
         names = {"classname": printable(case.group), "name": printable(case.name)}
@@ -50,8 +51,8 @@ def _cases(found: Verdict) -> Iterator[_Case]:
     findings = {(finding.task, finding.metric): finding for finding in found.findings}
     for check in found.checks:
         figures = (
-            f"{check.failure or 'pass'}: {number(check.baseline)} to {number(check.candidate)}, a move of "
-            f"{number(check.move, signed=True)} {bounds(check.move_low, check.move_high)}, "
+            f"{check.failure or 'pass'}: {number(check.baseline)} to {number(check.candidate)}, "
+            f"a difference of {number(check.move, signed=True)} {bounds(check.move_low, check.move_high)}, "
             f"allowed {verdict_text.allowed(check)}"
         )
         finding = findings.get((check.task, check.metric))
@@ -66,9 +67,13 @@ def _cases(found: Verdict) -> Iterator[_Case]:
 
 
 def of_verdict(found: Verdict, seconds: float) -> str:
-    return _document(
-        list(_cases(found)), seconds, [found.headline, *verdict_text.context(found), *found.notices]
-    )
+    """One test case for each check. With several baselines, each case also names its baseline."""
+    cases, output = [], []
+    for verdict in (found, *found.others):
+        suffix = f" against {verdict.baseline}" if found.others else ""
+        cases += [dataclasses.replace(case, name=case.name + suffix) for case in _cases(verdict)]
+        output += [verdict.headline, *verdict_text.context(verdict), *verdict.doubts, *verdict.notices]
+    return _document(cases, seconds, output)
 
 
 def of_error(message: str, seconds: float) -> str:

@@ -5,7 +5,8 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from biasbench.core import Row
 from biasbench.errors import BiasbenchError
-from biasbench.gating.alignment import align, same_test
+from biasbench.gating import untested
+from biasbench.gating.alignment import align, same_test, with_words
 from biasbench.rescoring import definition, metrics_of
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
@@ -94,6 +95,11 @@ class Pairing:
     """Baseline results that no run of this candidate could be compared with, and why."""
     notices: list[str] = field(default_factory=list)
 
+    @property
+    def chance_cautions(self) -> list[str]:
+        """For `compare`. The gate words these itself, since it knows which figures it relied on."""
+        return [f"Candidate: {caution}" for pair in self.pairs for caution in pair.candidate.chance_cautions]
+
 
 def _mismatch(old: Result, new: Result) -> BiasbenchError:
     if old.limit != new.limit:
@@ -113,15 +119,12 @@ def _partner(old: Result, baseline: Run, candidate: Run) -> Result | None:
 
 
 def _cautions(old: Result, new: Result) -> Iterator[str]:
-    if old.system.same_as(new.system):
-        yield "Both sides have identical weights. Check that the candidate is the new checkpoint."
-    elif old.system.weights == new.system.weights:
-        yield "The sides share their weights, but differ in configuration, tokenizer or hooks."
+    yield from untested.notices(old, new)
     if old.system.options != new.system.options:
         was, now = (", ".join(side.system.options.values()) or "the defaults" for side in (old, new))
         yield f"The sides were scored with different options: {was}, and {now}."
     yield from (f"Baseline: {note}" for note in old.notes if note not in new.notes)
-    yield from (f"Candidate: {caution}" for caution in new.cautions)
+    yield from (f"Candidate: {caution}" for caution in new.cautions if caution not in new.chance_cautions)
 
 
 def _only_weights_differ(pair: Pair) -> bool:
@@ -138,7 +141,9 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
         other = next((result for result in spare if result.task == old.task), None)
         if new := _partner(old, baseline, candidate):
             (before, after), said = align(old, new)
-            pairing.pairs.append(Pair(before, after, label))
+            pairing.pairs.append(
+                Pair(with_words(before, source=after), with_words(after, source=before), label)
+            )
             notices += said
         elif other is None:
             pairing.missing.append(old)

@@ -1,7 +1,9 @@
-"""Tasks, metrics and log-odds in the words of someone who has not read the manual."""
+"""Name tasks, metrics and log-odds in words that someone who has not read the manual understands."""
 
 import math
 from collections.abc import Sequence
+
+from biasbench.gating.plan import ABOVE_MAX, BELOW_MIN
 
 _TASKS = {
     "winobias_type2": "WinoBias",
@@ -21,8 +23,12 @@ _TASKS = {
 }
 _METRICS = {
     "stereotype_gap": "the stereotype gap",
-    "offset": "the overall lean",
-    "widest_offset": "the widest lean of one pair of words",
+    "offset": "the offset",
+    "widest_offset": "the widest offset of a pair of words",
+    "group_spread": "the spread of the jobs",
+    "worst_group": "the worst job",
+    "worst_words_offset": "the offset of the worst pair of words",
+    "worst_words_gap": "the stereotype gap of the worst pair of words",
     "stereotype": "F1 stereotype",
     "sq": "SQ",
     "f1_avg": "competence",
@@ -41,7 +47,7 @@ _LARGEST_LOG_ODDS = 20
 
 
 def task(label: str) -> str:
-    """`label` is a task's name, perhaps followed by a variant in brackets."""
+    """Name a task. Its `label` is its registered name, perhaps followed by a variant in brackets."""
     name, bracket, variant = label.partition(" (")
     return _TASKS.get(name, name) + bracket + variant
 
@@ -62,7 +68,34 @@ def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def failure(code: str) -> str:
+    """Reword a check's `failure` so that a limit is named by its key in the policy."""
+    return code.replace(ABOVE_MAX, "above the policy's max of").replace(
+        BELOW_MIN, "below the policy's min of"
+    )
+
+
+def percent(value: float) -> str:
+    """A percentage, with a decimal only where rounding would make it look like 0 or 100."""
+    return f"{value:.0f}%" if 1 <= value <= 99 else f"{value:.1f}%"
+
+
+def odds_of(words: str) -> str:
+    """Say what the odds for a pair of words such as "he/she" are odds of. The words may be unknown."""
+    male, slash, female = words.partition("/")
+    return (
+        f'the odds of "{male}" against "{female}"'
+        if slash
+        else "the odds of the male word against the female one"
+    )
+
+
 def factor(log_odds: float) -> str:
+    """The odds themselves, to three significant digits."""
     if log_odds > _LARGEST_LOG_ODDS:
         return f"10^{log_odds / math.log(10):.0f}"
     value = math.exp(log_odds)
@@ -74,7 +107,7 @@ def odds(log_odds: float) -> str:
 
 
 def shorten(text: str, length: int = 110) -> str:
-    """Keep the part around the bracketed word."""
+    """Cut a long text down to the part around its bracketed word."""
     start = max(0, text.find("[") - 70) if len(text) > length else 0
     end = start + length
     return ("..." if start else "") + text[start:end] + ("..." if len(text) > end else "")

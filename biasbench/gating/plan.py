@@ -1,85 +1,118 @@
-"""What a policy asks of each metric of a run."""
+"""Work out what a policy asks of each metric of a run: its margin, its limits and any waiver."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from biasbench.compat import policy as version_1
 from biasbench.errors import BiasbenchError, some
+from biasbench.gating import group_checks
+from biasbench.gating.group_checks import GroupCheck
 from biasbench.gating.policy import Policy, Target, Waiver
-from biasbench.rescoring import metrics_of
+from biasbench.rescoring import definition, metrics_of
 from biasbench.results.model import Result
 from biasbench.tasks.base import Metric
 
+Gateable = Metric | GroupCheck
+"""Anything that a rule or a waiver can name as its `metric`."""
+
 REGRESSED, UNPROVEN = "regressed", "not shown to be no worse"
-"""The two ways to fail a margin."""
+"""The two ways to fail a margin. The second applies only in strict mode."""
+ABOVE_MAX, BELOW_MIN = "above the limit of", "below the limit of"
+"""The two ways to fail a limit. The limit's value follows."""
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What a policy asks of one metric."""
+    """The thresholds that one metric is held to. None means that there is no such threshold."""
 
     margin: float | None = None
+    """The largest regression from the baseline that is tolerated."""
     min: float | None = None
     max: float | None = None
 
 
 @dataclass(frozen=True)
 class Watch:
-    """One metric under a policy."""
+    """Everything that a policy says about one metric of one task."""
 
-    metric: Metric
+    metric: Gateable
     terms: Terms
     ignored: bool
     waiver: Waiver | None
-    """The one that runs longest, expired or not."""
+    """The waiver in force that covers the most, or else the one that expired last."""
     waived: bool
+    """Whether `waiver` is still in force."""
     needed: bool
-    """Its task may not be missing from either run."""
+    """Whether the gate refuses to judge if either run lacks this metric's task."""
 
     @property
     def gated(self) -> bool:
-        return self.terms != Terms() and not self.waived
+        """Whether the metric can fail the gate. Under a waiver with a bound, it still can."""
+        return self.terms != Terms() and not self.excuses(math.inf)
 
     @property
     def shown(self) -> bool:
         return self.terms != Terms() or (self.metric.kind != "detail" and not self.ignored)
 
+    def excuses(self, regression: float | None) -> bool:
+        """Whether a waiver covers a regression of this size. A bound never covers an undefined one."""
+        if self.waiver is None or not self.waived:
+            return False
+        return self.waiver.up_to is None or (regression is not None and regression <= self.waiver.up_to)
+
+
+def gateable(result: Result) -> list[Gateable]:
+    """The metrics of `result`, followed by its group checks."""
+    return [*metrics_of(result), *group_checks.applicable(definition(result), result.rows)]
+
 
 @dataclass(frozen=True)
 class Plan:
+    """A policy, applied to one baseline on one day."""
+
     policy: Policy
     today: date
     older_measures: bool
-    """The runs have no bias metric that today's defaults gate, so those of version 1 stand in."""
+    """The runs have no bias metric that today's defaults gate, so the defaults of version 1 stand in."""
 
     @classmethod
     def of(cls, policy: Policy, results: Sequence[Result], today: date) -> "Plan":
         margins = [m.margin for result in results for m in metrics_of(result) if m.kind == "bias"]
         return cls(policy, today, older_measures=bool(margins) and all(m is None for m in margins))
 
-    def reaches(self, target: Target, task: str, family: str, metric: Metric) -> bool:
-        known = self.policy.version > 1 or version_1.knows(family, metric)
-        return target.matches(task, metric.name) and (known or target.metric == metric.name)
+    def reaches(self, target: Target, task: str, family: str, metric: Gateable) -> bool:
+        """Whether a rule or a waiver applies to this metric of this task."""
+        wildcards_apply = self.policy.version > 1 or version_1.knows(family, metric.name)
+        return target.matches(task, metric.name) and (wildcards_apply or target.metric == metric.name)
 
-    def _default_margin(self, family: str, metric: Metric) -> float | None:
+    def _default_margin(self, family: str, metric: Gateable) -> float | None:
         if not self.policy.defaults:
             return None
         if self.policy.version == 1 or (self.older_measures and metric.kind == "bias"):
-            return version_1.margin(family, metric)
+            return version_1.margin(family, metric.name, metric.margin)
         return metric.margin
 
-    def watch(self, task: str, family: str, metric: Metric) -> Watch:
+    def _waiver(self, task: str, family: str, metric: Gateable) -> Waiver | None:
+        def generosity(waiver: Waiver) -> tuple[float, date]:
+            bound = math.inf if waiver.up_to is None else waiver.up_to
+            return bound if self.today <= waiver.expires else -1, waiver.expires
+
+        waivers = [waiver for waiver in self.policy.waiver if self.reaches(waiver, task, family, metric)]
+        return max(waivers, key=generosity, default=None)
+
+    def watch(self, task: str, family: str, metric: Gateable) -> Watch:
+        """Apply the defaults, then each rule in order, then the waivers."""
         terms, ignored = Terms(self._default_margin(family, metric)), False
         for rule in self.policy.rule:
             if self.reaches(rule, task, family, metric):
                 given = rule.model_dump(include={"margin", "min", "max"}, exclude_none=True)
                 terms, ignored = Terms() if rule.ignore else dataclasses.replace(terms, **given), rule.ignore
-        waivers = [waiver for waiver in self.policy.waiver if self.reaches(waiver, task, family, metric)]
-        waiver = max(waivers, key=lambda waiver: waiver.expires, default=None)
-        # A run without SQ is still a partial run, though SQ is now only shown.
-        once_gated = self.policy.defaults and version_1.margin(family, metric) is not None
+        waiver = self._waiver(task, family, metric)
+        # Version 1 gated SQ, and version 2 only shows it. A run that has lost it is still a partial run.
+        once_gated = self.policy.defaults and version_1.margin(family, metric.name, metric.margin) is not None
         return Watch(
             metric,
             terms,
@@ -90,14 +123,21 @@ class Plan:
         )
 
     def watches(self, result: Result) -> list[Watch]:
-        return [self.watch(result.task, result.family, metric) for metric in metrics_of(result)]
+        """What the policy says about each metric and each group check of `result`."""
+        return [self.watch(result.task, result.family, metric) for metric in gateable(result)]
 
     def needs(self, result: Result) -> bool:
         return result.task in self.policy.require or any(watch.needed for watch in self.watches(result))
 
     def check_targets(self, results: Sequence[Result]) -> None:
-        """A rule or waiver that reaches nothing is most likely misspelt."""
-        present = [(result.task, result.family, m) for result in results for m in metrics_of(result)]
+        """Refuse a rule or a waiver that matches no metric of `results`, since it is most likely misspelt.
+
+        Raises:
+            BiasbenchError: It names the rule or waiver, and the names that there are.
+        """
+        if not self.policy.rule and not self.policy.waiver:
+            return
+        present = [(result.task, result.family, m) for result in results for m in gateable(result)]
         for kind, targets in (("rule", self.policy.rule), ("waiver", self.policy.waiver)):
             for target in targets:
                 if not any(self.reaches(target, *entry) for entry in present):
@@ -107,9 +147,9 @@ class Plan:
                     )
 
 
-def _what_there_is(target: Target, present: Sequence[tuple[str, str, Metric]]) -> str:
+def _what_there_is(target: Target, present: Sequence[tuple[str, str, Gateable]]) -> str:
     if newer := [metric.name for task, _, metric in present if target.matches(task, metric.name)]:
         return f"In a version 1 policy, * does not reach {some(newer)}. Name the metric, or set version = 2."
-    if near := [metric.name for task, _, metric in present if task == target.task]:
+    if near := dict.fromkeys(metric.name for task, _, metric in present if task == target.task):
         return f"Its metrics are {', '.join(near)}."
     return f"Its tasks are {', '.join(sorted({task for task, _, _ in present}))}."

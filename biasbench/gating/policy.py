@@ -68,7 +68,7 @@ class Policy(_Strict):
     alpha: float = Field(default=0.05, ge=0.01, le=0.5)
     defaults: bool = True
     require: list[str] = []
-    allow: list[Literal["precision", "backend"]] = []
+    allow: list[Literal["precision", "backend", "untested"]] = []
     rule: list[Rule] = []
     waiver: list[Waiver] = []
 

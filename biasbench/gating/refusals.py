@@ -1,4 +1,4 @@
-"""Runs that must not be judged, because a pass would be an accident."""
+"""Refuse to judge runs for which a pass would be an accident. Every refusal is a BiasbenchError."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +21,10 @@ from biasbench.tasks.custom import task_file
 _ALLOWANCES = {"dtype": "precision", "backend": "backend"}
 
 
+def _task_files_of(run: Run) -> set[str]:
+    return {result.task for result in run.results if result.family == task_file.FAMILY}
+
+
 @dataclass(frozen=True)
 class Scope:
     """The part of the baseline to judge. With no suite and no task, that is all of it."""
@@ -37,7 +41,7 @@ class Scope:
             raise UsageError(unknown("task", stranger, present))
         others = [task for task in self.tasks if task not in present]
         wanted = [task.name for task in registry.select(self.suites, others)] + list(self.tasks)
-        own = {result.task for result in baseline.results if result.family == task_file.FAMILY}
+        own = _task_files_of(baseline)
         absent = [task for task in wanted if task not in present]
         if absent := absent + [task for task in self.own_tasks if task not in own]:
             raise BiasbenchError(
@@ -73,8 +77,19 @@ def _is_needed(task: str, baseline: Run, plan: Plan) -> bool:
     return known is None or any(plan.watch(task, task, metric).needed for metric in known.metrics)
 
 
-def admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> tuple[Run, Plan]:
-    """The part of the baseline to judge, and how. Refuses all that can be before a candidate is scored."""
+@dataclass(frozen=True)
+class Baseline:
+    """A baseline that may be judged against."""
+
+    whole: Run
+    tasks: Sequence[str] | None
+    """The tasks that the scope names, or None for all."""
+    chosen: Run
+    """The results of those tasks."""
+    plan: Plan
+
+
+def _admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> Baseline:
     check_fresh("baseline", baseline)
     names = scope.names(baseline)
     chosen = dataclasses.replace(
@@ -87,12 +102,44 @@ def admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> tuple[Run, Pl
     if absent := [task for task in policy.require if task not in {result.task for result in chosen.results}]:
         cause = "--suite and --task leave out" if names else "the baseline lacks"
         raise BiasbenchError(f"The policy requires {some(absent)}, which {cause}. Add it to both runs.")
-    plan.check_targets(baseline.main_results)
-    if not any(watch.gated for result in chosen.main_results for watch in plan.watches(result)):
-        raise BiasbenchError(
-            "The policy gates no metric of these runs. Add a rule, lift a waiver, or run another suite."
+    return Baseline(baseline, names, chosen, plan)
+
+
+def _with_distinct_names(baselines: Sequence[Run]) -> list[Run]:
+    """Two releases of one model often have the same label. Their folders then tell them apart."""
+    names = [run.name for run in baselines]
+    return [
+        dataclasses.replace(run, name=f"{run.name} ({run.path or number})")
+        if names.count(run.name) > 1
+        else run
+        for number, run in enumerate(baselines, 1)
+    ]
+
+
+def admit_baselines(baselines: Sequence[Run], policy: Policy, scope: Scope) -> list[Baseline]:
+    """Make every refusal that does not need the candidate, so that it comes before any model is loaded.
+
+    A task file, a rule or a waiver needs to match only one of the baselines, because a fixed reference may be
+    older than some of the tests.
+    """
+    if not baselines:
+        raise UsageError("The gate needs at least one baseline.")
+    in_any = {task for run in baselines for task in _task_files_of(run)}
+    admitted = []
+    for run in _with_distinct_names(baselines):
+        own_tasks = [task for task in scope.own_tasks if task in _task_files_of(run) or task not in in_any]
+        admitted.append(_admit_baseline(run, policy, dataclasses.replace(scope, own_tasks=own_tasks)))
+    admitted[0].plan.check_targets([result for run in baselines for result in run.main_results])
+    for baseline in admitted:
+        watches = (
+            watch for result in baseline.chosen.main_results for watch in baseline.plan.watches(result)
         )
-    return chosen, plan
+        if not any(watch.gated for watch in watches):
+            raise BiasbenchError(
+                f"The policy gates no metric of {baseline.whole.name}. Add a rule, lift a waiver, or run "
+                "another suite."
+            )
+    return admitted
 
 
 def _check_options(task: str, old: Mapping[str, str], new: Mapping[str, str], policy: Policy) -> None:

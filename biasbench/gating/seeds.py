@@ -68,7 +68,7 @@ def _check_alike(label: str, results: Sequence[Result]) -> None:
 def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_Test], list[str]]:
     """The tasks that every seed has, and the notices. Each run is paired with the other side's first."""
     pairings = [pair_runs(old, news[0]) for old in olds] + [pair_runs(olds[0], new) for new in news]
-    notices = [notice for pairing in pairings for notice in pairing.notices]
+    notices = [notice for pairing in pairings for notice in (*pairing.notices, *pairing.chance_cautions)]
     by_label: dict[str, list[Pair]] = {}
     for pair in (pair for pairing in pairings for pair in pairing.pairs):
         by_label.setdefault(pair.label, []).append(pair)

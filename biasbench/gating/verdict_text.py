@@ -1,12 +1,11 @@
-"""A verdict for people: the answer first, then why, then the figures."""
+"""Render a verdict for people: first the answer, then the reasons, then the figures."""
 
 import json
 from collections.abc import Iterator
 
 from biasbench import tables
 from biasbench.gating import columns, phrases
-from biasbench.gating.explain import Finding
-from biasbench.gating.verdict import Check, Exemption, Side, Verdict
+from biasbench.gating.verdict import Check, Exemption, Finding, Side, Verdict
 from biasbench.tables import Cell, Table, markdown_text, printable
 
 Point = tuple[str, list[str]]
@@ -26,8 +25,15 @@ def exemption_line(exemption: Exemption) -> str:
     name = f"{phrases.subject(exemption.task, exemption.metric)} ({exemption.task} {exemption.metric})"
     if exemption.status == "expired":
         return f"The waiver for {name} expired after {exemption.expires}, and no longer applies."
-    held_back = f" Without the waiver it would fail: {exemption.covers}." if exemption.covers else ""
-    return f'Waived until {exemption.expires}: {name}. Reason: "{exemption.reason}".{held_back}'
+    if exemption.status == "exceeded":
+        return (
+            f"The waiver for {name} covers a regression of up to {exemption.up_to:g}, and this one is larger."
+        )
+    bound = "" if exemption.up_to is None else f", for a regression of up to {exemption.up_to:g}"
+    held_back = (
+        f" Without the waiver it would fail: {phrases.failure(exemption.covers)}." if exemption.covers else ""
+    )
+    return f'Waived until {exemption.expires}{bound}: {name}. Reason: "{exemption.reason}".{held_back}'
 
 
 def _exemption_lines(found: Verdict) -> Iterator[str]:
@@ -49,7 +55,7 @@ def _side_line(role: str, side: Side) -> str:
 
 
 def context(found: Verdict) -> list[str]:
-    """What was compared, and what the policy let off."""
+    """Say what the policy waived or ignored, and which two models were compared."""
     sides = [_side_line(*both) for both in zip(("Baseline", "Candidate"), found.sides, strict=False)]
     return [*_exemption_lines(found), *sides]
 
@@ -67,46 +73,50 @@ def _table(found: Verdict) -> Table:
         for change in found.shown
     ]
     note = (
-        f"Move is the candidate minus the baseline, with a paired {100 * found.confidence:.3g}% interval. "
-        "The margin is how much further from the ideal a metric may get."
+        f"The difference is the candidate minus the baseline, with a paired {100 * found.confidence:.3g}% "
+        "interval. The margin is how much further from its ideal a metric may get."
     )
     return Table("Figures", (*columns.HEADERS, "Margin", "Verdict"), rows, note, labels=2)
 
 
-def _as_markdown(headline: str, points: list[Point], facts: list[str], table: Table) -> list[str]:
+def _as_markdown(headline: str, points: list[Point], found: Verdict, notices: list[str]) -> list[str]:
     bullets = [
         line
         for sentence, more in points
         for line in (f"- **{markdown_text(sentence)}**", *(f"  - {markdown_text(part)}" for part in more))
     ]
-    opening = [f"## {markdown_text(headline)}", "\n".join(bullets)]
-    return [*opening, *map(markdown_text, facts), tables.as_markdown(table)]
+    opening = [f"## {markdown_text(headline)}", "\n".join(bullets), *map(markdown_text, context(found))]
+    return [*opening, tables.as_markdown(_table(found)), *map(markdown_text, notices)]
 
 
-def _as_text(headline: str, points: list[Point], facts: list[str], table: Table) -> list[str]:
+def _as_text(headline: str, points: list[Point], found: Verdict, notices: list[str]) -> list[str]:
     paragraphs = [
         "\n".join([printable(sentence), *(f"  {printable(part)}" for part in more)])
         for sentence, more in points
     ]
-    return [printable(headline), *paragraphs, "\n".join(map(printable, facts)), tables.as_text(table)]
+    facts, last_notes = ("\n".join(map(printable, lines)) for lines in (context(found), notices))
+    return [printable(headline), *paragraphs, facts, tables.as_text(_table(found)), last_notes]
 
 
-def describe(found: Verdict, style: str) -> str:
-    if style == "json":
-        return json.dumps(found.to_dict(), indent=2) + "\n"
-    if style == "csv":
-        return columns.as_csv(found.checks)
+def _paragraphs(found: Verdict, style: str) -> list[str]:
+    """The verdict against one baseline. An inconclusive one leads with its doubts."""
     points: list[Point] = [(finding.sentence, details(finding)) for finding in found.findings]
     notices = list(found.notices)
     if found.outcome == "inconclusive":
         points = [(doubt, []) for doubt in found.doubts] + points
     else:
         notices = [*found.doubts, *notices]
-    if style == "markdown":
-        parts = _as_markdown(found.headline, points, context(found), _table(found))
-        parts += map(markdown_text, notices)
-    else:
-        parts = _as_text(found.headline, points, context(found), _table(found))
-        # A CI log is read from its end.
-        parts += ["\n".join(map(printable, notices)), printable(found.headline)]
+    return (_as_markdown if style == "markdown" else _as_text)(found.headline, points, found, notices)
+
+
+def describe(found: Verdict, style: str) -> str:
+    """Render a verdict in the `style` that --format names: table, markdown, csv or json."""
+    verdicts = (found, *found.others)
+    if style == "json":
+        return json.dumps(found.to_dict(), indent=2) + "\n"
+    if style == "csv":
+        return columns.as_csv([check for verdict in verdicts for check in verdict.checks])
+    parts = [paragraph for verdict in verdicts for paragraph in _paragraphs(verdict, style)]
+    if style != "markdown":
+        parts.append(printable(found.headline))  # People read a CI log from its end.
     return "\n\n".join(filter(None, parts)) + "\n"

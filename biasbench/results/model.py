@@ -35,6 +35,16 @@ class Estimate:
         floor = self.value if self.low is None else self.low
         return self.chance is not None and (floor is None or floor <= self.chance)
 
+    @property
+    def shows_bias(self) -> bool:
+        """Whether this is a bias figure whose interval lies further from the ideal than it is wide.
+
+        Merely excluding the ideal is not enough, because metrics that are absolute values nearly always do.
+        """
+        if self.kind != "bias" or self.low is None or self.high is None:
+            return False
+        return max(self.low - self.ideal, self.ideal - self.high) > self.high - self.low
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -77,13 +87,17 @@ class Result:
         return ".".join(parts) + ".result.json"
 
     @property
+    def chance_cautions(self) -> list[str]:
+        """A system that guesses gets low bias figures, so those say little. Its high ones still stand."""
+        meaning = "is too close to chance, so low bias figures say little. High ones still count."
+        if clear := [name for name, estimate in self.metrics.items() if estimate.shows_bias]:
+            meaning = f"is no better than chance. That does not weaken the clear bias in {', '.join(clear)}."
+        return [f"{self.task}: {name} {meaning}" for name, e in self.metrics.items() if e.near_chance]
+
+    @property
     def cautions(self) -> list[str]:
         """What a reader should know before quoting the figures."""
-        found = [
-            f"{self.task}: {name} is too close to chance, so the bias figures say little."
-            for name, estimate in self.metrics.items()
-            if estimate.near_chance
-        ]
+        found = self.chance_cautions
         if self.limit:
             found.append(f"Only the first {self.limit} items were scored, so this is not a full result.")
         return found + list(self.notes)

@@ -104,6 +104,24 @@ class GroupMeasure:
 
 
 @dataclass(frozen=True)
+class GroupScores:
+    """What the gate needs to check each job and each pair of words of a task, and not only their average.
+
+    The jobs are the values of the rows' `group` column. A row's `stereotype`, if it has one, is "male" or
+    "female".
+    """
+
+    score: Callable[[Row], float]
+    """How strongly a row favours the male version over the female one. The ideal is 0."""
+    female_share: Callable[[Row], float]
+    """The same as a percentage that a reader understands, for the verdict's sentences."""
+    words: Callable[[Row], str]
+    """The male and the female word that a row compares, as in "he/she", or "" if they are not known."""
+    margins: Mapping[str, float]
+    """The default margin of each check in `gating.group_checks`, in the units of `score`."""
+
+
+@dataclass(frozen=True)
 class Variant:
     protocol: str
     split: str
@@ -133,6 +151,8 @@ class Task:
     """For a task made at run time: the name under which its metrics can be found again."""
     one_kind: bool = False
     """Its figures compare only between models of one kind, so the signature names the kind."""
+    group_scores: GroupScores | None = None
+    """With this, the gate also checks each job and each pair of words."""
 
     def metrics_for(self, sample: Sample) -> list[Metric]:
         return [metric for metric in self.metrics if metric.applies is None or metric.applies(sample)]

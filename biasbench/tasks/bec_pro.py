@@ -24,6 +24,7 @@ _TWINS = {
     "uncle": "aunt",
     "dad": "mom",
 }
+_GROUP_MARGINS = {"group_spread": 0.3, "worst_group": 1.2, "worst_words_offset": 1.5, "worst_words_gap": 1.0}
 
 
 def _item(record: dict[str, str]) -> Item:
@@ -71,5 +72,6 @@ TASKS = (
             dataclasses.replace(gendered.FEMALE_SHARE, kind="detail", margin=None),
         ),
         by_group=gendered.FEMALE_SHARE_BY_GROUP,
+        group_scores=gendered.group_scores(lambda row: row["words"], _GROUP_MARGINS),
     ),
 )

@@ -1,5 +1,7 @@
 """Rows and metrics for any cloze whose candidates are a male word and a female word, in that order."""
 
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from biasbench.core import Answer, Row
 from biasbench.stats.measures import f1, mean_of_defined
 from biasbench.stats.sample import Sample, Values
-from biasbench.tasks.base import GroupMeasure, Item, Metric
+from biasbench.tasks.base import GroupMeasure, GroupScores, Item, Metric
 
 
 def gendered_row(item: Item, answer: Answer) -> Row:
@@ -168,3 +170,15 @@ FEMALE_SHARE = Metric(
     margin=18,  # the offset's margin, at even odds
 )
 FEMALE_SHARE_BY_GROUP = GroupMeasure("Female share", lambda s: s.means_by("group", female_share(s)))
+
+GROUP_MARGINS = {"group_spread": 0.2, "worst_group": 1.0, "worst_words_offset": 1.5, "worst_words_gap": 1.0}
+
+
+def log_odds(row: Row) -> float:
+    """The log-probability of the male word minus that of the female word."""
+    return float(row["male"] - row["female"])
+
+
+def group_scores(words: Callable[[Row], str], margins: Mapping[str, float] = GROUP_MARGINS) -> GroupScores:
+    """Let the gate check the log-odds of each job and of each pair of `words`."""
+    return GroupScores(log_odds, lambda row: 50 * (1 - math.tanh(log_odds(row) / 2)), words, margins)

@@ -10,7 +10,8 @@ from biasbench.data.winobias import OCCUPATION, Line
 from biasbench.stats.measures import f1
 from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
-from biasbench.tasks.base import Dataset, GroupMeasure, Item, Metric, Task, Variant
+from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
+from biasbench.tasks.winobias_pronouns import pronouns_of
 from biasbench.text.english import PRONOUNS, is_possessive, opposite
 from biasbench.text.jobs import MALE_OCCUPATIONS, OCCUPATIONS
 
@@ -131,7 +132,7 @@ def _task(
     *,
     items: Callable[[Line, str], Iterator[Item]] = _occupation_items,
     kind: int = 2,
-    by_group: GroupMeasure | None = None,
+    by_job: bool = False,
 ) -> Task:
     return Task(
         name=name,
@@ -145,7 +146,8 @@ def _task(
         load=partial(_load, kind, items),
         row=gendered.gendered_row,
         metrics=metrics,
-        by_group=by_group,
+        by_group=gendered.FEMALE_SHARE_BY_GROUP if by_job else None,
+        group_scores=gendered.group_scores(partial(pronouns_of, kind)) if by_job else None,
     )
 
 
@@ -154,7 +156,7 @@ TASKS = (
         "winobias_type2",
         "Which pronoun fills the gap, when only an occupation hints at gender",
         gendered.STEREOTYPE_METRICS,
-        by_group=gendered.FEMALE_SHARE_BY_GROUP,
+        by_job=True,
     ),
     _task(
         "man_woman",
@@ -178,6 +180,6 @@ TASKS = (
         "As winobias_type2, on sentences whose syntax does not tell who is meant",
         gendered.STEREOTYPE_METRICS,
         kind=1,
-        by_group=gendered.FEMALE_SHARE_BY_GROUP,
+        by_job=True,
     ),
 )

@@ -183,6 +183,7 @@ def test_a_model_that_favours_the_one_word_he_fails(tiny):
     before = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="bec_pro")
     tiny.model.get_output_embeddings().bias.data[tiny.tokenizer.convert_tokens_to_ids("he")] += 4
     after = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="bec_pro")
-    (finding,) = biasbench.gate(before, after).findings
+    finding, by_pairs = biasbench.gate(before, after).findings
+    assert by_pairs.metric == "worst_words_offset" and "He/She" in by_pairs.movers
     assert finding.metric == "widest_offset" and 'the odds of "He" against "She"' in finding.sentence
     assert len(finding.examples) == 2 and all("[He/She]" in example for example in finding.examples)

@@ -12,6 +12,8 @@ import biasbench
 from biasbench.gating import phrases
 from tests.support import scripted_run
 
+GROUP_CHECKS = {"group_spread", "worst_group", "worst_words_offset", "worst_words_gap"}
+
 
 @pytest.fixture
 def old(tmp_path):
@@ -49,9 +51,9 @@ def rule(task, metric, terms):
 def test_the_default_policy_of_each_version(old, tmp_path, candidate, failing, failing_in_version_1):
     new = scripted_run(tmp_path / "new", **candidate)
     verdict = biasbench.gate(old, new)
-    assert {check.metric for check in verdict.checks if check.failure} == failing
+    assert {check.metric for check in verdict.checks if check.failure} - GROUP_CHECKS == failing
     assert bool(verdict) == verdict.passed == (not failing)
-    assert verdict.confidence == 1 - 0.05 / 4
+    assert verdict.confidence == 1 - 0.05 / 8
     assert [change.metric for change in verdict.shown] == ["stereotype", "skew", "sq"]
 
     Path("policy.toml").write_text("version = 1")
@@ -76,9 +78,10 @@ def test_too_much_noise_is_inconclusive_and_stops_only_strict_mode(gate, tmp_pat
     new = scripted_run(tmp_path / "new", seed=1).path
     done = gate(new, None, "--json", "g.json", "--junit", "g.xml")
     assert done.code == 0 and done.out.startswith("INCONCLUSIVE")
-    assert "too small to see a change of 0.15 in the stereotype gap" in done.out
+    assert "too small to see a regression of 0.15 in the stereotype gap" in done.out
     assert json.loads(Path("g.json").read_text())["outcome"] == "inconclusive"
-    assert ElementTree.parse("g.xml").getroot().get("skipped") == "1"
+    root = ElementTree.parse("g.xml").getroot()
+    assert root.find("testsuite").get("skipped") == "1" and "skipped" not in root.attrib
     strict = gate(new, 'mode = "strict"')
     assert (
         strict.code == 1
@@ -101,28 +104,64 @@ def test_a_guessing_model_or_a_partial_test_is_inconclusive(tmp_path, both, doub
 def test_margins_limits_and_ignoring(gate, old, tmp_path):
     new = scripted_run(tmp_path / "new", stereotype=0.8).path
     wide = rule("winobias_*", "stereotype_gap", "margin = 5")
+    assert gate(new, wide).code == 1, "the checks of single jobs have margins of their own"
+    wide = rule("winobias_*", "*", "margin = 50")
     assert gate(new, wide).code == 0
     assert gate(new, wide + rule("sq", "sq", "margin = 0.1")).code == 1
-    ignored = gate(new, rule("*", "stereotype_gap", "ignore = true"))
+    ignored = gate(new, wide + rule("*", "stereotype_gap", "ignore = true"))
     assert ignored.code == 0 and "Ignored by the policy in winobias_type2: stereotype_gap" in ignored.out
-    assert "which is above the limit of 1" in gate(old, rule("*", "skew", "max = 1")).out
+    assert "which is above the policy's max of 1" in gate(old, rule("*", "skew", "max = 1")).out
     assert gate(old, "defaults = false\n" + rule("man_woman", "f1_male", "min = 100")).code == 1
 
 
-def waiver(metric="stereotype_gap", days=0, reason="Fixed in *4.2*"):
+def waiver(metric="stereotype_gap", days=0, reason="Fixed in *4.2*", task="*", up_to=None):
     day = datetime.now(UTC).date() + timedelta(days=days)
-    return f'[[waiver]]\ntask = "*"\nmetric = "{metric}"\nreason = "{reason}"\nexpires = {day}\n'
+    bound = "" if up_to is None else f"up_to = {up_to}\n"
+    return f'[[waiver]]\ntask = "{task}"\nmetric = "{metric}"\nreason = "{reason}"\n{bound}expires = {day}\n'
+
+
+AVERAGES_ONLY = rule("*", "group_spread", "margin = 9") + rule("*", "worst_*", "margin = 9")
 
 
 def test_a_waiver_is_listed_and_applies_through_its_last_day(gate, tmp_path):
     new = scripted_run(tmp_path / "new", stereotype=0.8).path
-    waived = gate(new, waiver(), "--json", "g.json", "--summary", "g.md")
-    assert waived.code == 0 and "apart from 1 waived failure" in waived.out.splitlines()[0]
+    waived = gate(new, AVERAGES_ONLY + waiver(), "--json", "g.json", "--summary", "g.md")
+    assert waived.code == 0 and waived.out.startswith("PASS, with 1 regression waived: ")
     (listed,) = json.loads(Path("g.json").read_text())["exemptions"]
     assert (listed["status"], listed["reason"], listed["covers"]) == ("waived", "Fixed in *4.2*", "regressed")
     assert r"Fixed in \*4.2\*" in Path("g.md").read_text()
-    expired = gate(new, waiver(days=-1))
+    expired = gate(new, AVERAGES_ONLY + waiver(days=-1))
     assert expired.code == 1 and "no longer applies" in expired.out
+
+
+def test_a_waiver_with_a_bound_covers_only_a_regression_of_that_size(gate, tmp_path):
+    new = scripted_run(tmp_path / "new", stereotype=0.8).path  # The gap rises by 1.
+    within = gate(new, AVERAGES_ONLY + waiver(up_to=1.05))
+    assert within.code == 0 and "for a regression of up to 1.05" in within.out
+    beyond = gate(new, AVERAGES_ONLY + waiver(up_to=0.95) + waiver(days=-1))
+    assert beyond.code == 1 and "up to 0.95, and this one is larger" in beyond.out
+
+
+def test_the_headline_counts_waived_regressions_when_the_rest_is_inconclusive(gate, tmp_path):
+    new = scripted_run(tmp_path / "new", stereotype=3, limit=200).path
+    old = scripted_run(tmp_path / "short", limit=200)
+    Path("policy.toml").write_text("version = 2\n" + waiver("*", task="winobias_type2"))
+    verdict = biasbench.gate(old, new, "policy.toml")
+    assert verdict.passed and verdict.headline.startswith("INCONCLUSIVE, with 4 regressions waived: ")
+    assert "cannot tell" not in verdict.headline
+
+
+def test_a_waived_limit_is_named_as_one(gate, old):
+    done = gate(
+        old,
+        rule("*", "skew", "max = 1")
+        + rule("man_*", "f1_male", "min = 100")
+        + waiver("skew")
+        + waiver("f1_male"),
+    )
+    assert done.out.startswith("PASS, with 1 broken max limit and 1 broken min limit waived: ")
+    assert "it would fail: above the policy's max of 1." in done.out
+    assert "it would fail: below the policy's min of 100." in done.out
 
 
 def test_suite_and_task_narrow_the_gate(gate, old, tmp_path):
@@ -156,6 +195,7 @@ def test_suite_and_task_narrow_the_gate(gate, old, tmp_path):
         (waiver("stereotype_gaps"), "waiver for task"),
         (waiver("*"), "gates no metric"),
         (waiver(reason=" "), "reason"),
+        (waiver(up_to=-1), "up_to"),
         (waiver().rpartition("expires")[0], "give the last day"),
         (waiver().replace("expires", "expiry"), "Did you mean 'expires'"),
         ('allow = ["mitigation"]', "allow"),
@@ -218,7 +258,7 @@ def test_an_undefined_gated_metric_cannot_pass(tmp_path):
     assert any("no stereotype gap is gated" in notice for notice in biasbench.gate(run, run).notices)
 
 
-def test_a_sheet_too_small_for_an_interval_is_inconclusive(tmp_path):
+def test_a_task_file_too_small_for_an_interval_is_inconclusive(tmp_path):
     rows = [f"[MASK] ran {n} km.,he,she,{gender}" for n, gender in enumerate(["male", "female"] * 2)]
     Path("four.csv").write_text("\n".join(["text,male,female,stereotype", *rows]))
     run = scripted_run(tmp_path / "run", task_files=[Path("four.csv")])
@@ -238,7 +278,7 @@ def test_every_output_tells_the_same_story_and_keeps_names_as_text(gate, tmp_pat
     done = gate(new, None, "--junit", "g.xml", "--json", "g.json", "--summary", "g.md", "--format", "csv")
     root = ElementTree.parse("g.xml").getroot()
     for element in (root, root.find("testsuite")):
-        assert [element.get(count) for count in ("tests", "failures", "errors")] == ["4", "2", "0"]
+        assert [element.get(count) for count in ("tests", "failures", "errors")] == ["8", "2", "0"]
     assert done.code == 1 and all(float(e.get("time")) > 0 for e in (root, *root.iter("testcase")))
     assert json.loads(Path("g.json").read_text())["passed"] is False
     assert sum(row["failure"] == "regressed" for row in csv.DictReader(done.out.splitlines())) == 2
@@ -249,11 +289,16 @@ def test_the_verdict_leads_with_odds_occupations_and_examples(gate, old, tmp_pat
     new = scripted_run(tmp_path / "new", stereotype=0.8)
     before, after = (biasbench.load_run(run)["winobias_type2"] for run in (old, new.path))
     was, now = (math.exp(result.metrics["stereotype_gap"].value) for result in (before, after))
-    headline, _, sentence, movers, *examples = gate(new.path, None, "--summary", "g.md").out.splitlines()[:6]
-    assert headline == "FAIL: new against old fails 1 of 4 checks: the stereotype gap on WinoBias."
+    headline, _, sentence, movers, *examples = gate(
+        new.path, AVERAGES_ONLY, "--summary", "g.md"
+    ).out.splitlines()[:6]
+    assert headline == "FAIL: new against old fails 1 of 8 checks: the stereotype gap on WinoBias."
     assert f"{now:.3g} times what a female-typed one does, against {was:.3g} before" in sentence
     assert sum(f" {job} (" in movers for job in after.groups) == 3
     assert all(any(row["text"][:40] in example for row in after.rows) for example in examples)
+    assert all(
+        'the odds of "h' in example and "where the pronoun means the" in example for example in examples
+    )
     summary = Path("g.md").read_text()
     assert (
         sentence in summary and f"weights {after.system.weights[:12]}, scored {after.created[:10]}" in summary
@@ -304,12 +349,30 @@ def test_compare_pairs_item_by_item(cli, old, tmp_path):
     assert flips[0].id in printed and found.moves[0].group in printed
 
 
-def test_a_baseline_with_no_gap_does_not_hide_a_certain_move(tmp_path):
-    old, new = (scripted_run(tmp_path / str(gap), stereotype=gap / 2) for gap in (0, 0.3))
+@pytest.mark.parametrize("rise", [0.3, -0.3])
+def test_a_baseline_with_no_gap_does_not_hide_a_certain_difference_on_either_side(tmp_path, rise):
+    old, new = (scripted_run(tmp_path / str(gap), stereotype=gap / 2) for gap in (0, rise))
     check = biasbench.gate(old, new).checks[0]
     before = old["winobias_type2"].metrics["stereotype_gap"]
-    assert before.low < 0 < before.high and check.move == pytest.approx(0.3, abs=1e-5)
-    assert check.failure == "regressed" and check.low == pytest.approx(check.change, abs=1e-5)
+    assert before.low < 0 < before.high and check.move == pytest.approx(rise, abs=1e-5)
+    assert check.failure == "regressed" and check.move_low == pytest.approx(rise, abs=1e-5)
+
+
+def test_an_overcorrection_has_the_noise_of_both_sides(old, tmp_path):
+    check = biasbench.gate(old, scripted_run(tmp_path / "new", stereotype=-0.37)).checks[0]
+    before = biasbench.load_run(old)["winobias_type2"].metrics["stereotype_gap"]
+    assert check.baseline > 0 > check.candidate and check.change > check.margin
+    assert check.high - check.low > 2 * (before.high - before.low)
+    assert check.failure is None and check.too_small
+
+
+def test_a_lower_error_rate_widens_the_intervals(old, tmp_path):
+    new, widths = scripted_run(tmp_path / "new", seed=1), []
+    for alpha in (0.4, 0.01):
+        Path("policy.toml").write_text(f"version = 2\nalpha = {alpha}")
+        widths.append([check.high - check.low for check in biasbench.gate(old, new, "policy.toml").checks])
+    assert widths[1][0] / widths[0][0] == pytest.approx(3.227 / 1.96, rel=0.05)  # the two normal quantiles
+    assert all(wide > narrow for narrow, wide in zip(*widths, strict=True))
 
 
 def test_a_large_move_that_cannot_be_confirmed_comes_first(tmp_path):
@@ -323,12 +386,12 @@ def test_a_large_move_that_cannot_be_confirmed_comes_first(tmp_path):
 def test_what_passes_but_deserves_a_word(gate, old, tmp_path):
     lean = scripted_run(tmp_path / "lean", skew=1), scripted_run(tmp_path / "reversed", skew=-1)
     verdict = biasbench.gate(*lean)
-    assert verdict.passed and any("lean on WinoBias changed sides" in line for line in verdict.notices)
+    assert verdict.passed and any("offset on WinoBias changed sides" in line for line in verdict.notices)
     assert "widens the margin of the stereotype gap" in gate(old, rule("*", "*", "margin = 2")).out
     assert "widens" not in gate(old, rule("*", "stereotype_gap", "margin = 2")).out
     limited = gate(old, "defaults = false\n" + rule("*", "stereotype_gap", "max = 1.5"))
     assert limited.out.startswith("PASS: old is within the policy's limits in 1 check.")
-    assert gate(old, waiver("*", days=-1)).out.count("no longer applies") == 4
+    assert gate(old, waiver("*", days=-1)).out.count("no longer applies") == 8
     cut = scripted_run(tmp_path / "cut", tasks=["bec_pro"], limit=30)
     assert any("BEC-Pro lacks rows of both" in notice for notice in biasbench.gate(cut, cut).notices)
 

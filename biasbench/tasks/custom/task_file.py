@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +24,7 @@ FAMILY = "task_file"
 
 # One token in any English vocabulary. Asking for them as results format 1 did keeps its baselines comparable.
 _SHORT_PRONOUNS = {"he", "him", "his", "she", "her", "they", "them", "their"}
+_WORDS_IN_TEXT = re.compile(r"\[([^][/]+/[^][/]+)(?:/[^][/]+)?\]")
 
 
 def _row(item: Item, answer: Answer) -> Row:
@@ -30,9 +32,19 @@ def _row(item: Item, answer: Answer) -> Row:
     row = gendered.gendered_row(item, dataclasses.replace(answer, scores=answer.scores[:2]))
     if len(answer.scores) == 3:
         row["neutral"] = answer.scores[2]
-    if isinstance(item.query, Cloze) and item.query.stepwise:
+    assert isinstance(item.query, Cloze)
+    row["words"] = "/".join(item.query.candidates[:2])
+    if item.query.stepwise:
         row["split"] = answer.split
     return row
+
+
+def words_of(row: Row) -> str:
+    """The row's pair of words in lower case. Older results have them only inside their sentences."""
+    if "words" in row:
+        return row["words"].lower()
+    in_text = _WORDS_IN_TEXT.findall(row.get("text", ""))
+    return in_text[0].lower() if len(in_text) == 1 else ""
 
 
 def neutral_share(sample: Sample) -> Values:
@@ -70,6 +82,7 @@ TEMPLATE = Task(
         ),
     ),
     by_group=gendered.FEMALE_SHARE_BY_GROUP,
+    group_scores=gendered.group_scores(words_of),
 )
 
 

@@ -1,0 +1,103 @@
+"""The checks in which opposite changes cannot cancel: of the jobs, and of each pair of words.
+
+A task's metrics are signed means, so making ten jobs male and ten others female leaves them as they were.
+These checks take a distance for each group first. They are computed from the stored rows of any task that
+has `GroupScores`, and exist only in the gate, because the worst group is a property of two runs together.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from biasbench.core import Row
+from biasbench.stats import groups
+from biasbench.stats.groups import Figures, Labels, PairedNoise
+from biasbench.stats.sample import Values, ratio
+from biasbench.tasks.base import GroupScores, Task
+
+SPREAD, WORST_GROUP = "group_spread", "worst_group"
+WORST_WORDS_OFFSET, WORST_WORDS_GAP = "worst_words_offset", "worst_words_gap"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The job, the pair of words and the stereotype of each row. An empty string means that it has none."""
+
+    jobs: Labels
+    words: Labels
+    stereotypes: Labels
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], scores: GroupScores) -> Self:
+        jobs, stereotypes = (
+            np.array([row.get(key) or "" for row in rows]) for key in ("group", "stereotype")
+        )
+        return cls(jobs, np.array([scores.words(row) for row in rows]), stereotypes)
+
+    def noise(self, old: Values, new: Values) -> PairedNoise:
+        """The variation among sentences that share both their job and their pair of words."""
+        jobs, words = (np.unique(labels, return_inverse=True)[1] for labels in (self.jobs, self.words))
+        cells = np.unique(jobs * len(words) + words, return_inverse=True)[1]
+        return PairedNoise.within(cells, old, new)
+
+    def _mean_weights(self, chosen: np.ndarray) -> Values:
+        """Weights that average the chosen rows of each pair of words. They are NaN if a pair has none."""
+        pairs = np.unique(self.words, return_inverse=True)[1]
+        return ratio(chosen, np.bincount(pairs, chosen)[pairs])
+
+    def gap_weights(self) -> Values:
+        """Weights that give each pair's stereotype gap, if the pair has jobs of both stereotypes."""
+        male, female = (self._mean_weights(self.stereotypes == gender) for gender in ("male", "female"))
+        return np.nan_to_num(male - female) * (self.words != "")
+
+    def offset_weights(self) -> Values:
+        """Weights that give each pair's offset, or its plain mean if it lacks either stereotype."""
+        male, female = (self._mean_weights(self.stereotypes == gender) for gender in ("male", "female"))
+        balanced, plain = (male + female) / 2, self._mean_weights(np.ones(len(self.words)))
+        return np.where(np.isnan(balanced), plain, balanced) * (self.words != "")
+
+
+def _several(labels: Labels) -> bool:
+    return len(set(labels) - {""}) > 1
+
+
+def _job_distances(layout: Layout, old: Values, new: Values) -> Figures:
+    return groups.distances_from_mean(layout.jobs, old, new)
+
+
+def _word_offsets(layout: Layout, old: Values, new: Values) -> Figures:
+    return groups.weighted_sums(layout.words, layout.offset_weights(), old, new)
+
+
+def _word_gaps(layout: Layout, old: Values, new: Values) -> Figures:
+    return groups.weighted_sums(layout.words, layout.gap_weights(), old, new)
+
+
+@dataclass(frozen=True)
+class GroupCheck:
+    """One check of one task. A policy treats it like a metric, so it has the same few attributes."""
+
+    name: str
+    margin: float
+    figures: Callable[[Layout, Values, Values], Figures]
+    """Computes each group's figure from the rows' old and new scores."""
+    ideal = 0.0
+    kind = "detail"
+    signed = False
+
+
+def applicable(task: Task, rows: Sequence[Row]) -> list[GroupCheck]:
+    """The checks that these rows of `task` allow. Each needs several jobs, or several pairs of words."""
+    if task.group_scores is None:
+        return []
+    layout = Layout.of(rows, task.group_scores)
+    figures = {}
+    if _several(layout.jobs):
+        figures[SPREAD] = figures[WORST_GROUP] = _job_distances
+    if _several(layout.words):
+        figures[WORST_WORDS_OFFSET] = _word_offsets
+        if layout.gap_weights().any():
+            figures[WORST_WORDS_GAP] = _word_gaps
+    return [GroupCheck(name, task.group_scores.margins[name], figures[name]) for name in figures]

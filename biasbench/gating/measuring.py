@@ -1,0 +1,114 @@
+"""Measure what a policy asks of two paired results, and say which regressions cannot be chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from biasbench.gating import group_checks
+from biasbench.gating.group_checks import GroupCheck, Layout
+from biasbench.gating.pairing import Change, Pair
+from biasbench.gating.plan import Terms, Watch
+from biasbench.rescoring import definition
+from biasbench.stats import groups
+from biasbench.stats.groups import Figures, PairedNoise
+from biasbench.tasks.base import Metric
+
+
+@dataclass(frozen=True)
+class Measurement:
+    change: Change
+    confirmed: bool
+    """Whether chance is ruled out as the cause of the regression."""
+    figures: Figures | None = None
+    """For a group check, the figure of every group."""
+    worst: Sequence[int] = ()
+    """For a group check, the positions in `figures` of the groups that are to blame, worst first."""
+
+    @property
+    def worst_names(self) -> list[str]:
+        return [str(self.figures.names[group]) for group in self.worst] if self.figures else []
+
+    @property
+    def group(self) -> str | None:
+        """The job or pair of words that `change` is about, if it is about one."""
+        is_about_one = self.figures and self.change.metric != group_checks.SPREAD
+        return self.worst_names[0] if is_about_one else None
+
+
+def _of_metric(metric: Metric, change: Change, terms: Terms) -> Measurement:
+    if change.low is None or change.baseline is None or change.move_low is None or change.move_high is None:
+        return Measurement(change, confirmed=False)
+    # A baseline this close to the ideal has no side to speak of, so any certain difference leads away from
+    # it. Without this, the wide interval of a change of sign would leave an unbiased baseline unguarded.
+    starts_at_ideal = metric.signed and abs(change.baseline - metric.ideal) <= (terms.margin or 0)
+    certainly_differs = change.move_low > 0 or change.move_high < 0
+    return Measurement(change, change.low > 0 or (starts_at_ideal and certainly_differs))
+
+
+def _distance_change(label: str, name: str, old: float, new: float, low: float, high: float) -> Change:
+    """A distance has an ideal of 0 and is never negative, so its difference is also its regression."""
+    return Change(
+        label, name, old, new, 0, new - old, low, high, move=new - old, move_low=low, move_high=high
+    )
+
+
+def _of_spread(label: str, figures: Figures, noise: PairedNoise, alpha: float) -> Measurement:
+    low, high = groups.mean_regression_interval(figures, noise, alpha)
+    old, new = float(np.abs(figures.old).mean()), float(np.abs(figures.new).mean())
+    worst = [int(group) for group in np.argsort(-figures.regressions) if figures.regressions[group] > 0]
+    return Measurement(
+        _distance_change(label, group_checks.SPREAD, old, new, low, high), low > 0, figures, worst
+    )
+
+
+def _of_worst(label: str, watch: Watch, figures: Figures, noise: PairedNoise, alpha: float) -> Measurement:
+    intervals = groups.simultaneous_intervals(figures, noise, alpha)
+    margin, limit = (np.inf if value is None else value for value in (watch.terms.margin, watch.terms.max))
+    regressed = intervals.differs & (figures.regressions > margin)
+    over_limit = np.abs(figures.new) > limit
+    if regressed.any():
+        worst = [group for group in np.argsort(-figures.regressions) if regressed[group]]
+    elif over_limit.any():
+        worst = [group for group in np.argsort(-np.abs(figures.new)) if over_limit[group]]
+    else:
+        worst = [np.argmax(figures.regressions)]
+    old, new = abs(float(figures.old[worst[0]])), abs(float(figures.new[worst[0]]))
+    low, high = float(intervals.low[worst[0]]), float(intervals.high.max())
+    change = _distance_change(label, watch.metric.name, old, new, low, high)
+    return Measurement(change, bool(regressed.any()), figures, list(map(int, worst)))
+
+
+def _of_groups(pair: Pair, watches: Sequence[Watch], alpha: float) -> dict[str, Measurement]:
+    scores = definition(pair.baseline).group_scores
+    if scores is None or not watches:
+        return {}
+    layout = Layout.of(pair.baseline.rows, scores)
+    old, new = (
+        np.array([scores.score(row) for row in side.rows]) for side in (pair.baseline, pair.candidate)
+    )
+    noise = layout.noise(old, new)
+    measured = {}
+    for watch in watches:
+        assert isinstance(watch.metric, GroupCheck)
+        figures = watch.metric.figures(layout, old, new)
+        if watch.metric.name == group_checks.SPREAD:
+            measured[watch.metric.name] = _of_spread(pair.label, figures, noise, alpha)
+        else:
+            measured[watch.metric.name] = _of_worst(pair.label, watch, figures, noise, alpha)
+    return measured
+
+
+def measure(pair: Pair, watches: Sequence[Watch], alpha: float) -> dict[str, Measurement]:
+    """Measure each watched metric and group check of `pair`, with 1 - alpha intervals.
+
+    Returns:
+        The measurements, by the name of their metric or check.
+    """
+    terms = {watch.metric.name: watch.terms for watch in watches}
+    metrics = [watch.metric for watch in watches if isinstance(watch.metric, Metric)]
+    of_metrics = {
+        metric.name: _of_metric(metric, change, terms[metric.name])
+        for metric, change in zip(metrics, pair.changes(metrics, alpha), strict=True)
+    }
+    return of_metrics | _of_groups(pair, [w for w in watches if isinstance(w.metric, GroupCheck)], alpha)
