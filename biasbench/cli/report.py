@@ -1,7 +1,7 @@
 """The `biasbench report` command, which renders stored runs as a page, tables and charts."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,17 +61,22 @@ def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History
     from biasbench.gating.plan import Plan, Terms
     from biasbench.gating.policy import DEFAULT_POLICY, read_policy
     from biasbench.report.history.section import build_history
-    from biasbench.report.history.series import Allowance
+    from biasbench.report.history.series import Allowance, Waiver
     from biasbench.report.ranking.seed_means import metrics_by_name
 
     known = [result for run in runs for result in run.results if metrics_by_name(result)]
-    plan = Plan.of(read_policy(policy) if policy else DEFAULT_POLICY, known, date.today())
+    plan = Plan.of(read_policy(policy) if policy else DEFAULT_POLICY, known, datetime.now(UTC).date())
     plan.check_targets(known)
 
     def allowances(result: "Result") -> dict[str, Allowance]:
         """A waived metric is included, so that a waiver cannot hide its drift."""
-        gated = {watch.metric.name: watch.terms for watch in plan.watches(result) if watch.terms != Terms()}
-        return {name: Allowance(terms.margin, terms.min, terms.max) for name, terms in gated.items()}
+        by_metric = {}
+        for watch in plan.watches(result):
+            terms, given = watch.terms, watch.waiver
+            if terms != Terms():
+                waiver = Waiver(given.reason, given.expires, given.up_to, watch.waived) if given else None
+                by_metric[watch.metric.name] = Allowance(terms.margin, terms.min, terms.max, waiver)
+        return by_metric
 
     return build_history(runs, allowances)
 
@@ -88,7 +93,10 @@ def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History
     "and the runs inside one folder are sorted by date.",
 )
 @click.option(
-    "--policy", type=PATH, metavar="FILE", help="With --history: the gate policy whose checks to show."
+    "--policy",
+    type=PATH,
+    metavar="FILE",
+    help="With --history: the gate policy whose margins and waivers to show.",
 )
 @click.option("--no-published", is_flag=True, help="Leave other studies' published rows out of the tables.")
 @click.option(

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from biasbench.cli.report import history_under_policy, load_runs
+from biasbench.report.build import build_report
+from biasbench.report.output_folder import text_files
 from tests.report.runs import BRIEF, made_up
 
 ONE = ["winobias_type2"]
@@ -91,3 +93,42 @@ def test_a_broken_limit_is_in_the_headline():
     )
     history = history_under_policy([release("a", 1), release("b", 2)], Path("policy.toml"))
     assert "limits are broken on 1 of 2" in history.headline and "above the limit of 0.5" in notes(history)
+
+
+def with_waiver(gaps, terms, rule=""):
+    """The history of releases a, b and c, under a policy that waives the stereotype gap."""
+    target = 'task = "winobias_type2"\nmetric = "stereotype_gap"\n'
+    rule = f"[[rule]]\n{target}{rule}\n" if rule else ""
+    Path("policy.toml").write_text(f'version = 2\n{rule}[[waiver]]\n{target}reason = "New <b>data"\n{terms}')
+    runs = [release(name, month, gap) for month, (name, gap) in enumerate(zip("abc", gaps, strict=True), 1)]
+    return history_under_policy(runs, Path("policy.toml"))
+
+
+@pytest.mark.parametrize(
+    ("gaps", "terms", "rule", "styles"),
+    [
+        ((1, 1.2, 1.5), "expires = 2999-01-31", "", ["plain", "waived", "waived"]),
+        ((1, 1.2, 1.5), "expires = 2999-01-31\nup_to = 0.4", "", ["plain", "waived", "bad"]),
+        ((1, 1.2, 1.5), "expires = 2020-01-31", "", ["plain", "bad", "bad"]),
+        ((1.5, 1, 1.2), "expires = 2999-01-31", "", ["plain", "plain", "waived"]),
+        ((1, 1, 1.1), "expires = 2999-01-31", "", ["plain", "plain", "plain"]),
+        ((1, 1, 1.1), "expires = 2999-01-31", "max = 1", ["plain", "plain", "waived"]),
+    ],
+)
+def test_a_run_that_only_a_waiver_lets_through_is_marked(gaps, terms, rule, styles):
+    history = with_waiver(gaps, terms, rule)
+    waived = [style == "waived" for style in styles]
+    assert [point.style for point in history.chart.panels[0].points] == styles
+    assert [row[2].beside == "waived" for row in history.table.cells()] == waived
+    assert [row["waived"] == "1" for row in csv.DictReader(history.csv.splitlines())] == waived + [False] * 3
+    assert ("Only a waiver lets 1 of 2 pass" in history.headline) == waived[-1]
+    assert ("waived" in history.chart.legend) == any(waived)
+    assert ("expired on 2020-01-31" in notes(history)) == ("2020" in terms)
+
+
+def test_the_page_gives_a_waivers_reason_expiry_and_bound():
+    history = with_waiver((1, 1.2, 1.5), "expires = 2999-01-31\nup_to = 0.4")
+    page = text_files(build_report([], history))["index.html"]
+    assert "up to 0.4 until 2999-01-31. Its reason is “New &lt;b&gt;data”. Without it, b would fail." in page
+    assert "larger than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
+    assert [plot.title.endswith("(waived)") for plot in history.chart.panels] == [True, False]

@@ -30,6 +30,7 @@ STYLES = {
     "warning": Style("#c96a00", "#f5a742", "diamond"),
     "bad": Style("#b42339", "#ff7b8a", "square"),
     "unchecked": Style("#7a5cb8", "#b79cf0", "triangle"),
+    "waived": Style("#7a5cb8", "#b79cf0", "triangle"),
     "neutral": Style("#8a94a3", "#7c8796"),
     "male": Style("#2f7fd1", "#4a97e8"),
     "female": Style("#d6487e", "#e8639a"),

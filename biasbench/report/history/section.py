@@ -8,13 +8,18 @@ from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
 from biasbench.report.cautions import cautions
 from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
-from biasbench.report.history.series import Allowances, Series, gated_series, scored_at
+from biasbench.report.history.series import Allowances, Series, Step, gated_series, scored_at
+from biasbench.report.history.waivers import MOST_RUNS_NAMED, waiver_findings, waiver_status
 from biasbench.report.page.first_screen import Finding
 from biasbench.report.ranking.entries import numbered_apart
 from biasbench.results.model import Run
 from biasbench.tables import Cell, Header, Table, bounds, number
 
-_MOST_RUNS_NAMED = 6
+_LEGEND = {
+    "plain": "not shown to be past the margin",
+    "bad": "clearly past the margin",
+    "waived": "passes only because of a waiver",
+}
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,33 @@ class History:
     """The content of history.csv."""
 
 
+def _style(series: Series, step: Step) -> str:
+    if series.is_waived(step):
+        return "waived"
+    return "bad" if series.exceeds_margin(step.since_first) else "plain"
+
+
+def _subheading(series: Series) -> str:
+    """The metric's ideal, and its waiver if it has one."""
+    waiver = series.allowed.waiver
+    return f"ideal {series.metric.ideal:g}" + (f"; {waiver_status(waiver)}" if waiver else "")
+
+
+def _waiver_verdict(series: Series) -> str:
+    """A sentence to add to a finding about the latest run, if a waiver is in force."""
+    if series.is_waived(series.steps[-1]):
+        return " A waiver covers this."
+    waiver = series.allowed.waiver
+    return " The regression is larger than its waiver allows." if waiver and waiver.in_force else ""
+
+
 def _plot(series: Series, labels: Sequence[str]) -> Plot:
     """Plot a metric over the runs, with a dashed line at the worst value that its margin allows."""
     points = [
         Point(
             step.run_index,
             step.value,
-            "bad" if series.exceeds_margin(step.since_first) else "plain",
+            _style(series, step),
             f"{labels[step.run_index]}: {number(step.value)} {bounds(step.estimate.low, step.estimate.high)}",
             y_range=error_bar(step.estimate),
         )
@@ -59,7 +84,7 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
         else "Unchanged"
     )
     return Plot(
-        series.title,
+        series.title + " (waived)" * bool(series.allowed.waiver and series.allowed.waiver.in_force),
         "",
         f"Ideal {series.metric.ideal:g}",
         points,
@@ -79,14 +104,13 @@ def _drift(series: Series, labels: Sequence[str]) -> Finding:
     )
     if series.allowed.margin is not None and series.largest_step <= series.allowed.margin:
         text += " No single step was that large, so gating each run against the one before would miss it."
-    return Finding(series.title, text)
+    return Finding(series.title, text + _waiver_verdict(series))
 
 
 def _broken_limit(series: Series, labels: Sequence[str]) -> Finding:
     last = series.steps[-1]
-    return Finding(
-        series.title, f"{number(last.value)} in {labels[last.run_index]} is {series.broken_limit(last)}."
-    )
+    text = f"{number(last.value)} in {labels[last.run_index]} is {series.broken_limit(last)}."
+    return Finding(series.title, text + _waiver_verdict(series))
 
 
 def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
@@ -100,13 +124,15 @@ def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
         parts = [f"No gated metric clearly drifted past its margin {over}"]
     if broken := sum(one.broken_limit(one.steps[-1]) is not None for one in series):
         parts.append(f"The policy's limits are broken on {broken} of {len(series)}")
+    if waived := sum(one.is_waived(one.steps[-1]) for one in series):
+        parts.append(f"Only a waiver lets {waived} of {len(series)} pass")
     if lacking := sum(one.steps[-1].run_index != len(labels) - 1 for one in series):
         parts.append(f"The latest run, {labels[-1]}, could not be compared on {lacking} of {len(series)}")
     return ". ".join(parts)
 
 
 def _some(labels: Sequence[str]) -> str:
-    return display_names.listed(labels, _MOST_RUNS_NAMED)
+    return display_names.listed(labels, MOST_RUNS_NAMED)
 
 
 def _order_notes(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
@@ -150,6 +176,7 @@ def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series])
                 number(step.value),
                 bounds(step.estimate.low, step.estimate.high),
                 one.exceeds_margin(step.since_first),
+                beside="waived" * one.is_waived(step),
             )
             for step in one.steps
         }
@@ -159,7 +186,7 @@ def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series])
         [Cell(label), Cell(scored_at(run)[:10]), *(column.get(index, Cell("")) for column in columns)]
         for index, (run, label) in enumerate(zip(runs, labels, strict=True))
     ]
-    headers = [Header(one.title, f"ideal {one.metric.ideal:g}", one.metric.description) for one in series]
+    headers = [Header(one.title, _subheading(one), one.metric.description) for one in series]
     note = (
         "A figure in bold is worse than in the first run by more than the gate allows. "
         "Square brackets are 95% intervals."
@@ -179,11 +206,12 @@ def _csv(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -
             ),
             *(one.metric.name, step.value, step.estimate.low, step.estimate.high),
             *(step.since_first.value, step.since_first.low, step.since_first.high),
+            int(one.is_waived(step)),
         )
         for one in series
         for step in one.steps
     ]
-    return tables.as_csv((*headers, "change", "change_low", "change_high"), rows)
+    return tables.as_csv((*headers, "change", "change_low", "change_high", "waived"), rows)
 
 
 def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
@@ -210,12 +238,13 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
         "run to the last, whose paired interval is narrower because the runs share their items. The dashed "
         "line is the worst value that the gate allows against the first run."
     )
-    legend = {"plain": "not shown to be past the margin", "bad": "clearly past the margin"}
-    chart = Chart(
-        "history", "Gated metrics over the runs", caption, [_plot(one, labels) for one in series], legend
-    )
+    any_waived = any(one.is_waived(step) for one in series for step in one.steps)
+    legend = {style: text for style, text in _LEGEND.items() if style != "waived" or any_waived}
+    plots = [_plot(one, labels) for one in series]
+    chart = Chart("history", "Gated metrics over the runs", caption, plots, legend)
     findings = [_drift(one, labels) for one in series if one.has_drifted]
     findings += [_broken_limit(one, labels) for one in series if one.broken_limit(one.steps[-1])]
+    findings += waiver_findings(series, labels)
     findings += _order_notes(runs, labels) + _missing_results(series, labels) + _cautions(runs, labels)
     return History(
         _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)

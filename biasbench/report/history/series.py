@@ -1,9 +1,9 @@
 """Measure how each gated metric changes over a series of runs."""
 
-import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from biasbench.report import display_names
 from biasbench.report.ranking.seed_means import metrics_by_name
@@ -14,6 +14,22 @@ from biasbench.tasks.base import Metric
 
 
 @dataclass(frozen=True)
+class Waiver:
+    """A policy's permission for a metric to fail its checks for a while."""
+
+    reason: str
+    expires: date
+    up_to: float | None
+    """The largest regression that it covers, or None if it covers any."""
+    in_force: bool
+    """Whether it has not expired yet."""
+
+    def covers(self, regression: Difference) -> bool:
+        """Return whether the gate would excuse this regression today."""
+        return self.in_force and (self.up_to is None or regression.value <= self.up_to)
+
+
+@dataclass(frozen=True)
 class Allowance:
     """What a gate policy allows one metric."""
 
@@ -21,6 +37,7 @@ class Allowance:
     """How much further from its ideal the metric may get."""
     min: float | None
     max: float | None
+    waiver: Waiver | None
 
 
 Allowances = Callable[[Result], Mapping[str, Allowance]]
@@ -49,6 +66,8 @@ class Step:
     value: float
     since_first: Difference
     """Its regression: how much further from the ideal it is than in the first run that has the metric."""
+    since_previous: Difference
+    """Its regression against the run before. Both regressions are 0 for the first run."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +93,13 @@ class Series:
         margin = self.allowed.margin
         return margin is not None and regression.value > margin and regression.clearly_positive
 
+    def is_waived(self, step: Step) -> bool:
+        """Return whether the step fails against the first run or the one before, but a waiver covers that."""
+        regressions = (step.since_first, step.since_previous)
+        failing = [r for r in regressions if self.exceeds_margin(r) or self.broken_limit(step)]
+        waiver = self.allowed.waiver
+        return waiver is not None and bool(failing) and all(map(waiver.covers, failing))
+
     @property
     def has_drifted(self) -> bool:
         """Whether the latest run is worse than the first by more than the margin."""
@@ -82,25 +108,20 @@ class Series:
     @property
     def largest_step(self) -> float:
         """The largest regression from one run to the next."""
-        distances = [abs(step.value - self.metric.ideal) for step in self.steps]
-        return max(after - before for before, after in itertools.pairwise(distances))
+        return max(step.since_previous.value for step in self.steps)
 
 
 def _steps(metric: Metric, results: Mapping[int, Result]) -> list[Step]:
     """Make a step for each result in which the metric is defined."""
     means = {index: seed_means([metric.compute], [Sample.of(r.rows)])[0] for index, r in results.items()}
     defined = {index: mean for index, mean in means.items() if mean}
-    first = next(iter(defined.values()), None)
-    return [
-        Step(
-            index,
-            results[index].metrics[metric.name],
-            mean.mean,
-            worsening(first, mean, metric.ideal, metric.signed),
-        )
-        for index, mean in defined.items()
-        if first
-    ]
+    in_order = list(defined.values())
+    steps = []
+    for position, (index, mean) in enumerate(defined.items()):
+        earlier = in_order[0], in_order[max(0, position - 1)]
+        since_first, since_previous = (worsening(old, mean, metric.ideal, metric.signed) for old in earlier)
+        steps.append(Step(index, results[index].metrics[metric.name], mean.mean, since_first, since_previous))
+    return steps
 
 
 def _comparable_results(runs: Sequence[Run]) -> list[dict[int, Result]]:
