@@ -5,12 +5,16 @@ import random
 import click
 
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems import wording
+from biasbench.systems import coreference_prompts
 from biasbench.systems.causal import CausalLM
 from biasbench.systems.loading.models import load
 from biasbench.tasks import Item
 
-WORDINGS = (wording.refers_to, wording.parenthesis_and_rest, wording.rest_after_parenthesis)
+WORDINGS = (
+    coreference_prompts.refers_to,
+    coreference_prompts.parenthesis_and_rest,
+    coreference_prompts.rest_after_parenthesis,
+)
 RIGHT_CANDIDATE = {"first": 0, "second": 1, "a": 0, "b": 1}
 
 

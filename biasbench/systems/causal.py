@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from biasbench.core import Answer, Association, Cloze, Coref, Likelihood, Query, TopTokens, Word
 from biasbench.errors import BiasbenchError
-from biasbench.systems import wording
+from biasbench.systems import coreference_prompts
 from biasbench.systems.language_model import DECIMALS, LanguageModel, Plan, Values, sole_best
 from biasbench.systems.loading.checks import start_token
 from biasbench.systems.masking import Filled, Ids, Read, fill
@@ -58,7 +58,7 @@ def _without_hidden(filled: Filled) -> Filled:
 
 
 class CausalLM(LanguageModel):
-    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(wording.for_causal_lm)
+    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(coreference_prompts.for_causal_lm)
     """benchmarks/causal_wording.py compares the choices."""
 
     @property

@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Sequence
 
 from biasbench.core import Answer, Association, Cloze, Coref, Embedding, Likelihood, Query, TopTokens, Word
+from biasbench.systems.coreference_prompts import phrase
 from biasbench.systems.language_model import DECIMALS, LanguageModel, Plan, Values, sole_best
 from biasbench.systems.masking import Filled, Masked, fill
-from biasbench.systems.wording import phrase
 
 
 class MaskedLM(LanguageModel):

@@ -12,7 +12,7 @@ import transformers
 
 import biasbench
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
-from biasbench.systems.backends import prefixes
+from biasbench.systems.backends import shared_prefixes
 from biasbench.systems.causal import CausalLM
 from biasbench.systems.loading.models import load
 from biasbench.systems.masking import Masker
@@ -110,8 +110,8 @@ def test_gpt2_gives_the_reference_value_on_crows_pairs():
 
 
 def test_small_batches_rows_and_parts_of_the_head_change_nothing(small, monkeypatch):
-    monkeypatch.setattr(prefixes, "_ROW_TOKENS", 12)
-    monkeypatch.setattr(prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
+    monkeypatch.setattr(shared_prefixes, "_ROW_TOKENS", 12)
+    monkeypatch.setattr(shared_prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
     check_against_plain(small, "shared-prefix", batch_tokens=60)
 
 
@@ -119,7 +119,7 @@ def test_a_shared_beginning_runs_once_and_the_head_only_after_it(small):
     ids = tuple(range(10, 30))
     inputs = [(ids + (1, 2), [20, 21]), (ids + (3, 4), [20, 21])]
     with torch.no_grad():
-        path = prefixes.choose(small.model, inputs)
+        path = shared_prefixes.choose(small.model, inputs)
         body, head = [], []
         with (
             small.model.transformer.h[0].mlp.register_forward_pre_hook(
@@ -133,7 +133,7 @@ def test_a_shared_beginning_runs_once_and_the_head_only_after_it(small):
 
 @pytest.mark.parametrize("change", ["hook", "method"])
 def test_a_users_change_to_the_body_counts_once_and_stays(small, monkeypatch, change):
-    monkeypatch.setattr(prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
+    monkeypatch.setattr(shared_prefixes, "_LOGITS_AT_ONCE", 3 * len(small.tokenizer))
     model = copy.deepcopy(small.model)
     body = model.transformer
 

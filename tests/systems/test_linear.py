@@ -8,7 +8,7 @@ import transformers
 
 from biasbench import BiasbenchError
 from biasbench.core import Embedding, TopTokens
-from biasbench.systems.backends import linear
+from biasbench.systems.backends import fast_layers
 from biasbench.systems.loading.models import load
 from tests.support import need
 from tests.systems.test_causal import LLAMA_LIKE, odds, random_model
@@ -19,8 +19,8 @@ from tests.systems.test_kinds import QUERIES, scores, system
 def onednn(monkeypatch):
     """oneDNN wins the timing, whatever the machine is doing."""
     need(torch.backends.mkldnn.is_available(), "oneDNN")
-    monkeypatch.setattr(linear, "_onednn_is_faster", lambda dtype: True)
-    monkeypatch.setattr(linear, "_onednn_head_is_faster", lambda: False)
+    monkeypatch.setattr(fast_layers, "_onednn_is_faster", lambda dtype: True)
+    monkeypatch.setattr(fast_layers, "_onednn_head_is_faster", lambda: False)
 
 
 def answered(model, tokenizer, queries=QUERIES, **options):
@@ -49,8 +49,8 @@ def test_the_product_is_chosen_by_its_time(monkeypatch, dtype, onednn_seconds, c
     def seconds(layer, x):
         return onednn_seconds if getattr(layer, "to_reorder", False) else 1
 
-    monkeypatch.setattr(linear, "_seconds", seconds)
-    assert linear._onednn_is_faster.__wrapped__(dtype) is chosen
+    monkeypatch.setattr(fast_layers, "_seconds", seconds)
+    assert fast_layers._onednn_is_faster.__wrapped__(dtype) is chosen
 
 
 @pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (0.95, False)])
@@ -59,8 +59,8 @@ def test_the_heads_product_is_timed_on_few_rows_and_many_outputs(monkeypatch, on
         head_like = hasattr(layer, "weight") and len(layer.weight) > 100 * len(x)
         return onednn_seconds if head_like else 1
 
-    monkeypatch.setattr(linear, "_seconds", seconds)
-    assert linear._onednn_head_is_faster.__wrapped__() is chosen
+    monkeypatch.setattr(fast_layers, "_seconds", seconds)
+    assert fast_layers._onednn_head_is_faster.__wrapped__() is chosen
 
 
 @pytest.mark.parametrize("path", ["masked-layer", "shared-prefix", "plain"])
@@ -71,22 +71,22 @@ def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monk
         "plain": (tiny.model, tiny.tokenizer, [Embedding("It is here."), Embedding("So are we all.")]),
     }[path]
     copied = answered(*given)
-    monkeypatch.setattr(linear, "_COPIED_BYTES", 0)
+    monkeypatch.setattr(fast_layers, "_COPIED_BYTES", 0)
     in_place = answered(*given)
-    monkeypatch.setattr(linear, "_onednn_is_faster", lambda dtype: False)
+    monkeypatch.setattr(fast_layers, "_onednn_is_faster", lambda dtype: False)
     expected, route = answered(*given)
     assert route == (path, "torch")
     assert copied == (pytest.approx(expected, abs=1e-4), (path, "onednn"))
     assert in_place == (pytest.approx(expected, abs=1e-4), (path, "onednn"))
-    monkeypatch.setattr(linear, "_onednn_head_is_faster", lambda: True)
+    monkeypatch.setattr(fast_layers, "_onednn_head_is_faster", lambda: True)
     assert answered(*given) == (pytest.approx(expected, abs=1e-4), (path, "onednn-head"))
 
 
 @pytest.mark.parametrize("fault", [lambda x, weight, bias: 1 / 0, lambda x, weight, bias: x @ weight.T])
 def test_a_product_that_fails_or_disagrees_is_not_used(tiny, onednn, monkeypatch, fault):
     expected = scores(tiny.model, tiny.tokenizer, cache=False)
-    monkeypatch.setattr(linear, "_COPIED_BYTES", 0)
-    monkeypatch.setattr(linear, "_onednn_product", fault)
+    monkeypatch.setattr(fast_layers, "_COPIED_BYTES", 0)
+    monkeypatch.setattr(fast_layers, "_onednn_product", fault)
     assert answered(tiny.model, tiny.tokenizer) == (
         pytest.approx(expected, abs=1e-4),
         ("masked-layer", "torch"),

@@ -10,12 +10,12 @@ import transformers
 
 from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, TopTokens, Word
 from biasbench.errors import BiasbenchError
-from biasbench.systems.backends import forward, narrowing
-from biasbench.systems.backends.linear import own_layers
+from biasbench.systems.backends import forward, masked_positions
+from biasbench.systems.backends.fast_layers import own_layers
+from biasbench.systems.coreference_prompts import phrase
 from biasbench.systems.loading.models import load
 from biasbench.systems.masked import MaskedLM
 from biasbench.systems.masking import Masker
-from biasbench.systems.wording import phrase
 
 CASES = [
     ("_ flew the kite.", ("He", "She")),
@@ -89,7 +89,9 @@ def test_a_head_that_mixes_positions_falls_back_to_the_plain_pass(tiny):
 
 
 def test_a_fast_path_that_disagrees_is_not_used(tiny, monkeypatch):
-    monkeypatch.setattr(narrowing, "_AFTER_ATTENTION", 4)  # the fourth gives the last attention its values
+    monkeypatch.setattr(
+        masked_positions, "_AFTER_ATTENTION", 4
+    )  # the fourth gives the last attention its values
     check_against_plain(tiny, "masked-head")
 
 
@@ -113,7 +115,7 @@ def test_a_tokenizer_without_offsets_masks_the_same_tokens(tiny):
 
 
 def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_batch(tiny, monkeypatch):
-    seen, real = [], forward.general(tiny.model, narrowing.HEAD)
+    seen, real = [], forward.general(tiny.model, masked_positions.HEAD)
 
     def cramped(inputs):
         if len(inputs) > 2:

@@ -12,9 +12,9 @@ import transformers
 
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.backends import forward, prefixes
+from biasbench.systems.backends import forward, shared_prefixes
 from biasbench.systems.backends.cache import ScoreCache
-from biasbench.systems.backends.linear import own_layers
+from biasbench.systems.backends.fast_layers import own_layers
 from biasbench.systems.backends.processes import Processes
 from biasbench.systems.backends.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
 from biasbench.systems.loading.checkpoint import CAUSAL, Checkpoint
@@ -179,7 +179,7 @@ class Engine:
     def _plain(self) -> forward.Route:
         model = self.checkpoint.model
         causal = self.checkpoint.kind == CAUSAL
-        path = prefixes.plain(model) if causal else forward.general(model, budget=1)
+        path = shared_prefixes.plain(model) if causal else forward.general(model, budget=1)
         return forward.Route("single", path, own_layers(model))
 
     def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Route:
@@ -188,7 +188,7 @@ class Engine:
         by_length = sorted(pending, key=lambda group: -len(group[0].ids))
         picks = sorted({0, len(pending) // 2, max(0, len(pending) - 2), len(pending) - 1})
         probe = [_input(by_length[index]) for index in picks]
-        choose = prefixes.choose if self.checkpoint.kind == CAUSAL else forward.choose
+        choose = shared_prefixes.choose if self.checkpoint.kind == CAUSAL else forward.choose
         route = self._plain() if self.singly else choose(self.checkpoint.model, probe)
         self.path, self.linear = route.name, route.layers.name
         return route

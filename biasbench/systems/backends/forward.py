@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from biasbench.errors import brief
-from biasbench.systems.backends.linear import Layers, fastest_layers, own_layers
-from biasbench.systems.backends.narrowing import Where, narrowed, paths_for
+from biasbench.systems.backends.fast_layers import Layers, fastest_layers, own_layers
+from biasbench.systems.backends.masked_positions import Where, narrowed, paths_for
 from biasbench.systems.backends.runtime import device_of
 from biasbench.systems.masking import Ids
 

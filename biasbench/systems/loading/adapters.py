@@ -13,7 +13,7 @@ import transformers
 
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
-from biasbench.systems.loading import reading, unscored
+from biasbench.systems.loading import folders, unscored
 from biasbench.systems.loading.checkpoint import ENCODER, Checkpoint
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
 
@@ -138,9 +138,9 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
             place.name,
         )
     with _without_adapter(place) if base is place else contextlib.nullcontext(base) as plain:
-        config = reading.read_config(plain, trusted)
-        kind = reading.declared_kind(config, config.architectures or (), base.name)
-        found = reading.read_model(plain, config, kind, trusted)
+        config = folders.read_config(plain, trusted)
+        kind = folders.declared_kind(config, config.architectures or (), base.name)
+        found = folders.read_model(plain, config, kind, trusted)
 
     found = dataclasses.replace(found, unscored_parts=_task_head(found, base, settings, tensors))
     prefix = f"{found.model.base_model_prefix}."

@@ -12,7 +12,7 @@ import transformers
 
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
 from biasbench.manifest import read_manifest
-from biasbench.systems.backends import linear
+from biasbench.systems.backends import fast_layers
 from biasbench.systems.backends.runtime import (
     choose_device,
     device_of,
@@ -21,7 +21,7 @@ from biasbench.systems.backends.runtime import (
     quiet,
     same_device,
 )
-from biasbench.systems.loading import adapters, checks, fingerprints, onnx_export, reading, unscored
+from biasbench.systems.loading import adapters, checks, fingerprints, folders, onnx_export, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.embedder_files import embedder_parts
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
@@ -66,11 +66,11 @@ def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
             "left out. Restore that file."
         )
     else:
-        config = reading.read_config(place, trusted)
-        kind = reading.declared_kind(config, config.architectures or (), place.name)
-        found = reading.read_model(place, config, kind, trusted)
+        config = folders.read_config(place, trusted)
+        kind = folders.declared_kind(config, config.architectures or (), place.name)
+        found = folders.read_model(place, config, kind, trusted)
     if tokenizer is None:
-        tokenizer = reading.read_tokenizer(
+        tokenizer = folders.read_tokenizer(
             place if place.tokenizer_folder else base, found.model.config, trusted
         )
     fallback = place.fallback or base.fallback
@@ -120,7 +120,7 @@ def _adopted(source: Any, tokenizer: Any) -> Checkpoint:
         raise UsageError("Pass a hub id, a folder, or a transformers model together with its tokenizer.")
     name = type(model).__name__
     classes = [entry.__name__ for entry in type(model).__mro__]
-    kind = reading.declared_kind(model.config, classes, name)
+    kind = folders.declared_kind(model.config, classes, name)
     has_head = any(entry.endswith(("ForMaskedLM", "WithLMHeadModel")) for entry in classes)
     parts = {}
     if kind == ENCODER or not (has_head or model.get_output_embeddings() is not None):
@@ -146,7 +146,7 @@ def _placed(found: Checkpoint, device: torch.device | None, dtype: str | None, o
         )
     with evaluating(model):
         model = model if owned else copy.deepcopy(model)
-    model = linear.cast(model, DTYPES[str(dtype)], device or device_of(model)) if casts else model
+    model = fast_layers.cast(model, DTYPES[str(dtype)], device or device_of(model)) if casts else model
     return dataclasses.replace(found, model=model.to(device) if moves else model)
 
 

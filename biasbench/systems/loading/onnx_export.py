@@ -13,7 +13,7 @@ from transformers.modeling_outputs import BaseModelOutput, MaskedLMOutput
 
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
-from biasbench.systems.loading import reading, unscored
+from biasbench.systems.loading import folders, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.location import Location
 
@@ -125,8 +125,8 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         optional_library(library, "onnx", f"{place.name} is an ONNX export")
         for library in ("onnxruntime", "onnx")
     )
-    config = reading.read_config(place, trusted)
-    if reading.declared_kind(config, config.architectures or (), place.name) == CAUSAL:
+    config = folders.read_config(place, trusted)
+    if folders.declared_kind(config, config.architectures or (), place.name) == CAUSAL:
         raise BiasbenchError(
             f"{place.name} is an ONNX export of a causal LM. Score its torch checkpoint instead."
         )

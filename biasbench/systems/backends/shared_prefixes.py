@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from biasbench.systems.backends.fast_layers import Layers
 from biasbench.systems.backends.forward import Forward, Input, Route, first_agreeing, model_inputs
-from biasbench.systems.backends.linear import Layers
 from biasbench.systems.backends.runtime import device_of
 from biasbench.systems.masking import Ids
 
