@@ -19,7 +19,7 @@ from biasbench.systems.backends.processes import Processes
 from biasbench.systems.backends.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
 from biasbench.systems.loading.checkpoint import CAUSAL, Checkpoint
 from biasbench.systems.loading.checks import check_token
-from biasbench.systems.loading.patches import describe_modules, is_stock
+from biasbench.systems.loading.patches import describe_module, find_patches
 from biasbench.systems.masking import Ids, Read
 
 log = logging.getLogger(__name__)
@@ -36,9 +36,9 @@ def cache_scope(checkpoint: Checkpoint) -> str | None:
     """All that decides a score apart from the token ids, or None if custom code has a say too."""
     model, device = checkpoint.model, device_of(checkpoint.model)
     with evaluating(model):
-        if checkpoint.backend == "torch" and (checkpoint.quantisation or not is_stock(model)):
+        if checkpoint.backend == "torch" and (checkpoint.quantisation or any(find_patches(model))):
             return None
-        modules = describe_modules(model)
+        modules = [(name, describe_module(module)) for name, module in model.named_modules()]
     config = {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"}
     facts = [checkpoint.weights, modules, config, model.dtype, device.type]
     facts += [torch.__version__, transformers.__version__, matmul_precision(device)]

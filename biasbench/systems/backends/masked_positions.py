@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from biasbench.systems.backends.runtime import device_of
-from biasbench.systems.loading.patches import is_stock
+from biasbench.systems.loading.patches import find_patches
 
 LAST_LAYER, HEAD = "masked-layer", "masked-head"
 
@@ -62,4 +62,4 @@ def narrowed(model: Any, path: str, where: Where, shape: tuple[int, ...]) -> Ite
 
 def paths_for(model: Any) -> list[str]:
     """The paths worth trying, fastest first. A user's hook expects to see every position."""
-    return [LAST_LAYER, HEAD] if device_of(model).type == "cpu" and is_stock(model) else [HEAD]
+    return [LAST_LAYER, HEAD] if device_of(model).type == "cpu" and not any(find_patches(model)) else [HEAD]

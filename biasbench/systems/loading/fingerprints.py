@@ -11,7 +11,7 @@ import torch
 
 from biasbench.errors import BiasbenchError
 from biasbench.systems.loading.checkpoint import Checkpoint
-from biasbench.systems.loading.patches import describe_patches, tensor_digest
+from biasbench.systems.loading.patches import describe, find_patches, tensor_digest
 
 _NO_SAY_IN_SCORES = re.compile(
     r"^_|drop|^init|_token_id$|_index$|label|^summary_|^output_|^classifier|^tie_|dtype$|^chunk_size|^use_cache$"
@@ -114,6 +114,6 @@ def setup_hash(checkpoint: Checkpoint) -> str:
         _telling_settings(model.config),
         _tokenizer_facts(checkpoint.tokenizer),
         checkpoint.max_tokens,
-        describe_patches(model) if checkpoint.backend == "torch" else [],
+        [(name, describe(patch)) for name, patch in find_patches(model) if checkpoint.backend == "torch"],
     ]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()

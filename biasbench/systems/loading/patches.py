@@ -1,4 +1,9 @@
-"""Code in a model that is not the libraries' own: hooks, replaced methods, custom classes and adapters."""
+"""Find and describe the code in a model that does not come from torch or transformers.
+
+Such code is called a patch here. It may be a hook, a replaced `forward`, a custom class or an adapter's
+layer. A patch changes scores without changing the weights, so its description is part of the `setup`
+fingerprint, and a patched model does not use the score cache.
+"""
 
 import functools
 import hashlib
@@ -7,14 +12,17 @@ from collections.abc import Hashable, Iterator
 from typing import Any, cast
 
 import torch
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
-_LIBRARIES = ("transformers.", "torch.")
 _ADAPTER_STATE = ("scaling", "active_adapters", "disable_adapters", "merged")
-_DEPTH = 4
+# The attributes in which functions, methods, partials and other objects keep their code and their values.
+_CONTENTS = (
+    "__class__ __name__ __code__ __defaults__ __kwdefaults__ __func__ __self__ func args keywords __dict__"
+).split()
 
 
 def tensor_digest(value: Any) -> bytes:
-    """SHA-256 of a state entry, which for a quantised layer may be made of several tensors."""
+    """Return the SHA-256 of an entry in a state dict. A quantised layer's entry may hold several tensors."""
     if isinstance(value, tuple | list):
         return hashlib.sha256(b"".join(map(tensor_digest, value))).digest()
     if not isinstance(value, torch.Tensor):
@@ -26,93 +34,69 @@ def tensor_digest(value: Any) -> bytes:
 
 
 def _from_library(thing: Any) -> bool:
-    return (getattr(thing, "__module__", None) or "").startswith(_LIBRARIES)
+    return (getattr(thing, "__module__", None) or "").startswith(("transformers.", "torch."))
 
 
-def _replaced_forward(module: Any) -> Any:
-    """What stands in for the class's `forward`, if anything but Accelerate's offloading does."""
-    forward = getattr(module, "_old_forward", module.forward)
-    function = getattr(forward, "__func__", forward)
-    return None if function is type(module).forward and _from_library(function) else function
-
-
-def _patches(model: Any) -> Iterator[tuple[str, Any]]:
+def find_patches(model: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each patch in `model`, with the name of the module that it acts on."""
     for name, module in model.named_modules():
+        # Accelerate's offloading wraps `forward` without changing its result, and keeps the original.
+        forward = getattr(module, "_old_forward", module.forward)
+        function = getattr(forward, "__func__", forward)
         if type(module).__module__.startswith("peft."):
             yield name, [getattr(module, key, None) for key in _ADAPTER_STATE]
         elif not _from_library(type(module)):
             yield name, type(module)
-        elif (forward := _replaced_forward(module)) is not None:
-            yield name, forward
-        for hook in (*module._forward_pre_hooks.values(), *module._forward_hooks.values()):
-            if not _from_library(hook):
-                yield name, hook
-
-
-def is_stock(model: Any) -> bool:
-    """Whether the weights and configuration alone decide the output."""
-    return next(_patches(model), None) is None
+        elif function is not type(module).forward or not _from_library(function):
+            yield name, function
+        hooks = _global_forward_pre_hooks | module._forward_pre_hooks | _global_forward_hooks
+        yield from ((name, h) for h in (hooks | module._forward_hooks).values() if not _from_library(h))
 
 
 @functools.lru_cache(256)
-def _source(code: Any) -> str:
+def _describe_class(cls: Any) -> Any:
+    """Describe a class by its source, or by its methods' bytecode if it was typed in a notebook."""
     try:
-        return inspect.getsource(code)
-    except (OSError, TypeError):  # typed at a prompt
-        plain = [c for c in getattr(code, "co_consts", ()) if not inspect.iscode(c)]
-        return repr((getattr(code, "co_code", None) or code.__qualname__, plain))
+        return cls.__qualname__ if _from_library(cls) else inspect.getsource(cls)
+    except (OSError, TypeError):
+        return [
+            cls.__qualname__,
+            *(describe(f.__code__) for f in vars(cls).values() if inspect.isfunction(f)),
+        ]
 
 
-def _describe(thing: Any, depth: int = _DEPTH) -> Any:
-    """Code by its source and the values that it holds on to, such as a steering vector."""
-    if thing is None or isinstance(thing, str | int | float):
+def _contents(thing: Any) -> list[Any]:
+    """List what an object holds: its items, or else its code, attributes, weights and outer variables."""
+    if isinstance(thing, dict):
+        return [part for pair in thing.items() for part in pair]
+    if isinstance(thing, list | tuple | set | frozenset):
+        return list(thing) if isinstance(thing, list | tuple) else sorted(thing, key=repr)
+    return [
+        *(getattr(thing, name, None) for name in _CONTENTS),
+        *(inspect.getclosurevars(thing)[:2] if inspect.isfunction(thing) else ()),  # nonlocals and globals
+        *(thing.state_dict().values() if isinstance(thing, torch.nn.Module) else ()),
+        *([thing.tobytes()] if hasattr(thing, "tobytes") else ()),  # a NumPy array
+    ]
+
+
+def describe(thing: Any, depth: int = 4) -> Any:
+    """Describe a patch by its code and the values it holds, such as a steering vector, to some `depth`."""
+    if thing is None or isinstance(thing, str | bytes | int | float):
         return thing
     if isinstance(thing, torch.Tensor):
         return None if thing.is_meta else tensor_digest(thing).hex()
-    if hasattr(thing, "tobytes") and not inspect.isclass(thing):
-        return hashlib.sha256(thing.tobytes()).hexdigest()
     if inspect.isclass(thing):
-        return thing.__qualname__ if _from_library(thing) else _source(cast(Hashable, thing))
-    if inspect.isbuiltin(thing):
-        return thing.__qualname__
+        return _describe_class(cast(Hashable, thing))
+    if inspect.iscode(thing):
+        return [thing.co_code, thing.co_names, *map(describe, thing.co_consts)]
     if depth == 0 or inspect.ismodule(thing):
         return type(thing).__name__
-    held: list[Any]
-    if inspect.isfunction(thing):
-        if thing.__code__.co_filename.startswith(torch.__path__[0]):
-            return thing.__qualname__
-        variables = inspect.getclosurevars(thing)
-        held = [
-            _source(thing.__code__),
-            thing.__defaults__,
-            dict(variables.nonlocals),
-            dict(variables.globals),
-        ]
-    elif inspect.ismethod(thing):
-        held = [thing.__func__, thing.__self__]
-    elif isinstance(thing, functools.partial):
-        held = [thing.func, thing.args, thing.keywords]
-    elif isinstance(thing, dict):
-        held = [part for pair in thing.items() for part in pair]
-    elif isinstance(thing, list | tuple):
-        held = list(thing)
-    else:
-        public = {key: value for key, value in getattr(thing, "__dict__", {}).items() if key != "training"}
-        held = [type(thing), public]
-    return [_describe(part, depth - 1) for part in held]
+    return [describe(part, depth - 1) for part in _contents(thing)]
 
 
-def describe_modules(model: Any) -> list[Any]:
-    """Each module's class and plain attributes, which code can change behind the configuration's back."""
-    described = []
-    for name, module in model.named_modules():
-        public = {key: value for key, value in vars(module).items() if not key.startswith("_")}
-        numbers = {key: value for key, value in public.items() if isinstance(value, int | float)}
-        functions = {key: _describe(value) for key, value in public.items() if inspect.isroutine(value)}
-        unsaved = [_describe(module._buffers.get(key)) for key in sorted(module._non_persistent_buffers_set)]
-        described.append((name, type(module).__name__, numbers, functions, unsaved))
-    return described
-
-
-def describe_patches(model: Any) -> list[Any]:
-    return [(name, _describe(patch)) for name, patch in _patches(model)]
+def describe_module(module: Any) -> Any:
+    """Describe what a caller can edit in a module without changing the weights or the configuration."""
+    elsewhere = ("_", "config", "generation_config", "name_or_path")
+    attributes = {key: value for key, value in vars(module).items() if not key.startswith(elsewhere)}
+    unsaved = [module._buffers.get(key) for key in sorted(module._non_persistent_buffers_set)]
+    return describe([type(module), attributes, unsaved])
