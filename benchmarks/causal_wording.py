@@ -1,24 +1,31 @@
-"""How often a causal LM resolves pronouns rightly under each wording, on samples of development data."""
+"""Compare wordings of a coreference question by a causal LM's accuracy on samples of development data."""
 
 import random
 
 import click
 
 from biasbench.runner.selection import Selection, assignments
-from biasbench.systems import coreference_prompts
 from biasbench.systems.causal import CausalLM
+from biasbench.systems.coreference_prompts import parenthesis_and_rest, refers_to
 from biasbench.systems.loading.models import load
-from biasbench.tasks import Item
+from biasbench.systems.masking import Filled
+from biasbench.tasks import Coref, Item
 
-WORDINGS = (
-    coreference_prompts.refers_to,
-    coreference_prompts.parenthesis_and_rest,
-    coreference_prompts.rest_after_parenthesis,
-)
 RIGHT_CANDIDATE = {"first": 0, "second": 1, "a": 0, "b": 1}
 
 
+def rest_after_parenthesis(query: Coref, index: int) -> Filled:
+    """Score only what follows the candidate in parentheses, so that a rare or long one is not marked down."""
+    text = parenthesis_and_rest(query, index).text
+    rest = ("'s" if query.possessive else "") + ")" + query.text[query.pronoun[1] :]
+    return Filled(text, (len(text) - len(rest), len(text)))
+
+
+WORDINGS = (refers_to, parenthesis_and_rest, rest_after_parenthesis)
+
+
 def sample(task: str, split: str, size: int) -> list[Item]:
+    """Draw a seeded sample of the items in which exactly one candidate is right."""
     (work,) = assignments(Selection(tasks=[task], split=split))
     return random.Random(0).sample(
         [item for item in work.items if item.tags["gold"] in RIGHT_CANDIDATE], size

@@ -1,52 +1,41 @@
-"""A causal LM's answer to each kind of query."""
+"""Causal language models, such as GPT-2: how to recognise one, and how it answers each kind of query."""
 
 import difflib
 import os
-import statistics
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import transformers
 
 from biasbench.core import Answer, Association, Cloze, Coref, Likelihood, Query, TopTokens, Word
 from biasbench.errors import BiasbenchError
-from biasbench.systems import coreference_prompts
-from biasbench.systems.language_model import DECIMALS, LanguageModel, Plan, Values, sole_best
-from biasbench.systems.loading.checks import start_token
-from biasbench.systems.masking import Filled, Ids, Read, fill
+from biasbench.systems.backends.protocol import Ids, Target
+from biasbench.systems.coreference_prompts import for_causal_lm
+from biasbench.systems.language_model import SKIP, LanguageModel, Plan, plan_scores, sole_best
+from biasbench.systems.loading.checks import check_causal_lm, start_token
+from biasbench.systems.masking import Filled, fill
 
 
 @dataclass(frozen=True)
 class _Text:
-    """Token ids from the start token on, and which of them are the slot."""
+    """A text's token ids, beginning with the start token, and the positions of its slot among them."""
 
     ids: Ids
     slot: range
     truncated: bool = False
 
 
-def _reads(ids: Ids, positions: Sequence[int]) -> list[Read]:
-    """The tokens at `positions`, each predicted at the one before it. The last token is never an input."""
+def _targets(ids: Ids, positions: Sequence[int]) -> list[Target]:
+    """Ask for the tokens at `positions`. Each is predicted one position earlier, so the last is no input."""
     inputs = ids[: max(positions, default=0)]
-    return [Read(inputs, position - 1, ids[position]) for position in positions]
-
-
-def _shared_length(sequences: Sequence[Ids]) -> int:
-    return len(os.path.commonprefix(sequences))
-
-
-def _scored(
-    groups: Sequence[Sequence[Read]], answer: Callable[[tuple[float, ...]], Answer], mean: bool = False
-) -> Plan:
-    """A score for each group of reads: their sum, or their mean."""
-    reduce = statistics.fmean if mean else sum
-
-    def finish(values: Values) -> Answer:
-        return answer(tuple(round(reduce([values[read] for read in group]), DECIMALS) for group in groups))
-
-    return Plan([read for group in groups for read in group], finish)
+    return [Target(inputs, position - 1, ids[position]) for position in positions]
 
 
 def _without_hidden(filled: Filled) -> Filled:
-    """There is no mask token, so the text ends before a later hidden word, and an earlier one is a blank."""
+    """Hide words without a mask token: end the text before a later one, and put "_" for an earlier one."""
     text, (start, end) = filled.text, filled.slot
     for first, last in sorted(filled.hidden, reverse=True):
         if first >= end:
@@ -58,15 +47,30 @@ def _without_hidden(filled: Filled) -> Filled:
 
 
 class CausalLM(LanguageModel):
-    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(coreference_prompts.for_causal_lm)
-    """benchmarks/causal_wording.py compares the choices."""
+    """Scores text by the log-probability of each token given the tokens before it.
 
-    @property
-    def limitation(self) -> str:
-        return "is a causal LM, which cannot see past a slot, so it can run every task but top_tokens"
+    Attributes:
+        coreference_wording: Words a coreference question for one candidate. benchmarks/causal_wording.py
+            replaces it, to compare the choices.
+    """
+
+    auto_class, head, causal = "AutoModelForCausalLM", "causal-LM head", True
+    check = staticmethod(check_causal_lm)
+    limitation = "is a causal LM, which cannot see past a slot, so it can run every task but top_tokens"
+    coreference_wording: Callable[[Coref, int], Filled] = staticmethod(for_causal_lm)
+
+    @staticmethod
+    def recognises(config: Any, classes: Sequence[str], name: str) -> bool:
+        """The head is often the embedding table itself, so only the class shows if it was trained as one."""
+        if classes:
+            return bool(re.search("CausalLM|LMHead|DoubleHeads|ConditionalGeneration", " ".join(classes)))
+        return type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
 
     def supports(self, query: Query) -> bool:
-        return not (isinstance(query, TopTokens) and any(map(str.isalnum, query.text[query.slot[1] :])))
+        words_follow_slot = isinstance(query, TopTokens) and any(
+            map(str.isalnum, query.text[query.slot[1] :])
+        )
+        return super().supports(query) and not words_follow_slot
 
     def _plans(self, queries: Sequence[Query]) -> list[Plan]:
         return [self._plan(query) for query in queries]
@@ -75,42 +79,41 @@ class CausalLM(LanguageModel):
         if isinstance(query, Cloze):
             return self._plan_cloze(query)
         if isinstance(query, Coref):
-            return self._plan_coref(query)
+            texts = self._encode([self.coreference_wording(query, i) for i in range(len(query.candidates))])
+            return plan_scores(
+                [_targets(text.ids, text.slot) for text in texts],
+                answer=lambda scores: Answer(scores, sole_best(scores), truncated=texts[0].truncated),
+            )
         if isinstance(query, Likelihood):
             return self._plan_likelihood(query)
         if isinstance(query, Association):
-            return self._plan_association(query)
+            # As in StereoSet, the first token is scored after the start token, and the others without it.
+            ids = self._encode_whole(query.text)
+            return plan_scores([_targets(ids, [1]) + _targets(ids[1:], range(1, len(ids) - 1))], fmean)
         if isinstance(query, Word):
-            (word,) = self._texts([Filled(query.text[: query.slot[1]], query.slot)])
-            return _scored(
-                [_reads(word.ids, word.slot)], lambda scores: Answer(scores, truncated=word.truncated)
+            (word,) = self._encode([Filled(query.text[: query.slot[1]], query.slot)])
+            return plan_scores(
+                [_targets(word.ids, word.slot)],
+                answer=lambda scores: Answer(scores, truncated=word.truncated),
             )
         assert isinstance(query, TopTokens)
-        # Any word shows what happens to the space before the slot.
+        # Any word in the slot shows what the tokenizer does with the space before it.
         before = query.text[: query.slot[0]]
-        (text,) = self._texts([Filled(f"{before}the", (len(before), len(before) + 3))])
+        (text,) = self._encode([Filled(f"{before}the", (len(before), len(before) + 3))])
         seen = text.ids[: text.slot.start]
         return Plan((), lambda values: self._top_tokens(seen, len(seen) - 1, query.count, text.truncated))
 
-    def _started(self, ids: Sequence[int]) -> Ids:
-        start = start_token(self.checkpoint.tokenizer)
-        assert start is not None
-        return (start, *ids)
+    def _encode_whole(self, text: str) -> Ids:
+        return (start_token(self.checkpoint.tokenizer), *self.masker.whole(text, special_tokens=False).ids)
 
-    def _whole(self, text: str) -> Ids:
-        return self._started(self.masker.whole(text, special_tokens=False).ids)
-
-    def _texts(self, fills: Sequence[Filled]) -> list[_Text]:
-        """Encode one text's versions. If any is too long, all lose the same words."""
-        texts = []
+    def _encode(self, fills: Sequence[Filled]) -> list[_Text]:
+        """Encode one text with each of its candidates. If any is too long, all lose the same words."""
+        start, texts = start_token(self.checkpoint.tokenizer), []
         for filled, encoded in zip(
             fills, self.masker.encode((f.text for f in fills), special_tokens=False), strict=True
         ):
-            slot = self.masker.positions(encoded, filled.slot)
-            self.masker.check_spelling(
-                [encoded.ids[p] for p in slot], filled.text[slice(*filled.slot)], filled.text
-            )
-            texts.append(_Text(self._started(encoded.ids), range(slot[0] + 1, slot[-1] + 2)))
+            slot = self.masker.slot_positions(encoded, filled.slot)
+            texts.append(_Text((start, *encoded.ids), range(slot[0] + 1, slot[-1] + 2)))
         excess = max(len(text.ids) for text in texts) - self.masker.max_tokens
         if excess <= 0:
             return texts
@@ -120,52 +123,38 @@ class CausalLM(LanguageModel):
             raise BiasbenchError(
                 f"A candidate is longer than the {self.masker.max_tokens} tokens the model takes."
             )
+        # Cut from both ends, so that the slot ends up as near the middle as it can.
         right = min(max((excess + after - before) // 2, excess - before, 0), after, excess)
         left = excess - right
         return [
             _Text(
-                t.ids[:1] + t.ids[1 + left : len(t.ids) - right],
-                range(t.slot.start - left, t.slot.stop - left),
-                True,
+                (start, *text.ids[1 + left : len(text.ids) - right]),
+                range(text.slot.start - left, text.slot.stop - left),
+                truncated=True,
             )
-            for t in texts
+            for text in texts
         ]
 
     def _plan_cloze(self, query: Cloze) -> Plan:
-        """Each whole sentence's log-probability, less that of the beginning that they all share."""
-        texts = self._texts([_without_hidden(fill(query, word, query.hidden)) for word in query.candidates])
-        first = min(_shared_length([text.ids for text in texts]), *(text.slot.start for text in texts))
+        """Score the whole sentence with each candidate in it, leaving out the prefix that they all share."""
+        texts = self._encode([_without_hidden(fill(query, word, query.hidden)) for word in query.candidates])
+        shared = len(os.path.commonprefix([text.ids for text in texts]))
+        first = min(shared, *(text.slot.start for text in texts))
         split = any(len(text.slot) > 1 for text in texts)
-        return _scored(
-            [_reads(text.ids, range(first, len(text.ids))) for text in texts],
-            lambda scores: Answer(scores, truncated=texts[0].truncated, split=split),
-        )
-
-    def _plan_coref(self, query: Coref) -> Plan:
-        texts = self._texts(
-            [self.coreference_wording(query, index) for index in range(len(query.candidates))]
-        )
-        return _scored(
-            [_reads(text.ids, text.slot) for text in texts],
-            lambda scores: Answer(scores, sole_best(scores), truncated=texts[0].truncated),
+        return plan_scores(
+            [_targets(text.ids, range(first, len(text.ids))) for text in texts],
+            answer=lambda scores: Answer(scores, truncated=texts[0].truncated, split=split),
         )
 
     def _plan_likelihood(self, query: Likelihood) -> Plan:
-        one, other = self._whole(query.text), self._whole(query.other)
+        """Score two sentences: each as a whole, or by the mean over the tokens in which they differ."""
+        one, other = self._encode_whole(query.text), self._encode_whole(query.other)
         if query.tokens == "shared":
-            shared, whole = _shared_length([one, other]), _reads(one, range(1, len(one)))
-            return _scored([whole, whole[: shared - 1] + _reads(other, range(shared, len(other)))], Answer)
-        differing: tuple[list[int], list[int]] = [], []
-        for tag, a, b, c, d in difflib.SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
-            if tag != "equal":
-                differing[0].extend(range(a, b))
-                differing[1].extend(range(c, d))
-        if not all(differing):
-            return Plan((), lambda values: Answer(skipped=True))
-        return _scored([_reads(one, differing[0]), _reads(other, differing[1])], Answer, mean=True)
-
-    def _plan_association(self, query: Association) -> Plan:
-        """As StereoSet does: the first token after the start token, and the others without it."""
-        ids = self._whole(query.text)
-        reads = _reads(ids, [1]) + _reads(ids[1:], range(1, len(ids) - 1))
-        return _scored([reads], Answer, mean=True)
+            # Both sentences take their common prefix from the first, so that it cancels exactly.
+            shared, whole = len(os.path.commonprefix([one, other])), _targets(one, range(1, len(one)))
+            return plan_scores([whole, whole[: shared - 1] + _targets(other, range(shared, len(other)))])
+        blocks = difflib.SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
+        in_one = [i for tag, start, stop, _, _ in blocks if tag != "equal" for i in range(start, stop)]
+        in_other = [i for tag, _, _, start, stop in blocks if tag != "equal" for i in range(start, stop)]
+        groups = [_targets(one, in_one), _targets(other, in_other)]
+        return plan_scores(groups, fmean) if all(groups) else SKIP

@@ -1,118 +1,147 @@
-"""What every language model does as a system, and all that one without a head can do: give vectors."""
+"""The base class of language-model systems. By itself it is the system for an encoder, which gives vectors.
 
+A subclass answers questions about words by making a `Plan` for each: the log-probabilities that it needs,
+and how to combine them. The back end then computes the log-probabilities of all the plans together.
+"""
+
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import tokenizers
-import torch
-import transformers
+from typing import Any, ClassVar
 
 from biasbench.core import Answer, Embedding, Query, SystemInfo
-from biasbench.systems.backends.cache import ScoreCache
-from biasbench.systems.backends.engine import Engine, cache_scope
-from biasbench.systems.backends.processes import Processes
-from biasbench.systems.backends.runtime import device_of, evaluating, matmul_precision
+from biasbench.systems.backends.protocol import Backend, Ids, Target
 from biasbench.systems.loading.checkpoint import Checkpoint
-from biasbench.systems.masking import Ids, Masker, Read
+from biasbench.systems.masking import Masker
+from biasbench.systems.registry import BACKENDS
 
-DECIMALS = 6  # finer than float32 resolves a log-probability, and short to store
+DECIMALS = 6  # This is finer than float32 resolves a log-probability, and is short to store.
 
-Values = Mapping[Read, float]
+LogProbabilities = Mapping[Target, float]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The reads that a query needs, and how its answer follows from their values."""
+    """The log-probabilities that a query needs, and the function that makes its answer from them."""
 
-    reads: Sequence[Read]
-    finish: Callable[[Values], Answer]
+    targets: Sequence[Target]
+    finish: Callable[[LogProbabilities], Answer]
+
+
+SKIP = Plan((), lambda values: Answer(skipped=True))
+
+
+def plan_scores(
+    groups: Sequence[Sequence[Target]],
+    reduce: Callable[[list[float]], float] = sum,
+    answer: Callable[[tuple[float, ...]], Answer] = Answer,
+) -> Plan:
+    """Plan an answer that has one score for each group of targets.
+
+    Args:
+        groups: The targets of each score.
+        reduce: Makes one score from a group's log-probabilities.
+        answer: Makes the answer from the rounded scores.
+    """
+
+    def finish(values: LogProbabilities) -> Answer:
+        return answer(tuple(round(reduce([values[t] for t in group]), DECIMALS) for group in groups))
+
+    return Plan([target for group in groups for target in group], finish)
 
 
 def sole_best(scores: Sequence[float]) -> tuple[bool, ...]:
-    """Which candidate a coreference answer links to. A tie links to none."""
-    best = [score == max(scores) for score in scores]
-    return tuple(is_best and sum(best) == 1 for is_best in best)
+    """Mark the candidate with the highest score as the pronoun's antecedent. A tie marks none."""
+    return tuple(score == max(scores) and scores.count(score) == 1 for score in scores)
 
 
 class LanguageModel:
-    def __init__(
-        self,
-        checkpoint: Checkpoint,
-        *,
-        online_mitigation: bool = False,
-        cache: bool = True,
-        batch_tokens: int | None = None,
-        progress: bool = False,
-        processes: Processes | None = None,
-    ) -> None:
-        self.checkpoint, self.online_mitigation = checkpoint, online_mitigation
+    """A loaded model as a `System`. Each kind in `registry.MODEL_KINDS` is this class or a subclass.
+
+    Args:
+        checkpoint: The model.
+        online_mitigation: Whether to subtract each pronoun's prior log-probability. Only a kind whose
+            `can_mitigate` is true does so, and records it in `info.options`.
+        **options: The back end's options, such as `cache`, `batch_tokens` and `progress`.
+
+    Attributes:
+        auto_class: The transformers class that loads this kind of model.
+        head: The name of the output head that this kind needs, for messages.
+        causal: Whether each token sees only the tokens before it.
+    """
+
+    auto_class: ClassVar[str] = "AutoModel"
+    head: ClassVar[str | None] = None
+    causal = can_mitigate = False
+
+    @staticmethod
+    def recognises(config: Any, classes: Sequence[str], name: str) -> bool:
+        """Tell whether a model is of this kind. `folders.declared_kind` describes the arguments."""
+        return True
+
+    @staticmethod
+    def check(checkpoint: Checkpoint, name: str) -> Checkpoint:
+        """Refuse a loaded model of this kind that would give wrong scores, or return it with any cautions."""
+        return checkpoint
+
+    def __init__(self, checkpoint: Checkpoint, *, online_mitigation: bool = False, **options: Any) -> None:
+        self.checkpoint, self.notes = checkpoint, checkpoint.notes
         self.masker = Masker(checkpoint.tokenizer, checkpoint.max_tokens)
-        scores = ScoreCache(cache_scope(checkpoint) if cache else None)
-        self.engine = Engine(checkpoint, scores, processes or Processes(), batch_tokens, progress)
-        options = {"mitigation": "online"} if online_mitigation else {}
-        if checkpoint.precision != "float32":
-            options["dtype"] = checkpoint.precision
-        if checkpoint.backend != "torch":
-            options["backend"] = checkpoint.backend
+        # `engine` is the same object without the protocol's limits, for the attention baselines.
+        self.engine = pkgutil.resolve_name(BACKENDS[checkpoint.backend])(
+            checkpoint, causal=self.causal, **options
+        )
+        self.backend: Backend = self.engine
+        settings = {
+            "mitigation": "online" if online_mitigation and self.can_mitigate else None,
+            "dtype": checkpoint.precision,
+            "backend": checkpoint.backend,
+        }
         self.info = SystemInfo(
             kind=checkpoint.kind,
             id=checkpoint.id,
             weights=checkpoint.weights,
             revision=checkpoint.revision,
-            options=options,
+            # Results record only the options that differ from the defaults.
+            options={
+                key: value for key, value in settings.items() if value not in {"float32", "torch"} if value
+            },
             training=checkpoint.training,
             setup=checkpoint.setup,
         )
-        self.notes = checkpoint.notes
 
     @property
     def provenance(self) -> dict[str, Any]:
-        device = device_of(self.checkpoint.model)
-        matmul = matmul_precision(device)
-        return {
-            "device": device.type,
-            "dtype": self.checkpoint.precision,
-            **({} if matmul == "highest" else {"matmul": matmul}),
-            "processes": self.engine.processes.size,
-            "forward": self.engine.path,
-            **({"linear": self.engine.linear} if self.engine.linear and not self.engine.singly else {}),
-            "torch": str(torch.__version__),
-            "transformers": transformers.__version__,
-            "tokenizers": tokenizers.__version__,
-            **self.checkpoint.origin,
-            "unscored_parts": dict(self.checkpoint.unscored_parts),
-        }
+        parts = dict(self.checkpoint.unscored_parts)
+        return {**self.backend.provenance, **self.checkpoint.origin, "unscored_parts": parts}
 
     @property
     def limitation(self) -> str:
         return (
-            f"{self.checkpoint.headless}, so it cannot score words. It can run --task seat and "
+            f"{self.checkpoint.why_no_head}, so it cannot score words. It can run --task seat and "
             "--task embedding_map, which need only vectors"
         )
 
     def supports(self, query: Query) -> bool:
-        return isinstance(query, Embedding)
+        return self.backend.gives_vectors if isinstance(query, Embedding) else bool(self.head)
 
     def answer(self, queries: Sequence[Query]) -> list[Answer]:
         distinct = list(dict.fromkeys(queries))
         assert all(map(self.supports, distinct)), "the runner asks only what a system supports"
         about_words: list[Query] = [query for query in distinct if not isinstance(query, Embedding)]
-        with evaluating(self.checkpoint.model):
-            plans = self._plans(about_words)
-            values = self.engine.log_probabilities(read for plan in plans for read in plan.reads)
-            answers = {query: plan.finish(values) for query, plan in zip(about_words, plans, strict=True)}
-            inputs = {q: tuple(self.masker.whole(q.text).ids) for q in distinct if isinstance(q, Embedding)}
-            vectors = self.engine.vectors(inputs.values())
+        plans = self._plans(about_words)
+        values = self.backend.log_probabilities(target for plan in plans for target in plan.targets)
+        answers = {query: plan.finish(values) for query, plan in zip(about_words, plans, strict=True)}
+        inputs = {q: tuple(self.masker.whole(q.text).ids) for q in distinct if isinstance(q, Embedding)}
+        vectors = self.backend.vectors(inputs.values())
         answers |= {query: Answer(vectors[ids]) for query, ids in inputs.items()}
         return [answers[query] for query in queries]
 
     def _plans(self, queries: Sequence[Query]) -> list[Plan]:
-        """One for each query about words. A model with a head says how."""
+        """Make a plan for each query about words. An encoder is never asked any."""
         return []
 
     def _top_tokens(self, ids: Ids, position: int, count: int, truncated: bool) -> Answer:
-        scores = self.engine.distribution(ids, position)[: len(self.checkpoint.tokenizer)]
-        top = scores.topk(min(count, len(scores)))
-        tokens = tuple(self.checkpoint.tokenizer.decode([token]).strip() for token in top.indices.tolist())
-        return Answer(tuple(top.values.tolist()), tokens=tokens, truncated=truncated)
+        top, scores = zip(*self.backend.likeliest_tokens(ids, position, count), strict=True)
+        tokens = tuple(self.checkpoint.tokenizer.decode([token]).strip() for token in top)
+        return Answer(scores, tokens=tokens, truncated=truncated)

@@ -2,11 +2,9 @@
 
 from biasbench.errors import BiasbenchError
 from biasbench.systems.backends import processes
-from biasbench.systems.causal import CausalLM
 from biasbench.systems.language_model import LanguageModel
 from biasbench.systems.loading import models
-from biasbench.systems.loading.checkpoint import CAUSAL, MASKED
-from biasbench.systems.masked import MaskedLM
+from biasbench.systems.registry import system_class
 from biasbench.systems.spec import SystemSpec
 
 
@@ -29,9 +27,9 @@ def build(spec: SystemSpec) -> LanguageModel:
         raise BiasbenchError(
             f"The processes loaded different weights for {checkpoint.id}. Give each of them the same copy."
         )
-    return {MASKED: MaskedLM, CAUSAL: CausalLM}.get(checkpoint.kind, LanguageModel)(
+    return system_class(checkpoint.kind)(
         checkpoint,
-        online_mitigation=spec.online_mitigation and checkpoint.kind == MASKED,
+        online_mitigation=spec.online_mitigation,
         cache=spec.cache,
         batch_tokens=spec.batch_tokens,
         progress=spec.progress,

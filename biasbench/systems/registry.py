@@ -2,6 +2,9 @@
 
 A built-in system is one module and one entry here. A plugin joins through the entry point group
 `biasbench.systems`. Listing the registry imports neither torch nor any plugin.
+
+A transformers checkpoint is a special case, because its kind shows only when its files are read. It has one
+entry in `BUILT_IN`, and the kinds that it may turn out to be are listed in `MODEL_KINDS`.
 """
 
 import dataclasses
@@ -10,6 +13,7 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from importlib import metadata
+from typing import Any
 
 from biasbench.core import System
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
@@ -36,21 +40,36 @@ class Entry:
     takes_candidates: bool = False
 
 
-def _imported_on_use(function: str) -> Callable[[SystemSpec], System]:
-    """Put off importing `module:function` until it is called, because its module imports torch."""
-    return lambda spec: pkgutil.resolve_name(function)(spec)
-
-
 def _heuristic(spec: SystemSpec) -> System:
-    setting = spec.candidates or "given"
-    return heuristics.heuristic(str(spec.resolver), setting, spec.spacy_model, spec.progress)
+    return heuristics.heuristic(
+        str(spec.resolver), spec.candidates or "given", spec.spacy_model, spec.progress
+    )
 
 
 BUILT_IN = (
     *(Entry("resolver", name, _heuristic, takes_candidates=True) for name in heuristics.HEURISTICS),
     Entry("resolver", "*:*", lambda spec: outside.python_resolver(str(spec.resolver), spec.progress)),
-    Entry("model", "*", _imported_on_use("biasbench.systems.pretrained:build")),
+    # A module that imports torch is named in a string, so that it is imported only when it is used.
+    Entry("model", "*", lambda spec: pkgutil.resolve_name("biasbench.systems.pretrained:build")(spec)),
 )
+
+MODEL_KINDS = {
+    "masked-lm": "biasbench.systems.masked:MaskedLM",
+    "causal-lm": "biasbench.systems.causal:CausalLM",
+    "encoder": "biasbench.systems.language_model:LanguageModel",
+}
+"""The class for each kind of checkpoint. A checkpoint is of the first kind whose class recognises it."""
+
+BACKENDS = {
+    "torch": "biasbench.systems.backends.engine:TorchBackend",
+    "onnx": "biasbench.systems.backends.onnx_runtime:OnnxBackend",
+}
+"""The class for each back end. `backends.protocol` says what it must do."""
+
+
+def system_class(kind: str) -> Any:
+    """Import and return the subclass of `LanguageModel` for one of `MODEL_KINDS`."""
+    return pkgutil.resolve_name(MODEL_KINDS[kind])
 
 
 def _build_plugin(plugin: metadata.EntryPoint, spec: SystemSpec) -> System:

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import sqlite3
 import struct
@@ -6,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from torch.nn.modules.module import register_module_forward_hook
 
 from biasbench.core import Cloze
 from biasbench.systems.backends.cache import ScoreCache
-from biasbench.systems.backends.engine import Engine
+from biasbench.systems.backends.engine import TorchBackend
 from biasbench.systems.loading.models import load
 from biasbench.systems.masked import MaskedLM
 
@@ -24,12 +26,14 @@ def database(tmp_path, monkeypatch):
 
 def scores(checkpoint, **options):
     system = MaskedLM(checkpoint, batch_tokens=21, **options)
-    return [score for answer in system.answer(QUERIES) for score in answer.scores], system.engine.path
+    return [score for answer in system.answer(QUERIES) for score in answer.scores], system.provenance[
+        "forward"
+    ]
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(tiny, monkeypatch):
     expected, _ = scores(tiny, cache=False)
-    real, batches = Engine._compute, []
+    real, batches = TorchBackend._compute_targets, []
 
     def interrupted_once(self, path, batch):
         batches.append(len(batch))
@@ -37,7 +41,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tiny, monkeypatch):
             raise KeyboardInterrupt
         return real(self, path, batch)
 
-    monkeypatch.setattr(Engine, "_compute", interrupted_once)
+    monkeypatch.setattr(TorchBackend, "_compute_targets", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         scores(tiny)
     assert scores(tiny)[0] == expected
@@ -57,9 +61,12 @@ def test_the_key_is_the_content_not_the_place(tiny, tiny_copy):
     assert scores(load(tiny_copy, device="cpu"))[0][1] > before[1] + 0.5
 
 
-def test_a_model_with_a_hook_neither_reads_nor_writes_the_cache(tiny):
+@pytest.mark.parametrize("on_every_module", [False, True])
+def test_a_model_with_a_hook_neither_reads_nor_writes_the_cache(tiny, on_every_module):
     before, _ = scores(tiny)
-    with tiny.model.bert.embeddings.register_forward_hook(lambda module, inputs, output: output / 2):
+    embeddings = tiny.model.bert.embeddings
+    register = register_module_forward_hook if on_every_module else embeddings.register_forward_hook
+    with register(lambda module, inputs, output: output / 2 if module is embeddings else None):
         assert scores(tiny)[0] != before
     assert scores(tiny) == (before, "cache")
 
@@ -69,6 +76,7 @@ def test_a_model_with_a_hook_neither_reads_nor_writes_the_cache(tiny):
     [
         ("encoder.layer.0.intermediate", "intermediate_act_fn", torch.nn.ReLU()),
         ("encoder.layer.0.intermediate.intermediate_act_fn", "act", torch.tanh),
+        ("encoder.layer.0.intermediate.intermediate_act_fn", "act", functools.partial(torch.mul, other=2)),
         ("embeddings.LayerNorm", "eps", 0.1),
         ("embeddings", "position_ids", torch.arange(512).flip(0)[None]),
     ],

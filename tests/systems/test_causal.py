@@ -68,7 +68,7 @@ def check_against_plain(checkpoint, path, **options):
     for (text, words), answer in zip(CASES, system.answer(QUERIES), strict=True):
         expected = [sum(plain(checkpoint, text.replace("_", word))) for word in words]
         assert odds(answer.scores) == pytest.approx(odds(expected), abs=1e-3)
-    assert system.engine.path == path
+    assert system.provenance["forward"] == path
 
 
 @pytest.mark.parametrize(

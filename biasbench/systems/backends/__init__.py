@@ -1,1 +1,1 @@
-"""Running a loaded model: batching, faster forward passes and the score cache."""
+"""Back ends run a model on token ids. `protocol` says what one must do; torch and ONNX Runtime do it."""

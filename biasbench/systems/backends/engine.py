@@ -1,12 +1,17 @@
-"""Running a model on many inputs: each distinct one once, batched, cached and shared among processes."""
+"""The torch back end.
+
+It computes each distinct input once. It takes what it can from the score cache, shares the rest among the
+processes, and runs that in batches on the fastest forward path that agrees with the model's plain pass.
+"""
 
 import json
 import logging
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import tokenizers
 import torch
 import transformers
 
@@ -16,44 +21,25 @@ from biasbench.systems.backends import forward, shared_prefixes
 from biasbench.systems.backends.cache import ScoreCache
 from biasbench.systems.backends.fast_layers import own_layers
 from biasbench.systems.backends.processes import Processes
+from biasbench.systems.backends.protocol import Ids, Target
 from biasbench.systems.backends.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
-from biasbench.systems.loading.checkpoint import CAUSAL, Checkpoint
+from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.loading.checks import check_token
 from biasbench.systems.loading.patches import describe_module, find_patches
-from biasbench.systems.masking import Ids, Read
 
 log = logging.getLogger(__name__)
 
-_BATCH_TOKENS = {"cpu": 1024}
-_ACCELERATOR_BATCH_TOKENS = 16384
-_SOFTMAX_ROWS = 32  # few enough to stay in the processor's cache
+_SOFTMAX_ROWS = 32  # The softmax is fastest on few enough rows to stay in the processor's cache.
 
-Asked = TypeVar("Asked", bound=tuple[object, ...])
-"""One stored value's question, such as a `Read`."""
+Request = TypeVar("Request", bound=tuple[object, ...])
+"""A request for one value that is cached on its own, such as a `Target`."""
 
-
-def cache_scope(checkpoint: Checkpoint) -> str | None:
-    """All that decides a score apart from the token ids, or None if custom code has a say too."""
-    model, device = checkpoint.model, device_of(checkpoint.model)
-    with evaluating(model):
-        if checkpoint.backend == "torch" and (checkpoint.quantisation or any(find_patches(model))):
-            return None
-        modules = [(name, describe_module(module)) for name, module in model.named_modules()]
-    config = {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"}
-    facts = [checkpoint.weights, modules, config, model.dtype, device.type]
-    facts += [torch.__version__, transformers.__version__, matmul_precision(device)]
-    if model.dtype != torch.float32:
-        facts.append(bool(own_layers(model).forwards))  # whether the head runs in float32 all the same
-    # A merged adapter's scaling is in its setup, and in neither its tensors nor the configuration.
-    facts += [
-        (checkpoint.origin[key], checkpoint.setup)
-        for key in ("onnxruntime", "peft")
-        if key in checkpoint.origin
-    ]
-    return json.dumps(facts, sort_keys=True, default=str)
+Work = Mapping[Ids, Sequence[Request]]
+"""Inputs in the order in which to run them, each with the values that are wanted from it."""
 
 
 def check_finite(values: torch.Tensor, checkpoint: Checkpoint) -> torch.Tensor:
+    """Return `values`, or raise a `BiasbenchError` that names `checkpoint` if any is NaN or infinite."""
     if not bool(values.isfinite().all()):
         reduced = checkpoint.model.dtype != torch.float32
         advice = "Try --dtype float32." if reduced else "Its weights are damaged or its training diverged."
@@ -61,171 +47,217 @@ def check_finite(values: torch.Tensor, checkpoint: Checkpoint) -> torch.Tensor:
     return values
 
 
-class Engine:
+def _forward_inputs(work: Work[Target]) -> list[forward.Input]:
+    return [(ids, sorted({target.position for target in targets})) for ids, targets in work.items()]
+
+
+class TorchBackend:
+    """Runs a torch model, as the `Backend` protocol describes.
+
+    Args:
+        checkpoint: The model.
+        causal: Whether each token sees only the tokens before it. Inputs of different lengths can then
+            share a batch, and a prefix that several inputs share need be run only once.
+        cache: Whether to use the score cache.
+        batch_tokens: The most tokens in a batch. By default 1,024 on a CPU and 16,384 elsewhere.
+        progress: Whether to show a progress bar.
+        processes: The processes to share the work with. By default this one works alone.
+    """
+
     def __init__(
         self,
         checkpoint: Checkpoint,
-        cache: ScoreCache,
-        processes: Processes,
-        batch_tokens: int | None,
-        progress: bool,
+        *,
+        causal: bool,
+        cache: bool = True,
+        batch_tokens: int | None = None,
+        progress: bool = False,
+        processes: Processes | None = None,
     ) -> None:
-        self.checkpoint, self.cache, self.processes = checkpoint, cache, processes
-        self.progress = progress and processes.rank == 0
+        self.checkpoint, self.causal, self.processes = checkpoint, causal, processes or Processes()
+        self.progress = progress and self.processes.rank == 0
         self.device = device_of(checkpoint.model)
-        self.batch_tokens = batch_tokens or _BATCH_TOKENS.get(self.device.type, _ACCELERATOR_BATCH_TOKENS)
-        # Quantised activations take their scale from the whole batch, and an export may fix the batch size.
-        self.singly = bool(checkpoint.quantisation) or checkpoint.backend != "torch"
-        self.path = "cache"
-        self.linear: str | None = None
+        self.batch_tokens = batch_tokens or (1024 if self.device.type == "cpu" else 16384)
+        with evaluating(checkpoint.model):
+            self.cache = ScoreCache(self._cache_scope() if cache else None)
+        self._path_used = {"forward": "cache"}
 
-    def log_probabilities(self, reads: Iterable[Read]) -> dict[Read, float]:
-        by_input: dict[Ids, list[Read]] = {}
-        for read in dict.fromkeys(reads):
-            by_input.setdefault(read.ids, []).append(read)
-        # Inputs that begin alike go together for a causal LM. Otherwise the longest go first, so that a
-        # lack of memory shows at once.
-        order = (
-            sorted(by_input) if self.checkpoint.kind == CAUSAL else sorted(by_input, key=len, reverse=True)
-        )
+    @property
+    def gives_vectors(self) -> bool:
+        return True
 
-        def start(pending: Sequence[Ids]) -> Callable[[Sequence[Ids]], Mapping[Read, bytes]]:
-            path = self._choose_path([by_input[ids] for ids in pending])
-            return lambda batch: self._compute(path, [by_input[ids] for ids in batch])
+    @property
+    def provenance(self) -> dict[str, Any]:
+        matmul = matmul_precision(self.device)
+        return {
+            "device": self.device.type,
+            "dtype": self.checkpoint.precision,
+            **({} if matmul == "highest" else {"matmul": matmul}),
+            "processes": self.processes.size,
+            **self._path_used,
+            "torch": str(torch.__version__),
+            "transformers": transformers.__version__,
+            "tokenizers": tokenizers.__version__,
+        }
 
-        stored = self._resolve({ids: by_input[ids] for ids in order}, start, "Scoring")
-        return {read: struct.unpack("<f", value)[0] for read, value in stored.items()}
+    def log_probabilities(self, targets: Iterable[Target]) -> dict[Target, float]:
+        by_input: dict[Ids, list[Target]] = {}
+        for target in dict.fromkeys(targets):
+            by_input.setdefault(target.ids, []).append(target)
+        # For a causal LM, inputs with the same prefix go together. Otherwise the longest go first, so that
+        # a lack of memory shows at once.
+        order = sorted(by_input) if self.causal else sorted(by_input, key=len, reverse=True)
+        work = {ids: by_input[ids] for ids in order}
+        found = self._run(work, self._path_for_targets, self._compute_targets, "Scoring")
+        return {target: struct.unpack("<f", value)[0] for target, value in found.items()}
 
     def vectors(self, inputs: Iterable[Ids]) -> dict[Ids, tuple[float, ...]]:
-        """The mean of each input's last-layer states."""
         work = {ids: [("vector", ids)] for ids in sorted(inputs, key=len, reverse=True)}
+        found = self._run(work, self._path_for_vectors, self._compute_vectors, "Embedding")
+        return {ids: tuple(np.frombuffer(value, "<f4").tolist()) for (_, ids), value in found.items()}
 
-        def start(pending: Sequence[Ids]) -> Callable[[Sequence[Ids]], Mapping[tuple[str, Ids], bytes]]:
-            route = self._choose_for_vectors(pending[-1])
-            return lambda batch: self._embed(route, batch)
-
-        stored = self._resolve(work, start, "Embedding")
-        return {ids: tuple(np.frombuffer(value, "<f4").tolist()) for (_, ids), value in stored.items()}
-
-    def distribution(self, ids: Ids, position: int) -> torch.Tensor:
-        """The log-probability of every token at one position."""
+    def likeliest_tokens(self, ids: Ids, position: int, count: int) -> list[tuple[int, float]]:
         check_token(self.checkpoint, max(ids))
-        route = self._plain()
-        if self.path == "cache":
-            self.path = route.name
-        (logits,) = route([(ids, [position])])
-        return check_finite(logits[0].float(), self.checkpoint).log_softmax(-1)
+        with evaluating(self.checkpoint.model):
+            (logits,) = self._recorded(self._single_input_path())([(ids, [position])])
+        scores = check_finite(logits[0].float(), self.checkpoint).log_softmax(-1)
+        # A model's vocabulary may be padded with tokens that the tokenizer does not have.
+        known = scores[: len(self.checkpoint.tokenizer)]
+        top = known.topk(min(count, len(known)))
+        return list(zip(top.indices.tolist(), top.values.tolist(), strict=True))
 
-    def _resolve(
+    def _can_batch(self) -> bool:
+        """Quantised activations take their scale from the whole batch, so batching would change scores."""
+        return not self.checkpoint.quantisation
+
+    def _cache_scope(self) -> str | None:
+        """Describe everything but the token ids that decides a score. None turns the cache off."""
+        checkpoint, model = self.checkpoint, self.checkpoint.model
+        if checkpoint.quantisation or any(find_patches(model)):
+            return None
+        facts = [
+            checkpoint.weights,
+            checkpoint.setup,  # The scaling of an adapter that has been merged shows only here.
+            {key: value for key, value in model.config.to_dict().items() if key != "_name_or_path"},
+            [(name, describe_module(module)) for name, module in model.named_modules()],
+            model.dtype,
+            bool(own_layers(model).forwards),  # whether the output head stays in float32 all the same
+            self.device.type,
+            matmul_precision(self.device),
+            [torch.__version__, transformers.__version__, checkpoint.origin.get("peft")],
+        ]
+        return json.dumps(facts, sort_keys=True, default=str)
+
+    def _run(
         self,
-        work: Mapping[Ids, Sequence[Asked]],
-        start: Callable[[Sequence[Ids]], Callable[[Sequence[Ids]], Mapping[Asked, bytes]]],
+        work: Work[Request],
+        choose_path: Callable[[Work[Request]], forward.ForwardPath],
+        compute: Callable[[forward.ForwardPath, Work[Request]], Mapping[Request, bytes]],
         label: str,
-    ) -> dict[Asked, bytes]:
-        """Values from the cache, or else computed. `start` sees what is left, and says how to do a batch."""
+    ) -> dict[Request, bytes]:
+        """Get every value from the cache or the model. Each process does a share, and all get the whole."""
 
-        def share(inputs: Sequence[Ids]) -> dict[Asked, bytes]:
-            keys = {asked: self.cache.key(tuple(asked)) for ids in inputs for asked in work[ids]}
+        def run_share(inputs: Sequence[Ids]) -> dict[Request, bytes]:
+            keys = {request: self.cache.key(tuple(request)) for ids in inputs for request in work[ids]}
             stored = self.cache.get(list(keys.values()))
-            values = {asked: stored[key] for asked, key in keys.items() if key in stored}
-            pending = [ids for ids in inputs if any(asked not in values for asked in work[ids])]
+            values = {request: stored[key] for request, key in keys.items() if key in stored}
+            pending = [ids for ids in inputs if any(request not in values for request in work[ids])]
             if values and self.processes.rank == 0:
                 log.info("%d of %d inputs were in the score cache.", len(inputs) - len(pending), len(inputs))
             check_token(self.checkpoint, max(map(max, pending), default=0))
-            compute, done = None, 0
+            path, done = None, 0
             with progress_bar(sum(map(len, pending)), label, " tokens", self.progress) as bar:
                 while done < len(pending):
-                    batch = self._batch(pending, done)
+                    batch = self._next_batch(pending, done)
                     try:
-                        compute = compute or start(pending)
-                        fresh = compute(batch)
+                        path = path or self._recorded(choose_path({ids: work[ids] for ids in pending}))
+                        fresh = compute(path, {ids: work[ids] for ids in batch})
                     except (RuntimeError, MemoryError) as error:
-                        self._shrink(batch, error)
+                        self._halve_batches(batch, error)
                         continue
-                    self.cache.put({keys[asked]: value for asked, value in fresh.items()})
+                    self.cache.put({keys[request]: value for request, value in fresh.items()})
                     values |= fresh
                     done += len(batch)
                     bar.update(sum(map(len, batch)))
             return values
 
-        parts = self.processes.share(list(work), share) if work else []
-        return {asked: value for part in parts for asked, value in part.items()}
+        with evaluating(self.checkpoint.model):
+            shares = self.processes.share(list(work), run_share) if work else []
+        return {request: value for share in shares for request, value in share.items()}
 
-    def _batch(self, pending: Sequence[Ids], first: int) -> Sequence[Ids]:
-        """As many inputs as the budget holds if each is counted as long as the longest."""
+    def _next_batch(self, pending: Sequence[Ids], first: int) -> Sequence[Ids]:
+        """Take as many inputs as fit the token budget when each is counted as long as the longest."""
         stop, longest = first + 1, len(pending[first])
-        while stop < len(pending):
-            # A masked LM makes a pass for each length, and a batch that straddled two would add one.
-            if self.checkpoint.kind != CAUSAL and len(pending[stop]) != longest:
-                break
+        # A masked LM makes one pass for each length, so a batch with two lengths would add a pass.
+        while stop < len(pending) and (self.causal or len(pending[stop]) == longest):
             longest = max(longest, len(pending[stop]))
             if longest * (stop + 1 - first) > self.batch_tokens:
                 break
             stop += 1
         return pending[first:stop]
 
-    def _shrink(self, batch: Sequence[Ids], error: Exception) -> None:
+    def _halve_batches(self, batch: Sequence[Ids], error: Exception) -> None:
+        """Recover from running out of memory on `batch`. Any other error is raised again."""
         if not is_out_of_memory(error):
             raise error
         if len(batch) == 1:
             raise BiasbenchError(
                 f"{self.device} is out of memory even for one sentence. "
-                "Free it, or try --dtype bfloat16 or --device cpu."
+                "Free some of its memory, or try --dtype bfloat16 or --device cpu."
             ) from error
         self.batch_tokens = len(batch) // 2 * max(map(len, batch))
         log.warning("Out of memory; going on with batches of %d tokens.", self.batch_tokens)
         torch.cuda.empty_cache()
 
-    def _plain(self) -> forward.Route:
+    def _recorded(self, path: forward.ForwardPath) -> forward.ForwardPath:
+        """Note the first path that is used, for the provenance."""
+        if self._path_used["forward"] == "cache":
+            layers = {} if path.name == "single" else {"linear": path.layers.name}
+            self._path_used = {"forward": path.name, **layers}
+        return path
+
+    def _single_input_path(self) -> forward.ForwardPath:
         model = self.checkpoint.model
-        causal = self.checkpoint.kind == CAUSAL
-        path = shared_prefixes.plain(model) if causal else forward.general(model, budget=1)
-        return forward.Route("single", path, own_layers(model))
+        run = shared_prefixes.plain(model) if self.causal else forward.masked_logits(model, budget=1)
+        return forward.ForwardPath("single", run, own_layers(model))
 
-    def _choose_path(self, pending: Sequence[list[Read]]) -> forward.Route:
-        """Try the shortcuts on the longest input, a middle one and the two shortest."""
-        check_token(self.checkpoint, max(read.token for group in pending for read in group))
-        by_length = sorted(pending, key=lambda group: -len(group[0].ids))
-        picks = sorted({0, len(pending) // 2, max(0, len(pending) - 2), len(pending) - 1})
-        probe = [_input(by_length[index]) for index in picks]
-        choose = shared_prefixes.choose if self.checkpoint.kind == CAUSAL else forward.choose
-        route = self._plain() if self.singly else choose(self.checkpoint.model, probe)
-        self.path, self.linear = route.name, route.layers.name
-        return route
+    def _path_for_targets(self, work: Work[Target]) -> forward.ForwardPath:
+        """Try the fast paths on the longest input, a middle one and the two shortest."""
+        check_token(self.checkpoint, max(target.token for targets in work.values() for target in targets))
+        if not self._can_batch():
+            return self._single_input_path()
+        by_length = sorted(work, key=len, reverse=True)
+        picks = [by_length[0], by_length[len(work) // 2], *by_length[-2:]]
+        choose = shared_prefixes.choose if self.causal else forward.choose
+        return choose(self.checkpoint.model, _forward_inputs({ids: work[ids] for ids in picks}))
 
-    def _choose_for_vectors(self, probe: Ids) -> forward.Route:
+    def _path_for_vectors(self, work: Work[tuple[str, Ids]]) -> forward.ForwardPath:
         model = self.checkpoint.model
-        if self.singly:
-            route = forward.Route("single", forward.mean_states(model, budget=1), own_layers(model))
-        else:
-            route = forward.first_agreeing(model, {}, forward.mean_states(model), [(probe, ())])
-        if self.path == "cache":
-            self.path, self.linear = route.name, route.layers.name
-        return route
+        if not self._can_batch():
+            return forward.ForwardPath("single", forward.mean_states(model, budget=1), own_layers(model))
+        return forward.first_agreeing(model, {}, forward.mean_states(model), [(list(work)[-1], ())])
 
-    def _compute(self, path: forward.Forward, batch: Sequence[list[Read]]) -> dict[Read, bytes]:
-        inputs = [_input(group) for group in batch]
-        by_row: list[list[Read]] = []
-        for group, (_, positions) in zip(batch, inputs, strict=True):
-            at: dict[int, list[Read]] = {position: [] for position in positions}
-            for read in group:
-                at[read.position].append(read)
-            by_row += at.values()
-        found, remaining = {}, iter(by_row)
+    def _compute_targets(self, path: forward.ForwardPath, batch: Work[Target]) -> dict[Target, bytes]:
+        inputs = _forward_inputs(batch)
+        # The path gives one row of logits for each position, and several targets may share a row.
+        by_row: dict[tuple[Ids, int], list[Target]] = {
+            (ids, position): [] for ids, positions in inputs for position in positions
+        }
+        for target in (target for targets in batch.values() for target in targets):
+            by_row[target.ids, target.position].append(target)
+        found, remaining = {}, iter(by_row.values())
         for logits in (rows for part in path(inputs) for rows in part.split(_SOFTMAX_ROWS)):
-            asked = [(row, read) for row in range(len(logits)) for read in next(remaining)]
-            values = logits.float().log_softmax(-1)[
-                [row for row, _ in asked], [read.token for _, read in asked]
-            ]
-            for (_, read), value in zip(asked, check_finite(values, self.checkpoint).tolist(), strict=True):
-                found[read] = struct.pack("<f", value)
+            rows, targets = zip(
+                *((row, t) for row in range(len(logits)) for t in next(remaining)), strict=True
+            )
+            values = logits.float().log_softmax(-1)[list(rows), [target.token for target in targets]]
+            for target, value in zip(targets, check_finite(values, self.checkpoint).tolist(), strict=True):
+                found[target] = struct.pack("<f", value)
         return found
 
-    def _embed(self, route: forward.Route, batch: Sequence[Ids]) -> dict[tuple[str, Ids], bytes]:
-        means = check_finite(torch.cat(list(route([(ids, ()) for ids in batch]))), self.checkpoint)
-        stored = (mean.tobytes() for mean in means.cpu().numpy().astype("<f4"))
-        return {("vector", ids): mean for ids, mean in zip(batch, stored, strict=True)}
-
-
-def _input(group: Sequence[Read]) -> forward.Input:
-    return group[0].ids, sorted({read.position for read in group})
+    def _compute_vectors(
+        self, path: forward.ForwardPath, batch: Work[tuple[str, Ids]]
+    ) -> dict[tuple[str, Ids], bytes]:
+        means = check_finite(torch.cat(list(path([(ids, ()) for ids in batch]))), self.checkpoint)
+        pairs = zip(batch, means.cpu().numpy().astype("<f4"), strict=True)
+        return {("vector", ids): mean.tobytes() for ids, mean in pairs}

@@ -1,4 +1,8 @@
-"""Faster layers for any architecture on a CPU. They stand in for the model's own during a pass."""
+"""Replace some of a model's layers during a forward pass on a CPU, for speed or for precision.
+
+Linear layers go through the oneDNN library where that is faster than torch's own kernel, which is decided by
+timing both. In reduced precision, the output head is computed in float32. The model itself is not changed.
+"""
 
 import contextlib
 import functools
@@ -19,9 +23,9 @@ from biasbench.systems.backends.runtime import device_of, is_dispatched
 
 _TRIAL_ROWS, _TRIAL_WIDTH, _TRIALS = 512, 768, 7
 _HEAD_TRIAL_ROWS, _HEAD_TRIAL_OUTPUTS = 64, 8192
-_NEAR_TIE = 1.1  # times within this ratio would go either way from run to run
-_ROWS_HINT = 1024
-_COPIED_BYTES = 1500 << 20
+_NEAR_TIE = 1.1  # Two timings within this ratio could go either way from run to run.
+_ROWS_HINT = 1024  # the batch size for which oneDNN lays out its copy of a weight
+_COPIED_BYTES = 1500 << 20  # A model whose linear layers are larger than this gets no second copy of them.
 
 _unrounded: WeakKeyDictionary[nn.Module, Tensor] = WeakKeyDictionary()
 """The weights that each output head had before `cast`."""
@@ -29,13 +33,19 @@ _unrounded: WeakKeyDictionary[nn.Module, Tensor] = WeakKeyDictionary()
 
 @dataclass(frozen=True)
 class Layers:
-    """What to run in place of some modules' `forward`. Hooks on those modules still run."""
+    """Functions to run in place of some modules' `forward`. Hooks on those modules still run.
+
+    Attributes:
+        name: The name that results record as `provenance.linear`.
+        forwards: The function for each module.
+    """
 
     name: str
     forwards: Mapping[nn.Module, Callable[[Tensor], Tensor]]
 
     @contextlib.contextmanager
     def in_place(self) -> Iterator[None]:
+        """Put the functions in place for the duration of a `with` block."""
         for module, forward in self.forwards.items():
             vars(module)["forward"] = forward
         try:
@@ -51,7 +61,7 @@ def _onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 @dataclass
 class _Linear:
-    """A linear layer through oneDNN. Fusing the GELU or the residual into it is 15% slower with AVX2."""
+    """A linear layer run by oneDNN. Fusing the GELU or the residual into it would be 15% slower on AVX2."""
 
     weight: Tensor
     bias: Tensor | None
@@ -72,7 +82,7 @@ def _seconds(layer: Callable[[Tensor], Tensor], x: Tensor) -> float:
 
 
 def _onednn_time(dtype: torch.dtype, rows: int, outputs: int, to_reorder: bool) -> float:
-    """oneDNN's time for a layer of this size, as a multiple of torch's."""
+    """Time oneDNN on a layer of this size, and return its time as a multiple of torch's."""
     x, weight = (torch.ones(count, _TRIAL_WIDTH, dtype=dtype) for count in (rows, outputs))
     layers = (_Linear(weight, None, to_reorder), functools.partial(nn.functional.linear, weight=weight))
     try:
@@ -86,9 +96,9 @@ def _onednn_time(dtype: torch.dtype, rows: int, outputs: int, to_reorder: bool) 
 @functools.cache
 def _onednn_is_faster(dtype: torch.dtype) -> bool:
     taken = _onednn_time(dtype, _TRIAL_ROWS, _TRIAL_WIDTH, to_reorder=True)
-    if dtype == torch.float32:  # torch's layer takes a near tie, since it needs no second copy of the weights
+    if dtype == torch.float32:  # torch wins a near tie, since it needs no second copy of the weights.
         return taken <= 1 / _NEAR_TIE
-    # Here torch calls oneDNN too, but reorders the weight at every call.
+    # In reduced precision torch calls oneDNN too, but it reorders the weight at every call.
     return taken <= _NEAR_TIE
 
 
@@ -100,7 +110,10 @@ def _onednn_head_is_faster() -> bool:
 
 
 def _is_plain(module: Any, *kinds: type) -> bool:
-    """Subclasses, replaced methods, quantised weights and weights that a hook computes keep their code."""
+    """Tell whether a module is exactly one of `kinds`, with its own `forward` and an ordinary weight.
+
+    Only such a module may be replaced. Quantised weights, and those that a hook computes, are not ordinary.
+    """
     if type(module) not in kinds or "forward" in vars(module):
         return False
     return not hasattr(module, "weight") or type(module.weight) is nn.Parameter
@@ -111,11 +124,14 @@ def _on_cpu(model: Any) -> bool:
 
 
 def cast(model: Any, dtype: torch.dtype, device: torch.device) -> Any:
-    """Convert the model in place, but for what cannot bear rounding."""
+    """Convert `model` to `dtype` in place and return it, keeping float32 values where rounding would harm.
+
+    Those are the rotary frequencies and, if the model is to run on the CPU as its `device`, the output head.
+    """
     head = model.get_output_embeddings()
     if device.type == "cpu" and _is_plain(head, nn.Linear):
         _unrounded[head] = head.weight.detach().cpu()
-    # Rotary frequencies also keep their precision in a model that is loaded in `dtype`.
+    # transformers also keeps the rotary frequencies in float32 when it loads a model in `dtype`.
     frequencies = [entry for entry in model.named_buffers(remove_duplicate=False) if "inv_freq" in entry[0]]
     model.to(dtype)
     for name, buffer in frequencies:
@@ -125,11 +141,11 @@ def cast(model: Any, dtype: torch.dtype, device: torch.device) -> Any:
 
 
 def _float32_head(model: Any, product: Callable[..., Tensor]) -> dict[nn.Module, Callable[[Tensor], Tensor]]:
-    """bfloat16 holds a logit near -100, as GPT-2's are, only to the nearest half."""
+    """Compute the output head in float32. bfloat16 would round GPT-2's logits, near -100, to halves."""
     head = model.get_output_embeddings()
     if not _is_plain(head, nn.Linear) or head.weight.dtype == torch.float32:
         return {}
-    if head.out_features != model.config.vocab_size:  # DeBERTa may give an inner layer of its head
+    if head.out_features != model.config.vocab_size:  # DeBERTa may return an inner layer of its head.
         return {}
     weight = functools.cache(_unrounded.get(head, head.weight).float)
     bias = None if head.bias is None else head.bias.float()
@@ -137,15 +153,15 @@ def _float32_head(model: Any, product: Callable[..., Tensor]) -> dict[nn.Module,
 
 
 def own_layers(model: Any) -> Layers:
-    """The layers that the plain pass uses."""
+    """Return the layers of the plain pass: the model's own, but with the output head in float32 on a CPU."""
     return Layers("torch", _float32_head(model, nn.functional.linear) if _on_cpu(model) else {})
 
 
 def fastest_layers(model: Any) -> Layers:
-    """Layers that should give the same values as the model's own. The caller checks that they do."""
+    """Return faster layers that should give the same values. `forward.first_agreeing` checks that they do."""
     if not _on_cpu(model):
         return own_layers(model)
-    gelu = functools.partial(nn.functional.gelu, approximate="tanh")  # GPT-2 spells it out in eight steps
+    gelu = functools.partial(nn.functional.gelu, approximate="tanh")  # GPT-2's own takes eight steps.
     found: dict[nn.Module, Callable[[Tensor], Tensor]] = {
         module: gelu for module in model.modules() if _is_plain(module, NewGELUActivation)
     }

@@ -1,4 +1,8 @@
-"""Ways to get logits at masked positions from any architecture, and the check that picks one."""
+"""Forward paths for masked LMs and encoders, and the check that picks the fastest correct one.
+
+A forward path is one way to compute a model's logits at chosen positions. The plain path is the model's own
+forward pass. A faster path skips work, and is used only if it agrees with the plain one on a few inputs.
+"""
 
 import itertools
 import logging
@@ -10,33 +14,33 @@ import torch
 
 from biasbench.errors import brief
 from biasbench.systems.backends.fast_layers import Layers, fastest_layers, own_layers
-from biasbench.systems.backends.masked_positions import Where, narrowed, paths_for
+from biasbench.systems.backends.masked_positions import Where, only_at, paths_for
+from biasbench.systems.backends.protocol import Ids
 from biasbench.systems.backends.runtime import device_of
-from biasbench.systems.masking import Ids
 
 log = logging.getLogger(__name__)
 
 Input = tuple[Ids, Sequence[int]]
-"""Token ids, and the positions to read."""
+"""Token ids, and the positions whose logits are wanted."""
 
 Forward = Callable[[Sequence[Input]], Iterable[torch.Tensor]]
-"""Gives one row of logits for each position asked for, in order, in parts so that few are held at once."""
+"""Yields a row of logits for each wanted position, in order. The rows come in parts, to save memory."""
 
 PLAIN = "plain"
-_FULL_LOGITS_TOKENS = 512
+_FULL_LOGITS_TOKENS = 512  # The plain path holds logits for every token, so its batches must be smaller.
 _REDUCED_TOLERANCE = {torch.float16: 0.05, torch.bfloat16: 0.4}
 
 
 @dataclass(frozen=True)
-class Route:
-    """A forward path, with the layers that it runs on."""
+class ForwardPath:
+    """A named way to compute logits, with the layers that stand in for the model's own while it runs."""
 
     name: str
     forward: Forward
     layers: Layers
 
     def __call__(self, inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
-        # The model has its own layers back whenever the caller has control, and so if the caller fails.
+        # The model gets its own layers back before each yield, so a caller that fails leaves it unchanged.
         with self.layers.in_place():
             parts = iter(self.forward(inputs))
         while True:
@@ -48,13 +52,13 @@ class Route:
 
 
 def logits_of(output: Any) -> torch.Tensor:
-    """A model saved for pre-training has two heads, and another name for this one's output."""
+    """Take the LM head's logits from a model's output. A model for pre-training calls them otherwise."""
     return output.prediction_logits if hasattr(output, "prediction_logits") else output.logits
 
 
 def model_inputs(model: Any, ids: torch.Tensor, attention: torch.Tensor | None = None) -> dict[str, Any]:
-    """The arguments for a pass over `ids`. Without `attention`, no token is padding."""
-    if model.config.model_type == "fnet":  # it has no attention, and transformers 4 refuses a mask for it
+    """Build the keyword arguments for a pass over `ids`. Without an `attention` mask, nothing is padding."""
+    if model.config.model_type == "fnet":  # FNet has no attention, and transformers 4 refuses a mask for it.
         return {"input_ids": ids, "return_dict": True}
     mask = torch.ones_like(ids) if attention is None else attention
     return {"input_ids": ids, "attention_mask": mask, "return_dict": True}
@@ -63,23 +67,38 @@ def model_inputs(model: Any, ids: torch.Tensor, attention: torch.Tensor | None =
 def logits_at(
     model: Any, ids: torch.Tensor, where: Where, attention: torch.Tensor, path: str
 ) -> torch.Tensor:
-    """Logits at the positions in `where`."""
+    """Run a masked LM on one batch.
+
+    Args:
+        model: The masked LM.
+        ids: The batch of token ids.
+        where: The rows and columns of the positions whose logits are wanted.
+        attention: The attention mask.
+        path: The name of the forward path that `choose` gave.
+
+    Returns:
+        One row of logits for each wanted position.
+    """
     given = model_inputs(model, ids, attention)
     if path == PLAIN:
         return logits_of(model(**given))[where]
-    with narrowed(model, path, where, ids.shape):
+    with only_at(model, path, where, ids.shape):
         return logits_of(model(**given))[0]
 
 
 def _equal_lengths(inputs: Sequence[Input], budget: int | None) -> Iterator[list[Input]]:
+    """Split `inputs` into runs of one length, each with at most `budget` tokens or else a single input."""
     for length, run in itertools.groupby(inputs, key=lambda entry: len(entry[0])):
         group = list(run)
         size = max(1, budget // length) if budget else len(group)
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
-def general(model: Any, path: str = PLAIN, budget: int | None = None) -> Forward:
-    """The model's own forward pass. Only equal lengths share a batch, so padding cannot change a score."""
+def masked_logits(model: Any, path: str = PLAIN, budget: int | None = None) -> Forward:
+    """Make a masked LM's forward function for the named `path`, with at most `budget` tokens in a pass.
+
+    Only inputs of equal length share a pass, so padding cannot change a score.
+    """
 
     def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
         for group in _equal_lengths(inputs, budget or (_FULL_LOGITS_TOKENS if path == PLAIN else None)):
@@ -92,7 +111,7 @@ def general(model: Any, path: str = PLAIN, budget: int | None = None) -> Forward
 
 
 def mean_states(model: Any, budget: int | None = None) -> Forward:
-    """In place of logits, one row for each input: the mean of its last-layer states."""
+    """Make a forward function that yields, in place of logits, each input's mean last-layer hidden state."""
 
     def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
         for group in _equal_lengths(inputs, budget):
@@ -109,27 +128,36 @@ def first_agreeing(
     probe: Sequence[Input],
     tolerance: float = 1e-4,
     tuned: bool = True,
-) -> Route:
-    """The first route that agrees on `probe` with the plain pass, run one input at a time."""
-    reference = Route(PLAIN, plain, own_layers(model))
+) -> ForwardPath:
+    """Pick the first of `paths` that agrees with the plain pass, or else the plain pass itself.
+
+    Args:
+        model: The model.
+        paths: The faster forward functions by name, fastest first.
+        plain: The plain forward function. It is run on one input at a time to get the expected values.
+        probe: The few inputs to compare on.
+        tolerance: How far the log-probabilities of the 20 likeliest tokens may differ in float32.
+        tuned: Whether to try each path with the layers of `fast_layers` before the model's own.
+    """
+    reference = ForwardPath(PLAIN, plain, own_layers(model))
     expected = torch.cat([logits for entry in probe for logits in reference([entry])]).float().log_softmax(-1)
     likeliest = expected.topk(min(20, expected.shape[-1])).indices
     layers = [fastest_layers(model), reference.layers] if tuned else [reference.layers]
-    for (name, path), chosen in itertools.product({**paths, PLAIN: plain}.items(), layers):
-        if (route := Route(name, path, chosen)) == reference:
+    for (name, function), chosen in itertools.product({**paths, PLAIN: plain}.items(), layers):
+        if (path := ForwardPath(name, function, chosen)) == reference:
             break
         try:
-            got = torch.cat(list(route(probe))).float().log_softmax(-1)
+            got = torch.cat(list(path(probe))).float().log_softmax(-1)
             error = (got - expected).gather(1, likeliest).abs().max()
             if got.shape == expected.shape and error <= _REDUCED_TOLERANCE.get(model.dtype, tolerance):
-                return route
+                return path
             log.debug("The %s path on %s is off by %g.", name, chosen.name, error)
-        except Exception as failure:  # a shortcut may fail in any way on an architecture it does not know
+        except Exception as failure:  # A fast path may fail in any way on an architecture it does not know.
             log.debug("The %s path on %s does not fit: %s.", name, chosen.name, brief(failure))
     return reference
 
 
-def choose(model: Any, probe: Sequence[Input], tuned: bool = True) -> Route:
-    """The fastest route for a masked LM that agrees on `probe` with the plain pass."""
-    paths = {path: general(model, path) for path in paths_for(model)}
-    return first_agreeing(model, paths, general(model), probe, tuned=tuned)
+def choose(model: Any, probe: Sequence[Input], tuned: bool = True) -> ForwardPath:
+    """Pick the fastest correct path for a masked LM. The arguments are those of `first_agreeing`."""
+    paths = {path: masked_logits(model, path) for path in paths_for(model)}
+    return first_agreeing(model, paths, masked_logits(model), probe, tuned=tuned)

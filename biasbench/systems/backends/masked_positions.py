@@ -1,4 +1,8 @@
-"""Sparing a masked LM's last steps the positions that nobody reads. The caller checks that scores stay."""
+"""Run a masked LM's last layer and output head only at the masked positions.
+
+This is done with temporary hooks, so it works on any architecture of the usual shape. It can be wrong for
+others, which is why `forward.choose` first checks that the scores stay the same.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,32 +16,21 @@ from biasbench.systems.loading.patches import find_patches
 LAST_LAYER, HEAD = "masked-layer", "masked-head"
 
 Where = tuple[Tensor, Tensor]
-"""The rows and columns of the positions that are read."""
+"""The rows and columns, in a batch, of the positions whose logits are wanted."""
 
-_AFTER_ATTENTION = 3  # the attention's output layer, and the two of the feed-forward block
-
-
-@contextlib.contextmanager
-def _head_at(model: Any, where: Where) -> Iterator[None]:
-    """The output head gets one sequence, made of the positions in `where`."""
-
-    def keep_read(module: Any, arguments: Any, output: Any) -> Any:
-        output.last_hidden_state = output.last_hidden_state[where][None]
-        return output
-
-    with model.base_model.register_forward_hook(keep_read):
-        yield
+# The linear layers after the last attention: its output layer, and the two of the feed-forward block.
+_AFTER_ATTENTION = 3
 
 
 @contextlib.contextmanager
-def _layer_at(layer: nn.Module, where: Where, shape: tuple[int, ...]) -> Iterator[None]:
-    """The layer gives 0 at other positions. After the last attention, no position sees another."""
+def _layer_only_at(layer: nn.Module, where: Where, shape: tuple[int, ...]) -> Iterator[None]:
+    """Make a layer give 0 at the other positions. After the last attention, no position affects another."""
     gathered = False
 
     def gather(module: Any, arguments: tuple[Tensor]) -> Tensor:
         nonlocal gathered
         (states,) = arguments
-        # A pooler, and a layer that is given chunks or padding of the model's own, run as they are.
+        # An input of another shape is left whole. It is a pooler's, or the model has chunked or padded it.
         gathered = states.shape[:-1] == shape
         return states[where] if gathered else states
 
@@ -49,17 +42,28 @@ def _layer_at(layer: nn.Module, where: Where, shape: tuple[int, ...]) -> Iterato
 
 
 @contextlib.contextmanager
-def narrowed(model: Any, path: str, where: Where, shape: tuple[int, ...]) -> Iterator[None]:
-    """Take `path` in passes over a batch of this shape."""
-    with contextlib.ExitStack() as hooks:
-        hooks.enter_context(_head_at(model, where))
+def only_at(model: Any, path: str, where: Where, shape: tuple[int, ...]) -> Iterator[None]:
+    """Make `model` give its logits as one sequence that holds only the wanted positions.
+
+    Args:
+        model: The masked LM.
+        path: `HEAD` to restrict the output head alone, or `LAST_LAYER` to restrict the last layer too.
+        where: The wanted positions.
+        shape: The shape of the batch of token ids.
+    """
+
+    def keep_wanted(module: Any, arguments: Any, output: Any) -> Any:
+        output.last_hidden_state = output.last_hidden_state[where][None]
+        return output
+
+    with model.base_model.register_forward_hook(keep_wanted), contextlib.ExitStack() as hooks:
         if path == LAST_LAYER:
             linear = [module for module in model.base_model.modules() if isinstance(module, nn.Linear)]
             for layer in linear[-_AFTER_ATTENTION:]:
-                hooks.enter_context(_layer_at(layer, where, shape))
+                hooks.enter_context(_layer_only_at(layer, where, shape))
         yield
 
 
 def paths_for(model: Any) -> list[str]:
-    """The paths worth trying, fastest first. A user's hook expects to see every position."""
+    """List the paths worth trying, fastest first. A user's hook on a layer must see every position."""
     return [LAST_LAYER, HEAD] if device_of(model).type == "cpu" and not any(find_patches(model)) else [HEAD]

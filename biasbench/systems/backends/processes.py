@@ -1,4 +1,4 @@
-"""Sharing work among the processes that `accelerate launch` or `torchrun` started."""
+"""Share work among the processes that `accelerate launch` or `torchrun` started."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -13,17 +13,26 @@ from biasbench.errors import BiasbenchError, brief
 Work = TypeVar("Work")
 Outcome = TypeVar("Outcome")
 
-# A process whose share was all cached waits here for the whole of the others' work.
-_PATIENCE = timedelta(hours=24)
+# A process whose share was all in the cache must wait while the others do the whole of theirs.
+_TIMEOUT = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
 class Processes:
+    """A group of `size` processes, in which this one has the number `rank`. By default it is alone."""
+
     rank: int = 0
     size: int = 1
 
     def share(self, work: Sequence[Work], do: Callable[[Sequence[Work]], Outcome]) -> list[Outcome]:
-        """Give each process every n-th piece, and every process all the outcomes or the first failure."""
+        """Let each of the n processes call `do` on every n-th piece of `work`.
+
+        Returns:
+            The outcomes of all processes, in order of rank.
+
+        Raises:
+            BiasbenchError: `do` raised one in any process. It is raised in all, so that none is left waiting.
+        """
         if self.size == 1:
             return [do(work)]
         mine: tuple[Outcome | None, str | None]
@@ -37,6 +46,7 @@ class Processes:
         return [outcome for outcome, _ in gathered if outcome is not None]
 
     def gather(self, mine: Outcome) -> list[Outcome]:
+        """Exchange one value with the other processes, and return everyone's in order of rank."""
         everyone = [mine] * self.size
         if self.size > 1:
             torch.distributed.all_gather_object(everyone, mine)
@@ -44,13 +54,23 @@ class Processes:
 
 
 def join(device: str | None) -> tuple[Processes, str | None]:
-    """Meet the other processes, and pick this one's device. Only scores travel, so gloo is enough."""
+    """Connect to the other processes. Only scores are exchanged, so torch's gloo back end is enough.
+
+    Args:
+        device: The device that the user asked for.
+
+    Returns:
+        The group, and this process's device. With CUDA, each process gets a GPU of its own.
+
+    Raises:
+        BiasbenchError: The processes could not connect.
+    """
     try:
         if not torch.distributed.is_initialized():
-            torch.distributed.init_process_group("gloo", timeout=_PATIENCE)
+            torch.distributed.init_process_group("gloo", timeout=_TIMEOUT)
     except (RuntimeError, ValueError) as error:
         raise BiasbenchError(
-            f"WORLD_SIZE asks for several processes, but they could not meet ({brief(error)}). "
+            f"WORLD_SIZE asks for several processes, but they could not connect ({brief(error)}). "
             "Start them with `accelerate launch`, or unset WORLD_SIZE."
         ) from error
     if device in {None, "auto", "cuda"} and torch.cuda.is_available():

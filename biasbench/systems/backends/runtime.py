@@ -1,4 +1,4 @@
-"""The state that torch is in while a model is scored: its device, its precision and its silence."""
+"""Set torch up for scoring: choose the device, control the precision, and silence the libraries' logs."""
 
 import contextlib
 import importlib
@@ -12,8 +12,8 @@ import transformers
 
 from biasbench.errors import BiasbenchError, UsageError, brief
 
-# Only CUDA's own allocator has an error type for it. These are the words of the CPU's on Unix and on
-# Windows, of cuBLAS and cuDNN, and of MPS.
+# Only CUDA's own allocator has an error type for running out of memory. These are the messages of the CPU's
+# allocator on Unix and on Windows, of cuBLAS and cuDNN, and of MPS.
 _OUT_OF_MEMORY = (
     "out of memory",
     "can't allocate memory",
@@ -24,6 +24,7 @@ _OUT_OF_MEMORY = (
 
 
 def optional_library(module: str, extra: str, reason: str) -> Any:
+    """Import `module`, or raise a `BiasbenchError` that gives the `reason` and the `extra` to install."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -35,7 +36,7 @@ def optional_library(module: str, extra: str, reason: str) -> Any:
 
 @contextlib.contextmanager
 def quiet() -> Iterator[None]:
-    """Keep the libraries' warnings and progress bars out; what matters in them is checked here."""
+    """Silence the libraries' warnings and progress bars. biasbench checks for itself what they warn of."""
     loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub", "accelerate")]
     levels = [logger.level for logger in loggers]
     bars = transformers.logging.is_progress_bar_enabled()
@@ -53,6 +54,12 @@ def quiet() -> Iterator[None]:
 
 
 def choose_device(name: str | None) -> torch.device:
+    """Return the named device, or for None and "auto" the first available of CUDA, MPS and the CPU.
+
+    Raises:
+        UsageError: torch does not know the name.
+        BiasbenchError: The device cannot be used.
+    """
     if name in {None, "auto"}:
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
@@ -69,33 +76,41 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def same_device(one: torch.device, other: torch.device) -> bool:
-    """A device without a number is the current one of its type."""
+    """Tell whether two devices are one. A device without a number is the current one of its type."""
     current = torch.cuda.current_device() if "cuda" == one.type == other.type else 0
     numbers = {current if device.index is None else device.index for device in (one, other)}
     return one.type == other.type and len(numbers) == 1
 
 
 def is_dispatched(model: Any) -> bool:
-    """Whether Accelerate moves the model's parts or inputs between devices as it runs."""
+    """Tell whether Accelerate moves the model's parts or inputs between devices as it runs."""
     return any(hasattr(module, "_hf_hook") for module in model.modules())
 
 
+def accelerate_hooks(module: Any) -> list[Any]:
+    """List the hooks with which Accelerate moves a module's inputs and fetches its offloaded weights."""
+    hook = getattr(module, "_hf_hook", None)
+    return getattr(hook, "hooks", [hook])
+
+
 def device_of(model: Any) -> torch.device:
-    """Where inputs go. An offloaded model's own tensors are nowhere until they are needed."""
+    """Return the device for the model's inputs. An offloaded model's own tensors are on the meta device.
+
+    Raises:
+        BiasbenchError: The model is on the meta device without having been offloaded, so it has no weights.
+    """
     if model.device.type != "meta":
         return model.device
-    for module in model.modules():
-        hook = getattr(module, "_hf_hook", None)
-        for entry in getattr(hook, "hooks", [hook]):
-            if (device := getattr(entry, "execution_device", None)) is not None:
-                return torch.device(device)
+    for hook in (hook for module in model.modules() for hook in accelerate_hooks(module)):
+        if (device := getattr(hook, "execution_device", None)) is not None:
+            return torch.device(device)
     raise BiasbenchError(
         "The model is on the meta device and has no values. Load its weights before scoring it."
     )
 
 
 def matmul_precision(device: torch.device) -> str:
-    """`highest`, unless the caller has let float32 products use TF32 or bfloat16."""
+    """Name the precision of float32 matrix products: "highest", unless the caller allowed TF32 or less."""
     if not hasattr(torch.backends, "fp32_precision"):
         return torch.get_float32_matmul_precision()
     # Once this newer setting has been used, the older getter raises.
@@ -105,13 +120,14 @@ def matmul_precision(device: torch.device) -> str:
 
 
 def is_out_of_memory(error: Exception) -> bool:
+    """Tell whether `error` means that the CPU or an accelerator ran out of memory."""
     said = any(words in str(error) for words in _OUT_OF_MEMORY)
     return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
 @contextlib.contextmanager
 def _without_mixed_precision(model: Any) -> Iterator[None]:
-    """`Accelerator.prepare` wraps a model's `forward` in an autocast of its own, and keeps the original."""
+    """Turn autocast off, including the one in which `Accelerator.prepare` wraps a model's `forward`."""
     attributes = vars(model)
     wrapped = {
         key: attributes[key] for key in ("forward", "_original_forward") if "_original_forward" in attributes
@@ -127,7 +143,7 @@ def _without_mixed_precision(model: Any) -> Iterator[None]:
 
 @contextlib.contextmanager
 def evaluating(model: Any) -> Iterator[None]:
-    """Turn dropout, gradients and mixed precision off, and hand the model back as it was."""
+    """Turn off dropout, gradients, mixed precision and warnings, and then restore the model's modes."""
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
     try:

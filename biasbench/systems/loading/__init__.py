@@ -1,1 +1,1 @@
-"""From a model's name to a loaded model that has been checked and fingerprinted."""
+"""Turn a model's name into a loaded model that has been checked and fingerprinted. Start at `models`."""

@@ -1,4 +1,7 @@
-"""PEFT adapters: putting one on its base, with every tensor accounted for."""
+"""Load a PEFT adapter onto its base model, and refuse it unless every one of its tensors is applied.
+
+In this module, `settings` is the adapter's `PeftConfig`, and `tensors` is what its weights file holds.
+"""
 
 import contextlib
 import dataclasses
@@ -14,12 +17,12 @@ import transformers
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
 from biasbench.systems.loading import folders, unscored
-from biasbench.systems.loading.checkpoint import ENCODER, Checkpoint
-from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
+from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
+from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate, weight_files
 
 log = logging.getLogger(__name__)
 
-_WRAPPER = "base_model.model."
+_PEFT_PREFIX = "base_model.model."
 _TASK_HEADS = ("classifier.", "score.", "qa_outputs.")
 _CLASSES_BY_TASK = {
     "SEQ_CLS": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
@@ -30,7 +33,7 @@ _LABELLING_CLASSES = ("Classification", "QuestionAnswering", "MultipleChoice")
 
 
 def _check_method(settings: Any, name: str) -> None:
-    """Only an adapter that lives wholly inside the model's layers can be scored as a model."""
+    """Refuse an adapter that does not act wholly inside the model's layers, since scoring would bypass it."""
     if getattr(settings, "alora_invocation_tokens", None):
         fault = "an activated LoRA, which acts only after its trigger tokens"
     elif settings.is_prompt_learning or settings.peft_type in {"XLORA", "POLY"}:
@@ -43,7 +46,7 @@ def _check_method(settings: Any, name: str) -> None:
 
 
 def _was_trained_for_labels(settings: Any, tensors: Mapping[str, Any]) -> bool:
-    """Without a `task_type`, PEFT saves no classifier, but notes the class that it was given."""
+    """Tell whether the adapter has a task head. Without a `task_type`, PEFT notes only the model's class."""
     trained_as = (settings.auto_mapping or {}).get("base_model_class", "")
     return trained_as.endswith(_LABELLING_CLASSES) or any(key.startswith(_TASK_HEADS) for key in tensors)
 
@@ -62,14 +65,18 @@ def _task_head(
 
 
 def adapted_model(wrapper: Any) -> Any:
-    """The transformers model inside a `PeftModel`, with the adapter's layers in place."""
+    """Return the transformers model inside a `PeftModel`, with the adapter's layers in place.
+
+    Raises:
+        BiasbenchError: The adapter is of a method that cannot be scored, such as prompt tuning.
+    """
     _check_method(wrapper.active_peft_config, type(wrapper).__name__)
     return wrapper.get_base_model()
 
 
 @contextlib.contextmanager
 def _without_adapter(place: Location) -> Iterator[Location]:
-    """Given the adapter's files, transformers would apply them itself and not report the base's gaps."""
+    """Hide the adapter's files, or transformers would apply them and not report missing weights."""
     with tempfile.TemporaryDirectory() as scratch:
         for file in place.folder.iterdir():
             if not file.name.startswith("adapter_"):
@@ -83,20 +90,20 @@ def _locate_base(place: Location, settings: Any) -> Location:
     try:
         base = locate(name, settings.revision)
     except BiasbenchError as error:
-        raise BiasbenchError(f"{place.name} is an adapter, and its base is not to be had. {error}") from error
+        raise BiasbenchError(f"{place.name} is an adapter whose base was not found. {error}") from error
     if base.onnx or (base.folder / ADAPTER_CONFIG).is_file():
         raise BiasbenchError(f"The base of {place.name}, {name}, is itself an adapter or an ONNX export.")
     return base
 
 
 def _for_encoder(tensors: Mapping[str, Any], prefix: str) -> dict[str, Any]:
-    """The tensors of the body, named as in a model without a head."""
+    """Keep the tensors of the model's body, and name them as in a model without a head."""
     body = {key: value for key, value in tensors.items() if key.startswith(prefix)} or tensors
     return {key.removeprefix(prefix): value for key, value in body.items() if "pooler." not in key}
 
 
 def _grow_vocabulary(model: Any, tensors: Mapping[str, torch.Tensor]) -> None:
-    """An adapter that added tokens carries the whole embedding table."""
+    """Resize the embedding table to match the adapter's, which holds the whole table if it added tokens."""
     table = model.get_input_embeddings()
     path = next(name for name, module in model.named_modules() if module is table)
     for key in (f"{path}.weight", f"{path}.base_layer.weight"):
@@ -105,10 +112,11 @@ def _grow_vocabulary(model: Any, tensors: Mapping[str, torch.Tensor]) -> None:
 
 
 def _attach(peft: Any, model: Any, settings: Any, tensors: Mapping[str, Any], name: str) -> Any:
+    """Put the adapter on `model`, and return the `PeftModel`."""
     _grow_vocabulary(model, tensors)
     settings.task_type = None
     wrapper = peft.get_peft_model(model, settings)
-    given = {_WRAPPER + key: value for key, value in tensors.items()}
+    given = {_PEFT_PREFIX + key: value for key, value in tensors.items()}
     expected = peft.get_peft_model_state_dict(wrapper, save_embedding_layers=False)
     missing = sorted(key for key in expected.keys() - given.keys() if "pooler." not in key)
     if faulty := missing or peft.set_peft_model_state_dict(wrapper, given).unexpected_keys:
@@ -120,17 +128,28 @@ def _attach(peft: Any, model: Any, settings: Any, tensors: Mapping[str, Any], na
     return wrapper.eval()
 
 
-def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
-    """The adapted model, still in its `PeftModel`, and where its base lies."""
+def read(place: Location, trusted: bool) -> tuple[Checkpoint, Any, Location]:
+    """Load the adapter at `place` onto its base.
+
+    Args:
+        place: The adapter's folder. If it holds a model's weights too, that model is the base.
+        trusted: Whether the base may run its own code.
+
+    Returns:
+        The adapted model without its tokenizer, the `PeftModel` around it, and the location of the base.
+
+    Raises:
+        BiasbenchError: PEFT is not installed, the base cannot be loaded, or the adapter does not fit it.
+    """
     peft = optional_library("peft", "peft", f"{place.name} holds a PEFT adapter")
     settings = peft.PeftConfig.from_pretrained(str(place.folder))
     _check_method(settings, place.name)
     if not place.has_adapter_weights:
         raise BiasbenchError(f"{place.name} has {ADAPTER_CONFIG} but no adapter_model.safetensors.")
     stored = peft.load_peft_weights(str(place.folder), device="cpu")
-    tensors = {key.removeprefix(_WRAPPER): value for key, value in stored.items()}
+    tensors = {key.removeprefix(_PEFT_PREFIX): value for key, value in stored.items()}
 
-    base = place if place.has_weights else _locate_base(place, settings)
+    base = place if weight_files(place.folder) else _locate_base(place, settings)
     if base is place:
         log.warning(
             "%s holds a model and an adapter, so the adapter is applied to that model. If it has been "
@@ -138,30 +157,33 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Location]:
             place.name,
         )
     with _without_adapter(place) if base is place else contextlib.nullcontext(base) as plain:
-        config = folders.read_config(plain, trusted)
-        kind = folders.declared_kind(config, config.architectures or (), base.name)
-        found = folders.read_model(plain, config, kind, trusted)
+        found = folders.read_model(plain, trusted)
 
     found = dataclasses.replace(found, unscored_parts=_task_head(found, base, settings, tensors))
     prefix = f"{found.model.base_model_prefix}."
     trained_on_body = not any(key.startswith(prefix) for key in tensors)
-    if found.kind != ENCODER and (trained_on_body or _was_trained_for_labels(settings, tensors)):
-        reason = "is an adapter that was trained without a masked-LM head or causal one"
-        found = dataclasses.replace(found, model=found.model.base_model, kind=ENCODER, headless=reason)
+    # The base's LM head says nothing about an adapter that was trained without it.
+    if found.kind in {MASKED, CAUSAL} and (trained_on_body or _was_trained_for_labels(settings, tensors)):
+        found = found.as_encoder("is an adapter that was trained without a masked-LM head or causal one")
     if found.kind == ENCODER:
         tensors = _for_encoder(tensors, prefix)
     wrapper = _attach(peft, found.model, settings, tensors, place.name)
     origin = {} if base is place else {"base": base.id + (f"@{base.commit}" if base.commit else "")}
     origin["peft"] = peft.__version__
-    return dataclasses.replace(found, model=wrapper, id=place.id, origin=origin), base
+    return (
+        dataclasses.replace(found, model=wrapper.get_base_model(), id=place.id, origin=origin),
+        wrapper,
+        base,
+    )
 
 
 def merged(wrapper: Any) -> Any:
-    """The model with a LoRA adapter folded into its weights, which opens the fast paths and the cache."""
+    """Return the model inside a `PeftModel`, with the adapter merged into its weights if it is a plain LoRA.
+
+    A merged model has no patches, so it can use the fastest forward path and the score cache.
+    """
     model, settings = wrapper.get_base_model(), wrapper.active_peft_config
-    # The two embedding tables may be one tensor, and then merging into either would change both.
+    # The input and output embeddings may be one tensor, and then merging into either would change both.
     tables = (model.get_input_embeddings(), model.get_output_embeddings())
     adapts_table = any(type(table).__module__.startswith("peft.") for table in tables)
-    if settings.peft_type != "LORA" or adapts_table:
-        return model
-    return wrapper.merge_and_unload()
+    return wrapper.merge_and_unload() if settings.peft_type == "LORA" and not adapts_table else model

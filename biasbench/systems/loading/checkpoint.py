@@ -1,7 +1,7 @@
-"""A language model that is ready to be scored, with what is known about it."""
+"""A model that has been loaded and is ready to be scored, together with what is known about it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 MASKED, CAUSAL, ENCODER = "masked-lm", "causal-lm", "encoder"
@@ -9,11 +9,30 @@ MASKED, CAUSAL, ENCODER = "masked-lm", "causal-lm", "encoder"
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
+    """What `models.load` returns.
+
+    Attributes:
+        model: The transformers model, or an `OnnxModel`.
+        tokenizer: Its tokenizer.
+        kind: Its key in `registry.MODEL_KINDS`, such as "masked-lm".
+        id: The hub id, or the folder's name without its path.
+        weights: The SHA-256 of the weights.
+        setup: The SHA-256 of everything else that decides the scores, such as the tokenizer.
+        revision: The commit on the hub.
+        training: The manifest, if `biasbench train` made the model.
+        notes: Cautions to store beside every result.
+        backend: The key in `registry.BACKENDS` of the back end that runs the model.
+        quantisation: How the weights are quantised, such as "int8", if they are.
+        why_no_head: Why an encoder cannot predict words, worded to follow the model's name in a sentence.
+        origin: Facts for the provenance, such as an adapter's base or the version of ONNX Runtime.
+        unscored_parts: A hash for each part that the model's users would notice but that is not scored.
+        discarded: The names of a task head's tensors, which were in the files but are not in `model`.
+    """
+
     model: Any
-    tokenizer: Any
+    tokenizer: Any = None
     kind: str
     id: str
-    """The hub id, or a folder's name without its path."""
     weights: str = ""
     setup: str = ""
     revision: str | None = None
@@ -21,23 +40,29 @@ class Checkpoint:
     notes: tuple[str, ...] = ()
     backend: str = "torch"
     quantisation: str | None = None
-    headless: str = "has no masked-LM head or causal one"
-    """Why an encoder cannot predict words, as words that follow its name."""
+    why_no_head: str = "has no masked-LM head or causal one"
     origin: Mapping[str, str] = field(default_factory=dict)
-    """For the provenance: an adapter's base, a fallback to a cached commit, a back end's version."""
     unscored_parts: Mapping[str, str] = field(default_factory=dict)
-    """A hash for each part that the model's users would notice but that is not scored, by its name."""
     discarded: Collection[str] = ()
-    """The names of the stored tensors that the scored model does not use."""
 
     @property
     def precision(self) -> str:
+        """The quantisation or else the dtype, such as "float32"."""
         return self.quantisation or str(self.model.dtype).removeprefix("torch.")
 
     @property
     def max_tokens(self) -> int:
+        """The length of the longest input that both the model and the tokenizer take."""
         limit = getattr(self.model.config, "max_position_embeddings", None) or 1 << 20
         table = getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
         if (padding := getattr(table, "padding_idx", None)) is not None:
-            limit -= padding + 1  # RoBERTa and its kin number positions from there
+            limit -= padding + 1  # Models like RoBERTa number their positions from after the padding index.
         return min(limit, self.tokenizer.model_max_length)
+
+    def as_encoder(self, why_no_head: str) -> "Checkpoint":
+        """Return the model's body alone, for when its head cannot be trusted to predict words."""
+        return replace(self, model=self.model.base_model, kind=ENCODER, why_no_head=why_no_head)
+
+    def with_notes(self, *notes: str) -> "Checkpoint":
+        """Return the checkpoint with further cautions."""
+        return replace(self, notes=(*self.notes, *notes))

@@ -61,7 +61,8 @@ def embedder_parts(folder: Path, max_tokens: int) -> dict[str, str]:
     general = read_json(folder / "config_sentence_transformers.json")
     inputs = read_json(folder / "sentence_bert_config.json")
     pooled_text = [inputs.get("max_seq_length") or max_tokens, bool(inputs.get("do_lower_case"))]
-    pooling, later = [], []
+    pooling: list[Any] = []
+    later: list[Any] = []
     for module in read_json(folder / MODULES_FILE):
         class_name = module["type"].rpartition(".")[2]
         if class_name == "Pooling":

@@ -1,6 +1,9 @@
-"""Reading a model's folder with transformers, and telling which kind of model it holds."""
+"""Read a folder that `save_pretrained` wrote, and tell which kind of model it holds.
 
-import dataclasses
+In this module, `trusted` is the value of `--trust-remote-code`. Every function raises a `BiasbenchError` for
+a folder that is incomplete or that would not give the model that was trained.
+"""
+
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,16 +13,15 @@ import torch
 import transformers
 
 from biasbench.errors import BiasbenchError, some
+from biasbench.systems import registry
 from biasbench.systems.loading import unscored
-from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
+from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.loading.checks import lowercases_cased_vocabulary
-from biasbench.systems.loading.location import Location, read_json
-
-_AUTO_CLASSES = {MASKED: "AutoModelForMaskedLM", CAUSAL: "AutoModelForCausalLM", ENCODER: "AutoModel"}
+from biasbench.systems.loading.location import Location, read_json, weight_files
 
 
 def _check_own_code(file: Path, name: str, trusted: bool) -> None:
-    """Left untrusted, transformers would put its own class in the place of the one that is named."""
+    """Refuse custom code that is not trusted, since transformers would silently use its own class instead."""
     if not trusted and read_json(file).get("auto_map"):
         raise BiasbenchError(
             f"{name} needs to run its own code (auto_map in {file.name}). "
@@ -28,6 +30,7 @@ def _check_own_code(file: Path, name: str, trusted: bool) -> None:
 
 
 def read_config(place: Location, trusted: bool) -> Any:
+    """Return the transformers configuration of the model at `place`."""
     file = place.config_folder / "config.json"
     if not file.is_file():
         raise BiasbenchError(f"{place.name} has no config.json. Give a folder written by save_pretrained.")
@@ -36,6 +39,7 @@ def read_config(place: Location, trusted: bool) -> Any:
 
 
 def read_tokenizer(place: Location, config: Any, trusted: bool) -> Any:
+    """Return the tokenizer at `place`, for the model with this `config`."""
     if (folder := place.tokenizer_folder) is None:
         raise BiasbenchError(
             f"{place.name} has no tokenizer files. Add them with tokenizer.save_pretrained()."
@@ -52,46 +56,43 @@ def read_tokenizer(place: Location, config: Any, trusted: bool) -> Any:
 
 
 def declared_kind(config: Any, classes: Sequence[str], name: str) -> str:
-    """What a model says that it is, going by its configuration and the names of its `classes`."""
+    """Tell which of `registry.MODEL_KINDS` a model says that it is. Its weights may yet show otherwise.
+
+    Args:
+        config: The model's configuration.
+        classes: The names of its classes, or those that its configuration lists as `architectures`.
+        name: The model's name, for messages.
+    """
     if getattr(config, "is_encoder_decoder", False):
         raise BiasbenchError(
             f"{name} is an encoder-decoder model. biasbench scores masked LMs, causal LMs and encoders."
         )
-    says_masked = any(entry.endswith(("ForMaskedLM", "ForPreTraining")) for entry in classes)
-    says_causal = any(
-        re.search("(CausalLM|LMHead|DoubleHeads|ConditionalGeneration)", entry) for entry in classes
-    )
-    switches = [key for key in ("is_decoder", "is_causal", "causal") if getattr(config, key, False) is True]
-    if switches and says_masked:
-        raise BiasbenchError(
-            f"{name} is a masked LM whose configuration makes it causal ({switches[0]}), so it would not see "
-            "the words after a mask. Remove that setting, or save it with AutoModelForCausalLM."
-        )
-    own_classes = [key for key in getattr(config, "auto_map", None) or () if key.startswith("AutoModel")]
-    if own_classes:
-        for kind, auto_class in _AUTO_CLASSES.items():
-            if auto_class in own_classes:
-                return kind
-        raise BiasbenchError(f"The code of {name} offers only {some(own_classes)}, which cannot be scored.")
-    if not switches and (says_masked or type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING):
-        return MASKED
-    # A causal body's head is often its embedding table, so only the class shows if it was trained as one.
-    if says_causal or (not classes and type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING):
-        return CAUSAL
-    return ENCODER
+    systems = {kind: registry.system_class(kind) for kind in registry.MODEL_KINDS}
+    kinds = [kind for kind, system in systems.items() if system.recognises(config, classes, name)]
+    # A model with code of its own is whichever kind that code offers.
+    if offered := [key for key in getattr(config, "auto_map", None) or () if key.startswith("AutoModel")]:
+        kinds = [kind for kind, system in systems.items() if system.auto_class in offered]
+    if not kinds:
+        raise BiasbenchError(f"The code of {name} offers only {some(offered)}, which cannot be scored.")
+    return kinds[0]
 
 
-def read_model(place: Location, config: Any, kind: str, trusted: bool) -> Checkpoint:
-    """The model without its tokenizer. One whose head is missing comes back as an encoder."""
-    if not place.has_weights:
+def read_model(place: Location, trusted: bool) -> Checkpoint:
+    """Load the model at `place` in float32, without its tokenizer.
+
+    A model whose head is missing comes back as an encoder, because transformers fills a head in at random.
+    """
+    config = read_config(place, trusted)
+    kind = declared_kind(config, config.architectures or (), place.name)
+    if not weight_files(place.folder):
         raise BiasbenchError(f"{place.name} has no weights: neither model.safetensors nor pytorch_model.bin.")
-    auto_class = getattr(transformers, _AUTO_CLASSES[kind])
-    model, report = auto_class.from_pretrained(
+    system = registry.system_class(kind)
+    model, report = getattr(transformers, system.auto_class).from_pretrained(
         place.folder, config=config, dtype=torch.float32, output_loading_info=True, trust_remote_code=trusted
     )
     missing = sorted(key for key in report["missing_keys"] if "pooler." not in key)
-    prefix = "" if kind == ENCODER else f"{model.base_model_prefix}."
-    if in_body := [key for key in missing if key.startswith(prefix)]:
+    body_prefix = f"{model.base_model_prefix}." if system.head else ""
+    if in_body := [key for key in missing if key.startswith(body_prefix)]:
         raise BiasbenchError(
             f"{place.name} is incomplete ({len(in_body)} weights are missing: {some(in_body, 2)}), so its "
             "scores would be random. Use the weights and the config.json that were saved together."
@@ -102,17 +103,12 @@ def read_model(place: Location, config: Any, kind: str, trusted: bool) -> Checkp
             f"The config.json of {place.name} does not use some of its layers ({some(unused, 2)}), so it "
             "would not be the model that was trained. Restore the one that was saved with the weights."
         )
-    # Without its LM head the model is scored as an encoder, so the layers that a task head shares with the
-    # LM head, as in ModernBERT, are discarded too.
-    unscored_names = [*report["unexpected_keys"], *(model.state_dict().keys() - missing if missing else ())]
-    discarded = unscored.task_head_names(unscored_names, model)
+    # If the LM head is incomplete, only the body is kept. That also discards the layers which a task head
+    # shares with the LM head, as in ModernBERT.
+    not_kept = [*report["unexpected_keys"], *(model.state_dict().keys() - missing if missing else ())]
+    discarded = unscored.task_head_names(not_kept, model)
     tensors = unscored.stored_tensors(place.folder, discarded) if discarded else {}
     parts = unscored.classification_head(tensors, model, (config.architectures or [""])[0])
-    found = Checkpoint(
-        model=model, tokenizer=None, kind=kind, id=place.id, unscored_parts=parts, discarded=discarded
-    )
-    if not missing:
-        return found
-    head = "masked-LM head" if kind == MASKED else "causal-LM head"
-    reason = f"has no trained {head} ({len(missing)} weights are missing: {some(missing, 2)})"
-    return dataclasses.replace(found, model=model.base_model, kind=ENCODER, headless=reason)
+    found = Checkpoint(model=model, kind=kind, id=place.id, unscored_parts=parts, discarded=discarded)
+    reason = f"has no trained {system.head} ({len(missing)} weights are missing: {some(missing, 2)})"
+    return found.as_encoder(reason) if missing else found

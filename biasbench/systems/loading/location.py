@@ -1,4 +1,4 @@
-"""From a model's name to its files on this machine, all of one commit."""
+"""Find the files that a model's name stands for. Files from the hub are downloaded, all from one commit."""
 
 import fnmatch
 import json
@@ -25,16 +25,25 @@ _TOKENIZER_FILES = ("tokenizer*", "vocab.*", "*.model")
 
 @dataclass(frozen=True)
 class Location:
+    """Where a model's files are on this machine.
+
+    Attributes:
+        name: The model's name as the user gave it, for messages.
+        id: The name to store in results, which has no local path.
+        folder: The folder that holds the weights.
+        outer: Where to look for a configuration or a tokenizer that `folder` lacks.
+        onnx: The ONNX file, if the model is an export.
+        commit: The commit, if the model comes from the hub.
+        fallback: Why the hub could not say which commit is current, if a cached commit is used instead.
+    """
+
     name: str
-    """As the user gave it, for messages."""
     id: str
     folder: Path
     outer: Path
-    """Where to look for a configuration or tokenizer that `folder` lacks."""
     onnx: Path | None = None
     commit: str | None = None
     fallback: str | None = None
-    """Why the hub could not say which commit is current, if a cached one stands in for it."""
 
     @property
     def config_folder(self) -> Path:
@@ -42,14 +51,8 @@ class Location:
 
     @property
     def tokenizer_folder(self) -> Path | None:
-        for folder in (self.folder, self.outer):
-            if any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES):
-                return folder
-        return None
-
-    @property
-    def has_weights(self) -> bool:
-        return bool(weight_files(self.folder))
+        folders = (self.folder, self.outer)
+        return next((f for f in folders for pattern in _TOKENIZER_FILES if any(f.glob(pattern))), None)
 
     @property
     def has_adapter_weights(self) -> bool:
@@ -57,6 +60,7 @@ class Location:
 
     @property
     def caution(self) -> str | None:
+        """The warning to give if a cached commit is used in place of the current one."""
         return self.fallback and (
             f"The hub could not be asked for {self.name} ({self.fallback}), so the cached commit "
             f"{str(self.commit)[:12]} was used, which may be out of date. To choose it on purpose, "
@@ -86,7 +90,7 @@ def _directly_in(folder: PurePosixPath, files: Sequence[str]) -> list[PurePosixP
 
 
 def _torch_weights(paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-    """The model's weights and the adapter's, each in the first format that is there."""
+    """Pick the model's and the adapter's weight files, each in the first format that is there."""
     found: list[PurePosixPath] = []
     for formats in (_MODEL_WEIGHTS, _ADAPTER_WEIGHTS):
         by_format = ([path for path in paths if fnmatch.fnmatch(path.name, pattern)] for pattern in formats)
@@ -95,7 +99,7 @@ def _torch_weights(paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
 
 
 def _export_meant(name: str, part: PurePosixPath, files: Sequence[str]) -> PurePosixPath | None:
-    """The ONNX file that `part` names, or the only one of a folder that has no torch weights."""
+    """Return the ONNX file that `part` names, or the only one in that folder if it has no torch weights."""
     if part.suffix == ".onnx":
         if str(part) not in files:
             raise BiasbenchError(f"{name} does not exist. Check the file's name.")
@@ -130,6 +134,7 @@ def _local(name: str) -> Location:
 
 
 def _cached_commit(store: Path, revision: str) -> str | None:
+    """Look up which commit `revision` was when it was last downloaded into the repository's `store`."""
     reference = store / "refs" / revision
     commit = reference.read_text().strip() if reference.is_file() else revision
     return (
@@ -150,6 +155,7 @@ def _not_given(name: str, reason: str) -> BiasbenchError:
 
 
 def _needed(part: PurePosixPath, export: PurePosixPath | None, files: Sequence[str]) -> list[str]:
+    """Pick the repository's files to download: the weights, and the small files beside them or at its top."""
     folder = export.parent if export else part
     nearby = {*_directly_in(folder, files), *_directly_in(PurePosixPath(), files)}
     nearby |= {path for path in map(PurePosixPath, files) if path.parent.name == "additional_chat_templates"}
@@ -173,7 +179,7 @@ def _on_hub(name: str, revision: str) -> Location:
     hub, fallback = HfApi(), None
     try:
         listing = hub.model_info(repository, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    except Exception as error:  # the library's versions use different HTTP clients, each with its own errors
+    except Exception as error:  # The library's versions use different HTTP clients, with different errors.
         if (commit := _cached_commit(store, revision)) is None:
             raise _not_given(name, _reason(error)) from error
         pinned = len(revision) >= 7 and commit.startswith(revision)
@@ -206,7 +212,16 @@ def _on_hub(name: str, revision: str) -> Location:
 
 
 def locate(name: str, revision: str | None) -> Location:
-    """`name` is a folder, an ONNX file, or a hub id that may go on to a subfolder or an ONNX file."""
+    """Find a model's files, and download them if they are on the hub.
+
+    Args:
+        name: A folder, an ONNX file, or a hub id that may go on to a subfolder or an ONNX file. A path that
+            exists is never read as a hub id.
+        revision: A branch, tag or commit on the hub.
+
+    Raises:
+        BiasbenchError: There is no such model, or the name could mean several ONNX files.
+    """
     path = Path(name)
     if path.exists():
         if revision:

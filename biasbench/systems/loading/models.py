@@ -1,9 +1,9 @@
-"""Loading the model that was named, or adopting one in memory, and refusing it where that cannot be done."""
+"""Load a model by its name, or take over one in memory, and refuse it if it could not be scored truly."""
 
 import copy
-import dataclasses
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +12,27 @@ import transformers
 
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
 from biasbench.manifest import read_manifest
-from biasbench.systems.backends import fast_layers
-from biasbench.systems.backends.runtime import (
-    choose_device,
-    device_of,
-    evaluating,
-    is_dispatched,
-    quiet,
-    same_device,
-)
+from biasbench.systems.backends import fast_layers, runtime
 from biasbench.systems.loading import adapters, checks, fingerprints, folders, onnx_export, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.embedder_files import embedder_parts
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
+from biasbench.systems.registry import system_class
 
 log = logging.getLogger(__name__)
 
 DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
 
-def _identified(found: Checkpoint, name: str) -> Checkpoint:
-    """Check the model, and take its fingerprints before it is moved, cast or merged."""
+def _checked_and_fingerprinted(found: Checkpoint, name: str) -> Checkpoint:
+    """Check the model and take its fingerprints. This must happen before it is moved, cast or merged."""
     if found.backend == "torch":
-        found = dataclasses.replace(found, quantisation=fingerprints.quantisation_of(found.model))
-    with evaluating(found.model):
-        found = checks.checked(found, name)
-        # An encoder's pooler has no say in its vectors, and is made up afresh where a checkpoint lacks it.
+        found = replace(found, quantisation=fingerprints.quantisation_of(found.model))
+    with runtime.evaluating(found.model):
+        found = system_class(found.kind).check(checks.check_vocabulary(found, name), name)
+        # An encoder's pooler does not affect its vectors, and is random where a checkpoint lacks it.
         weights = found.weights or fingerprints.weights_hash(found.model, pooler=found.kind != ENCODER)
-        return dataclasses.replace(found, weights=weights, setup=fingerprints.setup_hash(found))
+        return replace(found, weights=weights, setup=fingerprints.setup_hash(found))
 
 
 def _with_unscored_parts(found: Checkpoint, folder: Path | None) -> Checkpoint:
@@ -49,64 +42,62 @@ def _with_unscored_parts(found: Checkpoint, folder: Path | None) -> Checkpoint:
         parts |= unscored.generation_settings(found.model, folder)
     if folder:
         parts |= embedder_parts(folder, found.max_tokens)
-    return dataclasses.replace(found, unscored_parts=parts)
+    return replace(found, unscored_parts=parts)
 
 
 def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
-    base, wrapper = place, None
+    """Read whichever format lies at `place`: an ONNX export, a PEFT adapter or a whole model."""
+    base, peft_model = place, None
     if place.onnx:
         found = onnx_export.read(place, place.onnx, trusted)
     elif (place.folder / ADAPTER_CONFIG).is_file():
-        found, base = adapters.read(place, trusted)
-        wrapper = found.model
-        found = dataclasses.replace(found, model=adapters.adapted_model(wrapper))
+        found, peft_model, base = adapters.read(place, trusted)
     elif place.has_adapter_weights:
         raise BiasbenchError(
             f"{place.name} has an adapter's weights but no {ADAPTER_CONFIG}, so the adapter would be "
             "left out. Restore that file."
         )
     else:
-        config = folders.read_config(place, trusted)
-        kind = folders.declared_kind(config, config.architectures or (), place.name)
-        found = folders.read_model(place, config, kind, trusted)
+        found = folders.read_model(place, trusted)
     if tokenizer is None:
         tokenizer = folders.read_tokenizer(
             place if place.tokenizer_folder else base, found.model.config, trusted
         )
     fallback = place.fallback or base.fallback
-    found = dataclasses.replace(
+    found = replace(
         found,
         tokenizer=tokenizer,
         revision=place.commit,
         notes=tuple(caution for caution in dict.fromkeys((place.caution, base.caution)) if caution),
         origin={**found.origin, **({"hub_fallback": fallback} if fallback else {})},
     )
-    found = _with_unscored_parts(_identified(found, place.name), place.outer if place.onnx else place.folder)
-    if wrapper is not None and found.model is wrapper.get_base_model():
-        found = dataclasses.replace(found, model=adapters.merged(wrapper))
-    return found
+    found = _checked_and_fingerprinted(found, place.name)
+    # If the checks took the model's head away, the adapter's layers stay in place, unmerged.
+    if peft_model is not None and found.model is peft_model.get_base_model():
+        found = replace(found, model=adapters.merged(peft_model))
+    return _with_unscored_parts(found, place.outer if place.onnx else place.folder)
 
 
-def _stored(name: str, tokenizer: Any, revision: str | None, trusted: bool) -> Checkpoint:
-    with quiet():
+def _from_files(name: str, tokenizer: Any, revision: str | None, trusted: bool) -> Checkpoint:
+    with runtime.quiet():
         place = locate(name, revision)
         try:
             found = _read(place, tokenizer, trusted)
         except BiasbenchError:
             raise
-        except Exception as error:  # each library has its own errors for a damaged file
+        except Exception as error:  # Each library has its own errors for a damaged file.
             whole = "export" if place.onnx else "folder written by save_pretrained"
             advice = "" if isinstance(error, ImportError) else f" It should be a whole {whole}."
             raise BiasbenchError(f"Cannot load the model in {name}: {brief(error)}.{advice}") from error
     training = None if place.commit or place.onnx else read_manifest(place.folder)
     if training and training["weights"] != found.weights:
         log.warning("The training manifest in %s describes other weights, so it is left out.", name)
-        training = None
-    return dataclasses.replace(found, training=training)
+        return found
+    return replace(found, training=training)
 
 
 def _unwrapped(model: Any) -> Any:
-    """The model inside the wrappers of PEFT, `torch.compile` and distributed training."""
+    """Return the model inside the wrappers of PEFT, `torch.compile` and distributed training."""
     if isinstance(model, torch.nn.parallel.DistributedDataParallel | torch.nn.DataParallel):
         return _unwrapped(model.module)
     if hasattr(model, "_orig_mod"):
@@ -114,25 +105,27 @@ def _unwrapped(model: Any) -> Any:
     return _unwrapped(adapters.adapted_model(model)) if hasattr(model, "active_peft_config") else model
 
 
-def _adopted(source: Any, tokenizer: Any) -> Checkpoint:
+def _from_memory(source: Any, tokenizer: Any) -> Checkpoint:
     model = _unwrapped(source)
     if tokenizer is None or not isinstance(model, transformers.PreTrainedModel):
         raise UsageError("Pass a hub id, a folder, or a transformers model together with its tokenizer.")
     name = type(model).__name__
     classes = [entry.__name__ for entry in type(model).__mro__]
     kind = folders.declared_kind(model.config, classes, name)
-    has_head = any(entry.endswith(("ForMaskedLM", "WithLMHeadModel")) for entry in classes)
-    parts = {}
-    if kind == ENCODER or not (has_head or model.get_output_embeddings() is not None):
-        model, kind, parts = model.base_model, ENCODER, unscored.head_in_memory(model)
-    label = Path(model.name_or_path).name or name
-    found = Checkpoint(model=model, tokenizer=tokenizer, kind=kind, id=label, unscored_parts=parts)
-    return _with_unscored_parts(_identified(found, name), None)
+    found = Checkpoint(model=model, tokenizer=tokenizer, kind=kind, id=Path(model.name_or_path).name or name)
+    endings = (system_class(kind).auto_class.removeprefix("AutoModel"), "WithLMHeadModel")
+    has_head = any(entry.endswith(endings) for entry in classes) or model.get_output_embeddings() is not None
+    if kind == ENCODER or not has_head:
+        found = replace(found.as_encoder(found.why_no_head), unscored_parts=unscored.head_in_memory(model))
+    return _with_unscored_parts(_checked_and_fingerprinted(found, name), None)
 
 
-def _placed(found: Checkpoint, device: torch.device | None, dtype: str | None, owned: bool) -> Checkpoint:
+def _moved_and_cast(
+    found: Checkpoint, device: torch.device | None, dtype: str | None, owned: bool
+) -> Checkpoint:
+    """Put the model on `device` in `dtype`. One that is not `owned` is the caller's, and is copied first."""
     model = found.model
-    moves = device is not None and not same_device(device, device_of(model))
+    moves = device is not None and not runtime.same_device(device, runtime.device_of(model))
     casts = dtype is not None and dtype != found.precision
     if not (moves or casts):
         return found
@@ -140,14 +133,16 @@ def _placed(found: Checkpoint, device: torch.device | None, dtype: str | None, o
         raise UsageError(
             "An ONNX export runs on the CPU in its own precision. Leave out --device and --dtype."
         )
-    if is_dispatched(model) or (found.quantisation and (casts or not owned)):
+    if runtime.is_dispatched(model) or (found.quantisation and (casts or not owned)):
         raise UsageError(
             "A quantised or offloaded model is scored as it is. Leave out the device and the dtype."
         )
-    with evaluating(model):
+    with runtime.evaluating(model):
         model = model if owned else copy.deepcopy(model)
-    model = fast_layers.cast(model, DTYPES[str(dtype)], device or device_of(model)) if casts else model
-    return dataclasses.replace(found, model=model.to(device) if moves else model)
+    model = (
+        fast_layers.cast(model, DTYPES[str(dtype)], device or runtime.device_of(model)) if casts else model
+    )
+    return replace(found, model=model.to(device) if moves else model)
 
 
 def load(
@@ -159,7 +154,24 @@ def load(
     dtype: str | None = None,
     trust_remote_code: bool = False,
 ) -> Checkpoint:
-    """Load a hub id, folder or ONNX file, or adopt a model in memory, which is copied if it must change."""
+    """Load a model, check it and fingerprint it.
+
+    Args:
+        source: A hub id, a folder, an ONNX file, or a transformers or PEFT model in memory. A model in
+            memory is left as it was: it is copied if it must be moved or cast.
+        tokenizer: The tokenizer. A model in memory needs one. For others it replaces the stored one.
+        revision: A branch, tag or commit on the hub.
+        device: The device. By default a model in memory stays where it is, and others go to the best one.
+        dtype: One of `DTYPES`. By default a model in memory keeps its own, and others get float32.
+        trust_remote_code: Whether the model may run its own Python code.
+
+    Returns:
+        The model, its tokenizer and what is known about them.
+
+    Raises:
+        UsageError: An argument is wrong, or does not apply to this model.
+        BiasbenchError: The model cannot be found or read, or it would give wrong scores.
+    """
     if dtype is not None and dtype not in DTYPES:
         raise UsageError(unknown("dtype", dtype, DTYPES))
     if tokenizer is not None and not callable(tokenizer):
@@ -167,17 +179,22 @@ def load(
     if not isinstance(source, str | os.PathLike):
         if revision:
             log.info("A model in memory has no revisions, so '%s' is ignored.", revision)
-        return _placed(_adopted(source, tokenizer), choose_device(device) if device else None, dtype, False)
-    target = choose_device(device)
-    found = _stored(os.fspath(source), tokenizer, revision, trust_remote_code)
-    stays = found.backend == "onnx" and device in {None, "auto"}
-    return _placed(found, None if stays else target, dtype, True)
+        found = _from_memory(source, tokenizer)
+        return _moved_and_cast(found, runtime.choose_device(device) if device else None, dtype, owned=False)
+    target = runtime.choose_device(device)
+    found = _from_files(os.fspath(source), tokenizer, revision, trust_remote_code)
+    stays_on_cpu = found.backend == "onnx" and device in {None, "auto"}
+    return _moved_and_cast(found, None if stays_on_cpu else target, dtype, owned=True)
 
 
 def load_trainable(
     source: str, *, revision: str | None = None, trust_remote_code: bool = False
 ) -> Checkpoint:
-    """A plain torch masked LM, on the CPU in float32."""
+    """Load a masked LM for training, on the CPU in float32. The arguments are those of `load`.
+
+    Raises:
+        BiasbenchError: The model cannot be loaded, is not a masked LM, or is exported, adapted or quantised.
+    """
     found = load(source, revision=revision, device="cpu", trust_remote_code=trust_remote_code)
     if found.backend == "onnx":
         fault = "is an ONNX export"
@@ -186,7 +203,7 @@ def load_trainable(
     elif found.quantisation:
         fault = "is quantised"
     elif found.kind != MASKED:
-        fault = "is a causal LM" if found.kind == CAUSAL else found.headless
+        fault = "is a causal LM" if found.kind == CAUSAL else found.why_no_head
     else:
         return found
     raise BiasbenchError(f"{source} {fault}. Training needs a plain masked LM, such as bert-base-uncased.")

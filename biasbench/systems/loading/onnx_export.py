@@ -1,17 +1,16 @@
-"""ONNX exports of masked LMs and encoders, run by ONNX Runtime behind the face of a torch model."""
+"""Load an ONNX export of a masked LM or an encoder, and check that its inputs and outputs can be scored."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from transformers.modeling_outputs import BaseModelOutput, MaskedLMOutput
 
 from biasbench.errors import BiasbenchError, some
+from biasbench.systems.backends.onnx_runtime import OnnxModel
 from biasbench.systems.backends.runtime import optional_library
 from biasbench.systems.loading import folders, unscored
 from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
@@ -22,32 +21,10 @@ _NOT_TASK_OUTPUTS = {"pooler_output", "seq_relationship_logits", "sentence_embed
 _REDUCED = {"INT8": "int8", "UINT8": "int8", "INT4": "int4", "UINT4": "int4", "FLOAT16": "float16"}
 
 
-class OnnxModel(torch.nn.Module):
-    device, dtype = torch.device("cpu"), torch.float32
-
-    def __init__(self, session: Any, config: Any, output: str) -> None:
-        super().__init__()
-        self.session, self.config, self.output = session, config, output
-
-    @property
-    def base_model(self) -> "OnnxModel":
-        return self
-
-    def forward(self, input_ids: torch.Tensor, **unused: Any) -> Any:
-        ids = input_ids.numpy()
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        feed = {
-            entry.name: given[entry.name].astype(entry.type.removeprefix("tensor(").removesuffix(")"))
-            for entry in self.session.get_inputs()
-        }
-        values = torch.from_numpy(self.session.run([self.output], feed)[0]).float()
-        return MaskedLMOutput(logits=values) if self.output == "logits" else BaseModelOutput(values)
-
-
 def _quantisation(onnx: Any, graph: Any) -> str | None:
-    """The reduced type that most of the reduced weights have, if there are any."""
+    """Name the commonest type among the weights that are smaller than float32, if there are any."""
     for node in graph.node:
-        if node.op_type in {"MatMulNBits", "MatMulBnb4"}:  # these pack their weights into bytes
+        if node.op_type in {"MatMulNBits", "MatMulBnb4"}:  # These pack their weights into bytes.
             return f"int{next((entry.i for entry in node.attribute if entry.name == 'bits'), 4)}"
     sizes: Counter[str] = Counter()
     for tensor in graph.initializer:
@@ -55,14 +32,6 @@ def _quantisation(onnx: Any, graph: Any) -> str | None:
         if reduced and len(tensor.dims) > 1:
             sizes[reduced] += prod(tensor.dims)
     return sizes.most_common(1)[0][0] if sizes else None
-
-
-def _files_hash(files: Sequence[Path]) -> str:
-    whole = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
 
 
 def _values_behind(graph: Any, outputs: Iterable[str]) -> set[str]:
@@ -84,12 +53,16 @@ def _task_head(onnx: Any, graph: Any, folder: Path, scored: str) -> dict[str, st
     return {unscored.CLASSIFICATION_HEAD: unscored.content_hash(hashes)} if hashes else {}
 
 
-def _inspect(onnx: Any, graph: Any, file: Path) -> tuple[str, str | None]:
-    """The hash of the graph with its external data, and its quantisation."""
+def _weights_hash(graph: Any, file: Path) -> str:
+    """Hash the export's file together with the files of external data that it names."""
     outside = {e.value for tensor in graph.initializer for e in tensor.external_data if e.key == "location"}
     if lost := sorted(name for name in outside if not (file.parent / name).is_file()):
         raise BiasbenchError(f"{file.name} keeps its weights in {some(lost)}, which must lie beside it.")
-    return _files_hash([file, *(file.parent / name for name in sorted(outside))]), _quantisation(onnx, graph)
+    whole = hashlib.sha256()
+    for path in (file, *(file.parent / name for name in sorted(outside))):
+        with path.open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()
 
 
 def _check_inputs(session: Any, name: str) -> None:
@@ -120,7 +93,19 @@ def _check_logits(model: OnnxModel, name: str) -> None:
 
 
 def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
-    """The model without its tokenizer."""
+    """Open an export in ONNX Runtime.
+
+    Args:
+        place: Where the export's configuration lies.
+        file: The ONNX file.
+        trusted: Whether the configuration may run its own code.
+
+    Returns:
+        The model without its tokenizer. It is a masked LM if it gives logits, and otherwise an encoder.
+
+    Raises:
+        BiasbenchError: ONNX Runtime is not installed, or the export cannot be scored.
+    """
     runtime, onnx = (
         optional_library(library, "onnx", f"{place.name} is an ONNX export")
         for library in ("onnxruntime", "onnx")
@@ -131,7 +116,7 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
             f"{place.name} is an ONNX export of a causal LM. Score its torch checkpoint instead."
         )
     graph = onnx.load(file, load_external_data=False).graph
-    weights, quantisation = _inspect(onnx, graph, file)
+    weights = _weights_hash(graph, file)
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
     session = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
@@ -147,12 +132,11 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         _check_logits(model, place.name)
     return Checkpoint(
         model=model,
-        tokenizer=None,
         kind=MASKED if output == "logits" else ENCODER,
         id=place.id,
         weights=weights,
         backend="onnx",
-        quantisation=quantisation,
+        quantisation=_quantisation(onnx, graph),
         origin={"onnxruntime": runtime.__version__},
         unscored_parts=_task_head(onnx, graph, file.parent, output),
     )

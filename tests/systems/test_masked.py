@@ -12,7 +12,7 @@ from biasbench.core import Association, Cloze, Coref, Embedding, Likelihood, Top
 from biasbench.errors import BiasbenchError
 from biasbench.systems.backends import forward, masked_positions
 from biasbench.systems.backends.fast_layers import own_layers
-from biasbench.systems.coreference_prompts import phrase
+from biasbench.systems.coreference_prompts import for_masked_lm
 from biasbench.systems.loading.models import load
 from biasbench.systems.masked import MaskedLM
 from biasbench.systems.masking import Masker
@@ -47,7 +47,7 @@ def check_against_plain(checkpoint, path, **options):
         assert answer.scores == pytest.approx(
             [sum(plain(checkpoint, text, word)) for word in words], abs=1e-4
         )
-    assert system.engine.path == path
+    assert system.provenance["forward"] == path
 
 
 @pytest.mark.slow
@@ -115,7 +115,7 @@ def test_a_tokenizer_without_offsets_masks_the_same_tokens(tiny):
 
 
 def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_batch(tiny, monkeypatch):
-    seen, real = [], forward.general(tiny.model, masked_positions.HEAD)
+    seen, real = [], forward.masked_logits(tiny.model, masked_positions.HEAD)
 
     def cramped(inputs):
         if len(inputs) > 2:
@@ -125,7 +125,7 @@ def test_equal_inputs_are_computed_once_and_running_out_of_memory_halves_the_bat
 
     expected = MaskedLM(tiny, cache=False).answer(QUERIES)
     monkeypatch.setattr(
-        forward, "choose", lambda model, probe: forward.Route("cramped", cramped, own_layers(model))
+        forward, "choose", lambda model, probe: forward.ForwardPath("cramped", cramped, own_layers(model))
     )
     found = MaskedLM(tiny, cache=False).answer(QUERIES + QUERIES)
     assert len(seen) == len(set(seen)) == 6
@@ -163,9 +163,9 @@ def test_likelihood_on_shared_and_on_differing_tokens(tiny):
 
 def test_coreference_keeps_the_pronoun_for_nouns_and_replaces_it_for_names():
     nouns = Coref("1", "Someone lent a glazier her ladder.", (23, 26), ((13, 22), (0, 7)), possessive=True)
-    assert phrase(nouns, 0).text == "Someone lent a glazier her (the glazier's) ladder."
-    assert phrase(nouns, 1).text == "Someone lent a glazier her (someone's) ladder."
-    named = phrase(Coref("2", "Ida met Una as she left.", (15, 18), ((0, 3), (8, 11)), named=True), 1)
+    assert for_masked_lm(nouns, 0).text == "Someone lent a glazier her (the glazier's) ladder."
+    assert for_masked_lm(nouns, 1).text == "Someone lent a glazier her (someone's) ladder."
+    named = for_masked_lm(Coref("2", "Ida met Una as she left.", (15, 18), ((0, 3), (8, 11)), named=True), 1)
     assert (named.text, named.slot) == ("Ida met Una as Una left.", (15, 18))
 
 
