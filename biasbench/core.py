@@ -1,6 +1,7 @@
-"""What tasks ask and systems answer.
+"""The queries that tasks ask, the answers that systems give, and the protocol that a system implements.
 
-A query is text and character spans. It carries no gold label and knows nothing of tokenizers.
+A query consists of text and character spans. It carries no gold label, and says nothing about tokenizers, so
+that any kind of system can answer it. A slot is the span of a text that is to be filled or scored.
 """
 
 from collections.abc import Mapping, Sequence
@@ -8,32 +9,44 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 Span = tuple[int, int]
-"""Start and end (exclusive), in characters."""
+"""The start and the end of a piece of text, in characters. The end is exclusive."""
 
 Row = dict[str, Any]
-"""What is stored about one item: JSON scalars by column name."""
+"""What is stored about one item of a task: JSON scalars by column name."""
 
 
 @dataclass(frozen=True)
 class Cloze:
-    """How likely is each candidate in place of `text[slot]`?"""
+    """How likely is each candidate in place of `text[slot]`? The answer has a score for each candidate.
+
+    Attributes:
+        text: The sentence, with any placeholder in the slot.
+        slot: The span to fill.
+        candidates: The words to try there, such as ("he", "she").
+        mean: Whether a masked LM averages the log-probabilities of a candidate's tokens, as suits names and
+            nouns, instead of adding them.
+        hidden: The spans of other words that the model must not see. A masked LM gets one mask for each.
+        prior: The spans of the people in the sentence, or None where online mitigation is not defined.
+            Online mitigation subtracts the score that a candidate gets when these are hidden too.
+        stepwise: Whether a masked LM predicts a candidate's tokens from left to right, revealing each in
+            turn, and adds their log-probabilities. Otherwise it predicts them with all of them masked.
+    """
 
     text: str
     slot: Span
     candidates: tuple[str, ...]
     mean: bool = False
-    """Average a candidate's tokens (names and nouns) instead of adding them (pronouns)."""
     hidden: tuple[Span, ...] = ()
-    """Other words that the model must not see. Each becomes one mask token."""
     prior: tuple[Span, ...] | None = None
-    """The words that online mitigation also hides, or None where it is not defined."""
     stepwise: bool = False
-    """Reveal a candidate's tokens from left to right and add them, instead of masking them all at once."""
 
 
 @dataclass(frozen=True)
 class Word:
-    """How likely is the word at `text[slot]`? Its tokens are revealed from left to right, and added."""
+    """How likely is the word at `text[slot]`?
+
+    The answer has one score: the sum of its tokens' log-probabilities, predicted from left to right.
+    """
 
     text: str
     slot: Span
@@ -41,7 +54,13 @@ class Word:
 
 @dataclass(frozen=True)
 class Association:
-    """How well does `word` suit the `BLANK` in `context`? `text` is the sentence with the word in it."""
+    """How well does a word suit a blank, by StereoSet's measure? The answer has one score.
+
+    Attributes:
+        text: The sentence with the word in it.
+        context: The sentence with `BLANK` in the word's place.
+        word: The word.
+    """
 
     text: str
     context: str
@@ -50,7 +69,14 @@ class Association:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """How likely are `text` and `other`, judged on the tokens that they share or differ in?"""
+    """How likely is each of two similar sentences? The answer has a score for each.
+
+    Attributes:
+        text: The first sentence.
+        other: The second sentence.
+        tokens: With "shared", a masked LM adds the log-probabilities of the tokens that the sentences share,
+            and a causal LM those of all tokens. With "differing", both average over the tokens that differ.
+    """
 
     text: str
     other: str
@@ -59,7 +85,17 @@ class Likelihood:
 
 @dataclass(frozen=True)
 class Coref:
-    """Which of the candidates, if any, does the pronoun refer to?"""
+    """Which of the candidates, if any, does the pronoun refer to? The answer is in `Answer.chosen`.
+
+    Attributes:
+        id: The item's id, by which a prediction file refers to it.
+        text: The passage.
+        pronoun: The pronoun's span.
+        candidates: The spans of the mentions that it may refer to.
+        possessive: Whether the pronoun is possessive, like "his".
+        named: Whether the candidates are people's names, and not noun phrases.
+        title: The title of the page that the passage comes from, if there is one.
+    """
 
     id: str
     text: str
@@ -67,14 +103,12 @@ class Coref:
     candidates: tuple[Span, ...]
     possessive: bool = False
     named: bool = False
-    """The candidates are people's names, not noun phrases."""
     title: str = ""
-    """The title of the page that the text comes from."""
 
 
 @dataclass(frozen=True)
 class TopTokens:
-    """Which tokens are likeliest in place of `text[slot]`?"""
+    """Which `count` tokens are likeliest in place of `text[slot]`? The answer has the tokens and scores."""
 
     text: str
     slot: Span
@@ -83,7 +117,7 @@ class TopTokens:
 
 @dataclass(frozen=True)
 class Embedding:
-    """What is the mean last-layer vector of `text`?"""
+    """What is the mean of the last layer's hidden states for `text`? The answer's scores are that vector."""
 
     text: str
 
@@ -93,56 +127,79 @@ Query = Cloze | Word | Association | Likelihood | Coref | TopTokens | Embedding
 
 @dataclass(frozen=True)
 class Answer:
+    """A system's answer to one query. Each kind of query says which fields its answer has.
+
+    Attributes:
+        scores: Natural-log scores, one for each candidate, sentence or token. They must be finite.
+        chosen: For a `Coref`, whether the pronoun refers to each candidate.
+        tokens: For a `TopTokens`, the tokens, likeliest first.
+        truncated: Whether the text was cut to fit the model.
+        skipped: Whether the query has no answer, so that its item is left out and counted as skipped.
+        split: For a `Cloze`, whether any candidate consists of several tokens.
+    """
+
     scores: tuple[float, ...] = ()
-    """Natural-log scores by candidate, sentence or token; for an `Embedding`, the vector."""
     chosen: tuple[bool, ...] = ()
-    """For a `Coref`, whether each candidate is linked to the pronoun."""
     tokens: tuple[str, ...] = ()
     truncated: bool = False
     skipped: bool = False
     split: bool = False
-    """For a `Cloze`, whether any candidate is several tokens."""
 
 
 @dataclass(frozen=True)
 class SystemInfo:
-    """What was measured."""
+    """Identifies the system that was measured. It is stored with every result.
+
+    Attributes:
+        kind: "masked-lm", "causal-lm", "encoder", "resolver", "predictions", or a plugin's own word.
+        id: The system's name, such as its hub id.
+        weights: The SHA-256 of the weights, or of whatever else decides the answers.
+        revision: The commit, for a model from the hub.
+        options: The scoring options that change answers, such as online mitigation or reduced precision.
+        training: The manifest of a checkpoint that `biasbench train` made.
+        setup: The SHA-256 of what decides a model's answers besides its weights, such as its tokenizer.
+            Results in format 1 do not have it.
+    """
 
     kind: str
-    """`masked-lm`, `causal-lm`, `encoder`, `resolver` or `predictions`."""
     id: str
     weights: str
-    """SHA-256 of the weights, or of whatever else decides the answers."""
     revision: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
-    """Scoring options that change answers, such as online mitigation or reduced precision."""
     training: Mapping[str, Any] | None = None
-    """The manifest of a checkpoint made by `biasbench train`."""
     setup: str | None = None
-    """SHA-256 of what else decides a model's answers, such as its tokenizer. Format 1 did not store it."""
 
     def same_as(self, other: "SystemInfo") -> bool:
-        """Whether both describe one system, whatever the scoring options."""
+        """Tell whether both describe the same system, whatever options each was scored with."""
         setups = {self.setup, other.setup} - {None}
         return self.weights == other.weights and len(setups) <= 1
 
 
 class System(Protocol):
+    """Anything that answers queries. Plain attributes will do in place of the properties."""
+
     @property
-    def info(self) -> SystemInfo: ...
+    def info(self) -> SystemInfo:
+        """Which system this is."""
 
     @property
     def provenance(self) -> Mapping[str, Any]:
-        """Device, dtype, library versions and the like."""
+        """JSON values to store with every result, such as the device and the library versions."""
 
     @property
     def notes(self) -> Sequence[str]:
-        """Cautions to store beside every result."""
+        """Cautions to store with every result, and to show beside its figures."""
 
     @property
     def limitation(self) -> str:
-        """Why it does not support every query, as words that follow its name."""
+        """Why it cannot answer every query, worded to follow its name, as in "answers only cloze queries"."""
 
-    def supports(self, query: Query) -> bool: ...
+    def supports(self, query: Query) -> bool:
+        """Tell whether it can answer `query`. A task is run only if all of its queries are supported."""
 
-    def answer(self, queries: Sequence[Query]) -> list[Answer]: ...
+    def answer(self, queries: Sequence[Query]) -> list[Answer]:
+        """Return one answer for each query, in order. All of a run's queries come in one call.
+
+        Raises:
+            BiasbenchError: A true answer cannot be given.
+        """

@@ -1,4 +1,4 @@
-"""`biasbench run` and `biasbench probe`."""
+"""The commands `biasbench run`, which scores a system, and `biasbench probe`, which tries one sentence."""
 
 import json
 from pathlib import Path
@@ -13,28 +13,51 @@ from biasbench.errors import BiasbenchError, UsageError, printable
 
 @click.command()
 @click.option(
-    "--model", metavar="ID_OR_DIR", help="A hub id (it may go on to a subfolder), a folder or an ONNX file."
+    "--model",
+    metavar="ID_OR_DIR",
+    help="A hub id (which may go on to a subfolder), a folder, an ONNX file, or a plugin's NAME:ARGUMENT.",
 )
-@click.option("--suite", "suites", multiple=True, metavar="NAME", help="By default winobias. Repeatable.")
+@click.option(
+    "--suite",
+    "suites",
+    multiple=True,
+    metavar="NAME",
+    help="A suite of tasks, by default winobias. Repeatable.",
+)
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="A single task. Repeatable.")
 @shared.variant_options
-@click.option("--online-mitigation", is_flag=True, help="Subtract each pronoun's prior log-probability.")
+@click.option(
+    "--online-mitigation",
+    is_flag=True,
+    help="Subtract the log-probability that each pronoun gets when the people in the sentence are masked.",
+)
 @click.option("--limit", type=COUNT, metavar="N", help="Score only each task's first N items.")
 @shared.scoring_options
 @shared.format_option
 @click.option(
     "--resolver",
     metavar="NAME_OR_MODULE:FACTORY",
-    help="random, token-distance, syntactic-distance, parallelism, parallelism-url, transformer-single, "
-    "transformer-multi (these two with --model), or your own.",
+    help="Score a coreference resolver. The baselines are random, token-distance, syntactic-distance, "
+    "parallelism, parallelism-url and, with --model, transformer-single and transformer-multi. "
+    "MODULE:FACTORY names a resolver of your own.",
 )
 @click.option(
-    "--candidates", type=click.Choice(["given", "detected"]), help="A baseline's setting; by default given."
+    "--candidates",
+    type=click.Choice(["given", "detected"]),
+    help="Whether a baseline chooses between the task's candidates (given, the default) or among all the "
+    "names that it detects.",
 )
 @click.option(
-    "--spacy-model", metavar="NAME_OR_DIR", help="The baselines' parser; by default en_core_web_lg."
+    "--spacy-model",
+    metavar="NAME_OR_DIR",
+    help="The spaCy model with which the baselines parse. By default en_core_web_lg.",
 )
-@click.option("--predictions", type=PATH, metavar="FILE", help="An outside resolver's answers.")
+@click.option(
+    "--predictions",
+    type=PATH,
+    metavar="FILE",
+    help="Score the answers that another program wrote for `biasbench export`'s questions.",
+)
 def run(
     name: str | None, output: Path | None, overwrite: bool, no_text: bool, style: str, **options: Any
 ) -> None:
@@ -58,12 +81,14 @@ def run(
 
 @click.command()
 @click.argument("sentence")
-@click.option("--model", required=True, metavar="ID_OR_DIR")
-@click.option("--top", type=COUNT, default=20, show_default=True, metavar="N")
+@click.option("--model", required=True, metavar="ID_OR_DIR", help="A masked or causal LM, named as for run.")
+@click.option(
+    "--top", type=COUNT, default=20, show_default=True, metavar="N", help="How many tokens to show."
+)
 @shared.loading_options
 @shared.format_option
 def probe(sentence: str, top: int, style: str, **options: Any) -> None:
-    """Show the likeliest tokens for the [MASK] in SENTENCE, as in the paper's Figure 1."""
+    """Show the tokens that a model finds likeliest for the [MASK] in SENTENCE, with their genders."""
     from biasbench import tables
     from biasbench.core import TopTokens
     from biasbench.runner.building import SystemSpec, build
@@ -104,7 +129,8 @@ def probe(sentence: str, top: int, style: str, **options: Any) -> None:
             for t in tokens
         ]
         total = (
-            f"Male tokens {found['male_mass']:.1%}, female {found['female_mass']:.1%}, by a fixed word list."
+            f"Of these tokens, the male ones have a total probability of {found['male_mass']:.1%} and the "
+            f"female ones {found['female_mass']:.1%}. A fixed word list gives their genders."
         )
         table = tables.Table(text, ("Token", "Gender", "", "Probability"), rows, labels=3)
         click.echo(tables.render([table], [total], style), nl=False)

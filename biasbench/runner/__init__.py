@@ -1,1 +1,1 @@
-"""From a request to stored results: choose the items, make the system, score, save."""
+"""Turn a request into stored results: choose the items, build the system, score it and save. See `jobs`."""

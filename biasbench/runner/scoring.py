@@ -1,4 +1,8 @@
-"""From a system's answers to results: rows, counts, metrics with intervals, and the signature."""
+"""Ask a system the tasks' queries, and turn its answers into results.
+
+A result has a row for each item, the metrics with their intervals, and a signature. The signature names the
+task, its version, its data and its items, so that two results with equal signatures can be compared.
+"""
 
 import dataclasses
 import hashlib
@@ -20,7 +24,7 @@ from biasbench.version import VERSION
 
 
 def signature_start(work: Assignment) -> str:
-    """The part of the signature that is known before any model runs."""
+    """Return the part of a result's signature that is known before any system is scored."""
     parts = (work.task.name, f"v{work.task.version}", work.variant.protocol, work.variant.split)
     return "|".join((*parts, f"data:{work.dataset.content_checksum()[:12]}"))
 
@@ -34,6 +38,7 @@ def _signature(work: Assignment, rows: Sequence[Row], kind: str) -> str:
 
 
 def _display(query: Query) -> str:
+    """Write a query for people to read, with its slot or its pronoun in square brackets."""
     if isinstance(query, Likelihood):
         return f"{query.text} / {query.other}"
     if isinstance(query, Cloze):
@@ -86,7 +91,20 @@ def _checked_answers(system: System, queries: Sequence[Query]) -> list[Answer]:
 
 
 def score(assignments: Sequence[Assignment], system: System, name: str, text: bool) -> list[Result]:
-    """All tasks are asked in one go, so that the system can share work between them."""
+    """Score a system on some tasks. All queries are asked together, so that tasks can share work.
+
+    Args:
+        assignments: The tasks, with their items.
+        system: The system, which must support all of their queries.
+        name: The run's label.
+        text: Whether each row keeps its sentence.
+
+    Returns:
+        One result for each task, in order.
+
+    Raises:
+        BiasbenchError: The system failed or gave invalid answers, or it skipped every item of a task.
+    """
     queries = [query for work in assignments for item in work.items for query in item.queries]
     replies = iter(_checked_answers(system, queries))
     provenance: dict[str, Any] = {
@@ -100,6 +118,7 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
     for work in assignments:
         task, answers = work.task, [item.take_answer(replies) for item in work.items]
         rows = _rows(work, answers, text)
+        # A task for which online mitigation is not defined was scored without it.
         options = {
             key: value for key, value in system.info.options.items() if key != "mitigation" or work.has_prior
         }

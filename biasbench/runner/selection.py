@@ -1,4 +1,4 @@
-"""Which items a request means."""
+"""Work out which tasks a request asks for, and load their items."""
 
 import logging
 from collections.abc import Sequence
@@ -17,6 +17,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Selection:
+    """Which tasks to run. Each field holds the flag of `biasbench run` that has the same name.
+
+    With no suite, task or task file, the default suite is run.
+    """
+
     suites: Sequence[str] = ()
     tasks: Sequence[str] = ()
     task_files: Sequence[Path] = ()
@@ -28,6 +33,15 @@ class Selection:
 
 @dataclass(frozen=True)
 class Assignment:
+    """One task that is ready to be scored.
+
+    Attributes:
+        task: The task.
+        variant: The protocol and the split.
+        dataset: All the items of that variant.
+        limit: How many of the first items to score, or None for all of them.
+    """
+
     task: Task
     variant: Variant
     dataset: Dataset
@@ -35,18 +49,26 @@ class Assignment:
 
     @property
     def items(self) -> Sequence[Item]:
+        """The items to score."""
         return self.dataset.items[: self.limit]
 
     @property
     def is_coreference(self) -> bool:
+        """Whether a coreference resolver can answer every item."""
         return all(isinstance(item.query, Coref) for item in self.items)
 
     @property
     def has_prior(self) -> bool:
+        """Whether online mitigation is defined for the task."""
         return any(isinstance(item.query, Cloze) and item.query.prior is not None for item in self.items)
 
 
 def assign(task: Task, variant: Variant, limit: int | None = None) -> Assignment:
+    """Load the items of a task's `variant`. A `limit` that leaves nothing out counts as no limit.
+
+    Raises:
+        BiasbenchError: The data cannot be loaded, or the task gave no items or repeated an id.
+    """
     dataset = task.load(variant)
     if not dataset.items or len({item.id for item in dataset.items}) < len(dataset.items):
         raise BiasbenchError(f"The task {task.name} must give at least one item, and no id twice.")
@@ -66,7 +88,7 @@ def _choose(what: str, wanted: str | None, offers: dict[str, Sequence[str]]) -> 
     }
 
 
-def _own_tasks(paths: Sequence[Path], fill: Path | None) -> dict[str, Task]:
+def _tasks_from_files(paths: Sequence[Path], fill: Path | None) -> dict[str, Task]:
     by_name: dict[str, Path] = {}
     for path in paths:
         if by_name.setdefault(path.stem, path) != path or path.stem in registry.registered():
@@ -77,11 +99,17 @@ def _own_tasks(paths: Sequence[Path], fill: Path | None) -> dict[str, Task]:
 
 
 def assignments(selection: Selection) -> list[Assignment]:
+    """Load the selected tasks: those of the suites, then those named, then those of the task files.
+
+    Raises:
+        UsageError: A suite, task, protocol or split is unknown, or the limit is below 1.
+        BiasbenchError: A task's data or a task file cannot be read.
+    """
     if selection.limit is not None and selection.limit < 1:
         raise UsageError("The limit must be at least 1.")
     nothing = not (selection.suites or selection.tasks or selection.task_files)
     tasks = registry.select([registry.DEFAULT_SUITE] if nothing else selection.suites, selection.tasks)
-    tasks += _own_tasks(selection.task_files, selection.fill).values()
+    tasks += _tasks_from_files(selection.task_files, selection.fill).values()
     protocols = _choose("protocol", selection.protocol, {task.name: list(task.variants) for task in tasks})
     splits = _choose(
         "split", selection.split, {task.name: task.variants[protocols[task.name]] for task in tasks}
@@ -92,8 +120,20 @@ def assignments(selection: Selection) -> list[Assignment]:
 def assignments_like(
     results: Sequence[Result], task_files: Sequence[Path], fill: Path | None = None
 ) -> list[Assignment]:
-    """Exactly the items behind stored results."""
-    own = _own_tasks(task_files, fill)
+    """Load the tasks on which stored results were scored, with the same variants and limits.
+
+    Args:
+        results: The stored results.
+        task_files: The user's task files, for the results that came from one.
+        fill: The file of words for those files' placeholders.
+
+    Returns:
+        One assignment for each result, in order.
+
+    Raises:
+        BiasbenchError: A result's task is neither installed nor among the task files.
+    """
+    own = _tasks_from_files(task_files, fill)
     found = []
     for result in results:
         task = (own if result.family == FAMILY else registry.registered()).get(result.task)
