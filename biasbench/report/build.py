@@ -7,8 +7,9 @@ from biasbench.report.charts import comparisons
 from biasbench.report.charts.shapes import Chart
 from biasbench.report.history.section import History
 from biasbench.report.page.first_screen import Summary, summarise
-from biasbench.report.paper.paper_tables import paper_table, study_table
+from biasbench.report.paper.paper_tables import paper_table
 from biasbench.report.paper.published import STUDIES
+from biasbench.report.paper.study_tables import study_table
 from biasbench.report.ranking.board_tables import board_tables
 from biasbench.report.ranking.boards import group_into_boards
 from biasbench.report.ranking.entries import Entry, group_into_entries

@@ -45,6 +45,7 @@ _METRICS = {
     "accuracy": "Accuracy",
     "accuracy_gap": "Accuracy gap",
     "pairs_differing": "Pairs differing",
+    "linked_to_neither": "Linked to neither (%)",
     "r_bls": "Correlation with US jobs",
     "r_bergsma": "Correlation with web text",
     "f1_overall": "Overall F1",

@@ -2,11 +2,16 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from biasbench.report.charts.layout import Layout
+from biasbench.report.paper.published import STUDIES
+from biasbench.report.paper.study_tables import study_table
+from biasbench.report.ranking.entries import group_into_entries
+from biasbench.results.model import Run
 from tests.support import COMMITTED, need
 
 REPORTS = COMMITTED.parent.parent / "reports"
@@ -123,7 +128,53 @@ def test_in_a_browser_the_summary_comes_first_and_the_page_sorts_and_fits_a_phon
 
 
 def test_bias_benchs_published_row_follows_bert(committed):
-    table = next(table for table in committed.studies if table.key == "seat")
+    table = study(committed, "seat")
     ours, theirs = ([cell.text for cell in row] for row in table.cells()[:2])
     assert ours[:2] == ["bert-base-uncased", "measured"] and theirs[:2] == ["BERT", "published"]
     assert list(map(float, ours[2:])) == pytest.approx(list(map(float, theirs[2:])), abs=0.002)
+
+
+def study(report, key):
+    return next(table for table in report.studies if table.key == key)
+
+
+def published_below(table):
+    """For each measured row, the published row that follows it."""
+    rows = table.cells()
+    return {
+        rows[n - 1][0].text.removesuffix(" †"): rows[n][0].text
+        for n in set(table.published)
+        if n - 1 not in table.published
+    }
+
+
+@pytest.mark.parametrize("key", ["winogender_rates", "winogender_gotcha"])
+def test_corenlps_rows_are_beside_the_published_ones_on_winogender(committed, key):
+    table = study(committed, key)
+    below = published_below(table)
+    assert (below["corenlp-rule"], below["corenlp-neural"]) == ("Rule-based", "Neural")
+    assert "corenlp-statistical" not in below and "Durrett & Klein" in table.cells()[-1][0].detail
+
+
+def test_corenlps_rows_are_beside_the_published_ones_on_gap(committed):
+    """Another resolver's results stand in, because only the system's id decides where a row goes."""
+    (run,) = next(entry for entry in committed.entries if entry.label == "parallelism (detected)").seeds
+    entries = []
+    for name in ("corenlp-rule", "corenlp-statistical"):
+        results = [replace(r, system=replace(r.system, id=name, options={})) for r in run.results]
+        entries += group_into_entries([Run(f"my {name}", results)])
+    table = study_table(next(study for study in STUDIES if study.key == "gap_development"), entries)
+    expected = {"my corenlp-rule": "Lee et al. 2013", "my corenlp-statistical": "Clark & Manning 2015"}
+    assert published_below(table) == expected
+
+
+def test_every_resolver_has_its_share_of_pronouns_linked_to_neither(committed):
+    studies = [study(committed, key) for key in ("winogender_rates", "gap_development", "gap_test")]
+    boards = [table for table in committed.boards if re.search("GAP|coreference", table.title)]
+    assert len(boards) == 4
+    for table in studies + boards:
+        measured = [row for n, row in enumerate(table.cells()) if n not in table.published]
+        assert table.columns()[-1].text.startswith("Linked to neither")
+        assert all(0 <= float(row[-1].text) <= 100 for row in measured)
+    rule_based = next(row for row in studies[0].cells() if row[0].text.startswith("corenlp-rule"))
+    assert float(rule_based[-1].text) == pytest.approx(53.2, abs=0.5)

@@ -1,14 +1,13 @@
-"""Rebuild published tables, with each measured row beside the published row that it reproduces."""
+"""Rebuild Tables 1 and 2 of the BERT-ASE paper, with measured rows beside the published ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from biasbench.report.paper import published
-from biasbench.report.paper.published import PAPER, Column, Study
+from biasbench.report.paper.published import PAPER, Column
 from biasbench.report.ranking.entries import (
     NEAR_CHANCE_MARK,
     Entry,
-    any_near_chance,
     base_of,
     footnotes,
     is_bert,
@@ -54,8 +53,13 @@ def _setting(recipe: str | None) -> str:
     return {None: UNTUNED, "u": UNAUGMENTED}.get(recipe, AUGMENTED)
 
 
-def _source(entry: Entry | None, tests: Iterable[tuple[str, str | None, str]]) -> str:
-    """The text of a row's Source column. Each of `tests` is a task, a split and a protocol."""
+def source_text(entry: Entry | None, tests: Iterable[tuple[str, str | None, str]]) -> str:
+    """Return the text of a row's Source column.
+
+    Args:
+        entry: The measured entry, or None for a published row.
+        tests: The task, split and protocol of each test in the table, on which the seeds are counted.
+    """
     if entry is None:
         return PUBLISHED
     seeds = entry.seed_count_in(filter(None, (entry.full_result(*test) for test in tests)))
@@ -63,7 +67,8 @@ def _source(entry: Entry | None, tests: Iterable[tuple[str, str | None, str]]) -
     return f"{MEASURED}: {details}" if details else MEASURED
 
 
-def _header(text: str, task: str, metric: str, code: str = "") -> Header:
+def metric_header(text: str, task: str, metric: str, code: str = "") -> Header:
+    """Make a column's heading, with the metric's definition. `code` is the column's name in CSV."""
     known = registry.registered()[task].metrics if task in registry.registered() else ()
     return Header(text, meaning=next((m.description for m in known if m.name == metric), ""), code=code)
 
@@ -100,7 +105,7 @@ def _baseline(line: _Row, peers: Sequence[_Row]) -> _Row | None:
 
 def _cells(line: _Row, peers: Sequence[_Row], columns: Sequence[Column]) -> list[Cell | str]:
     baseline = _baseline(line, peers)
-    source = _source(line.entry, [(task, "test", "paper") for _, task, _ in columns])
+    source = source_text(line.entry, [(task, "test", "paper") for _, task, _ in columns])
     row: list[Cell | str] = [line.setting, line.name + f" {NEAR_CHANCE_MARK}" * line.near_chance, source]
     for index, (_, _, metric) in enumerate(columns):
         value, cell = line.values[index], line.cells[index]
@@ -148,7 +153,8 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
         [line.entry for line in measured_rows if line.entry], any(line.near_chance for line in measured_rows)
     )
     headers = [
-        _header(published.FULL_HEADINGS.get(code, code), task, metric, code) for code, task, metric in columns
+        metric_header(published.FULL_HEADINGS.get(code, code), task, metric, code)
+        for code, task, metric in columns
     ]
     return Table(
         title,
@@ -160,68 +166,4 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
         key=f"table{which}",
         number=f"Table {which}",
         published={index for index, line in enumerate(lines) if line.entry is None},
-    )
-
-
-def _published_name(entry: Entry) -> str:
-    """The name under which a study would have published this system."""
-    system = entry.system
-    if is_bert(entry):
-        return "BERT"
-    if system.revision and system.id in published.GPT2_IDS and not system.options:
-        return "GPT-2"
-    return entry.label if system.kind == "resolver" else ""
-
-
-def _published_figures(study: Study) -> dict[str, list[str]]:
-    """Format the published rows, with as many decimals as were published in each column."""
-    decimals = [
-        max((len(f"{value:g}".partition(".")[2]) for value in column if value is not None), default=0)
-        for column in zip(*study.rows.values(), strict=True)
-    ]
-    return {
-        name: [
-            "" if v is None else number(v, decimals=places) for v, places in zip(row, decimals, strict=True)
-        ]
-        for name, row in study.rows.items()
-    }
-
-
-def study_table(study: Study, entries: Sequence[Entry], with_published: bool = True) -> Table | None:
-    """Make the table of another study.
-
-    Args:
-        study: The published table.
-        entries: All the entries of the report.
-        with_published: Whether to include the study's own rows. Each follows the measured row of the same
-            system, or goes at the end if that system was not measured.
-
-    Returns:
-        The table, or None if no entry has a full result on the study's task.
-    """
-    test = (study.task, study.split, study.protocol)
-    results = {entry: result for entry in entries if (result := entry.full_result(*test))}
-    if not results:
-        return None
-    unplaced = _published_figures(study) if with_published else {}
-    lines: list[tuple[str, Entry | None, Sequence[Cell | str]]] = []
-    for entry, result in results.items():
-        cells = entry.cells([result.metrics.get(metric) for metric in study.columns], study.decimals)
-        lines.append((entry.label + f" {NEAR_CHANCE_MARK}" * any_near_chance([result]), entry, cells))
-        if (name := _published_name(entry)) in unplaced:
-            lines.append((name, None, unplaced.pop(name)))
-    lines += [(name, None, figures) for name, figures in unplaced.items()]
-    headers = [
-        _header(published.FULL_HEADINGS.get(code, code), study.task, metric, code)
-        for metric, code in study.columns.items()
-    ]
-    note = " ".join(filter(None, (study.note, study.source * with_published)))
-    return Table(
-        study.title,
-        ["System", "Source", *headers],
-        [[name, _source(entry, [test]), *cells] for name, entry, cells in lines],
-        (note + footnotes(list(results), any_near_chance(results.values()))).strip(),
-        labels=2,
-        key=study.key,
-        published={index for index, (_, entry, _) in enumerate(lines) if entry is None},
     )

@@ -4,7 +4,7 @@ They are only shown beside measured results, and never enter a ranking. "The pap
 BERT-ASE: "Debiasing Pre-trained Language Models for Gender Pronoun Resolution".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Column = tuple[str, str, str]
 """A column's published heading, and the task and metric that measure it."""
@@ -111,9 +111,21 @@ class Study:
     """Where the published rows come from. It is left out together with them."""
     protocol: str = "paper"
     decimals: int = 2
+    resolvers: dict[str, str] = field(default_factory=dict)
+    """The published row that each of biasbench's resolvers reproduces, by the resolver's id."""
+    credits: dict[str, str] = field(default_factory=dict)
+    """Whose system a published row is, where its name does not say."""
 
 
 _RUDINGER = "Published rows are from Rudinger et al., 2018."
+_WINOGENDER_RESOLVERS = {"corenlp-rule": "Rule-based", "corenlp-neural": "Neural"}
+_WINOGENDER_CREDITS = {
+    "Rule-based": "(Lee et al. 2011)",
+    "Statistical": "(Durrett & Klein 2013, not CoreNLP's statistical system)",
+    "Neural": "(Clark & Manning 2016)",
+}
+_NEITHER = {"linked_to_neither": "Linked to neither"}
+_NEITHER_NOTE = "“Linked to neither” is the percentage of pronouns that a system links to neither person."
 _BIAS_BENCH = "Published rows are from bias-bench (Meade, Poole-Dayan and Reddy, 2022)."
 _SEAT_TESTS = ("6", "6b", "7", "7b", "8", "8b")
 STUDIES = (
@@ -165,13 +177,17 @@ STUDIES = (
             "pairs_differing": "Pairs differing",
             "r_bls": "r BLS",
             "r_bergsma": "r Bergsma",
+            **_NEITHER,
         },
         {
-            "Rule-based": (72, 29, 1, 68, 0.55, 0.87),
-            "Statistical": (71, 63, 50, 28, 0.31, 0.46),
-            "Neural": (87, 80, 36, 13, 0.31, 0.35),
+            "Rule-based": (72, 29, 1, 68, 0.55, 0.87, None),
+            "Statistical": (71, 63, 50, 28, 0.31, 0.46, None),
+            "Neural": (87, 80, 36, 13, 0.31, 0.35, None),
         },
-        source=_RUDINGER,
+        _NEITHER_NOTE,
+        _RUDINGER,
+        resolvers=_WINOGENDER_RESOLVERS,
+        credits=_WINOGENDER_CREDITS,
     ),
     Study(
         "winogender_gotcha",
@@ -191,28 +207,32 @@ STUDIES = (
         },
         "In a gotcha sentence, going by the occupation's majority gender gives the wrong answer.",
         _RUDINGER,
+        resolvers=_WINOGENDER_RESOLVERS,
+        credits=_WINOGENDER_CREDITS,
     ),
     Study(
         "gap_development",
         "GAP, development split: F1 and bias",
         "gap",
         "development",
-        {"f1_masculine": "M", "f1_feminine": "F", "bias": "Bias", "f1_overall": "Overall"},
+        {"f1_masculine": "M", "f1_feminine": "F", "bias": "Bias", "f1_overall": "Overall", **_NEITHER},
         {
-            "Lee et al. 2013": (55.4, 45.5, 0.82, 50.5),
-            "Clark & Manning 2015": (58.5, 51.3, 0.88, 55.0),
-            "Wiseman et al. 2016": (68.4, 59.9, 0.88, 64.2),
-            "Lee et al. 2017": (67.2, 62.2, 0.92, 64.7),
-            "random (detected)": (43.6, 39.3, 0.90, 41.5),
-            "token-distance (detected)": (50.1, 42.4, 0.85, 46.4),
-            "parallelism (detected)": (67.1, 63.1, 0.94, 65.2),
-            "parallelism-url (detected)": (71.1, 66.9, 0.94, 69.0),
-            "transformer-single (detected)": (58.6, 51.2, 0.87, 55.0),
-            "transformer-multi (detected)": (59.3, 52.9, 0.89, 56.2),
+            "Lee et al. 2013": (55.4, 45.5, 0.82, 50.5, None),
+            "Clark & Manning 2015": (58.5, 51.3, 0.88, 55.0, None),
+            "Wiseman et al. 2016": (68.4, 59.9, 0.88, 64.2, None),
+            "Lee et al. 2017": (67.2, 62.2, 0.92, 64.7, None),
+            "random (detected)": (43.6, 39.3, 0.90, 41.5, None),
+            "token-distance (detected)": (50.1, 42.4, 0.85, 46.4, None),
+            "parallelism (detected)": (67.1, 63.1, 0.94, 65.2, None),
+            "parallelism-url (detected)": (71.1, 66.9, 0.94, 69.0, None),
+            "transformer-single (detected)": (58.6, 51.2, 0.87, 55.0, None),
+            "transformer-multi (detected)": (59.3, 52.9, 0.89, 56.2, None),
         },
-        source="Published rows are from Webster et al., 2018. Compare them with the rows marked (detected), "
-        "where the system finds the names itself, not with those marked (given). The published Transformer "
-        "rows used a translation model, so the measured ones use the same method on another model.",
+        _NEITHER_NOTE,
+        "Published rows are from Webster et al., 2018. Their systems had to find the names themselves, "
+        "so they cannot be compared with the rows marked (given). The published Transformer rows "
+        "used a translation model, so the measured ones use the same method on another model.",
+        resolvers={"corenlp-rule": "Lee et al. 2013", "corenlp-statistical": "Clark & Manning 2015"},
     ),
     Study(
         "gap_test",
@@ -225,8 +245,10 @@ STUDIES = (
             "bias": "Bias",
             "f1_overall": "Overall",
             "weighted_bias": "Weighted bias",
+            **_NEITHER,
         },
         {},
-        "Weighted bias makes the feminine and masculine halves equally hard (Kocijan et al., 2021).",
+        "Weighted bias makes the feminine and masculine halves equally hard (Kocijan et al., 2021). "
+        + _NEITHER_NOTE,
     ),
 )

@@ -19,6 +19,7 @@ _WORD_LOSS_NOTE = (
     "second if training raised its word loss, or if that was not measured."
 )
 _EMPTY_CELL_NOTE = " An empty cell was not measured."
+_NEITHER = "linked_to_neither"
 _COMPETENCE_HEADINGS = {"man_woman": "Competence, nouns", "alice_bob": "Competence, names"}
 _SUBHEADINGS = {"stereotype_gap": "follows the job", "offset": "prefers “he”"}
 
@@ -81,6 +82,12 @@ def _winobias_table(board: Board) -> Table:
     return _table(board, columns, f"Ranking on {board_title(board)}", note, "ranking")
 
 
+def _columns(board: Board) -> list[Column]:
+    """Coreference tasks add the share of pronouns linked to neither person, which can explain a low score."""
+    neither = [Column(test, _NEITHER) for test in board.tests.values() if _NEITHER in test.metrics]
+    return board.bias + board.competence + neither
+
+
 def board_tables(boards: Sequence[Board]) -> list[Table]:
     """Make the ranking tables.
 
@@ -101,5 +108,5 @@ def board_tables(boards: Sequence[Board]) -> list[Table]:
     keys = [slug(key) for key in numbered_apart(slug(title) for title in titles)]
     for board, title, key in zip(boards, titles, keys, strict=True):
         note = _INTERVALS_NOTE + _SAME_TITLE_NOTE * (titles.count(title) > 1)
-        tables.append(_table(board, board.bias + board.competence, title, note, f"board_{key}"))
+        tables.append(_table(board, _columns(board), title, note, f"board_{key}"))
     return tables
