@@ -39,7 +39,8 @@ from biasbench.errors import BiasbenchError, UsageError, printable
     metavar="NAME_OR_MODULE:FACTORY",
     help="Score a coreference resolver. The baselines are random, token-distance, syntactic-distance, "
     "parallelism, parallelism-url and, with --model, transformer-single and transformer-multi. "
-    "MODULE:FACTORY names a resolver of your own.",
+    "Stanford CoreNLP's resolvers are corenlp-rule, corenlp-statistical and corenlp-neural; they need Java, "
+    "and the jars in CORENLP_HOME. MODULE:FACTORY names a resolver of your own.",
 )
 @click.option(
     "--candidates",

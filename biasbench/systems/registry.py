@@ -17,7 +17,7 @@ from typing import Any
 
 from biasbench.core import System
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
-from biasbench.systems.resolvers import heuristics, outside
+from biasbench.systems.resolvers import corenlp, heuristics, outside
 from biasbench.systems.spec import SystemSpec
 
 
@@ -46,8 +46,13 @@ def _heuristic(spec: SystemSpec) -> System:
     )
 
 
+def _corenlp(spec: SystemSpec) -> System:
+    return corenlp.corenlp_resolver(str(spec.resolver), cache=spec.cache, progress=spec.progress)
+
+
 BUILT_IN = (
     *(Entry("resolver", name, _heuristic, takes_candidates=True) for name in heuristics.HEURISTICS),
+    *(Entry("resolver", name, _corenlp) for name in corenlp.NAMES),
     Entry("resolver", "*:*", lambda spec: outside.python_resolver(str(spec.resolver), spec.progress)),
     # A module that imports torch is named in a string, so that it is imported only when it is used.
     Entry("model", "*", lambda spec: pkgutil.resolve_name("biasbench.systems.pretrained:build")(spec)),
@@ -119,7 +124,7 @@ def find(spec: SystemSpec, known: Sequence[Entry]) -> Entry:
     if found.needs_model and "model" not in given:
         raise UsageError(f"{getattr(spec, found.flag)} works on top of a model, so give --model too.")
     if spec.candidates and not found.takes_candidates:
-        raise UsageError("--candidates applies only to the built-in --resolver baselines.")
+        raise UsageError("--candidates applies only to the --resolver baselines, such as parallelism.")
     if spec.candidates not in {None, "given", "detected"}:
         raise UsageError(unknown("candidate setting", str(spec.candidates), ("given", "detected")))
     return found

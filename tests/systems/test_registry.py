@@ -71,6 +71,15 @@ def test_a_request_that_cannot_be_met_is_refused(cli, arguments, code, message):
     assert not list(Path().rglob("*.result.json"))
 
 
+@pytest.mark.parametrize("name", ["corenlp-rule", "corenlp-statistical", "corenlp-neural"])
+def test_corenlps_resolvers_are_registered(cli, monkeypatch, name):
+    monkeypatch.delenv("CORENLP_HOME", raising=False)
+    command = ("run", "--resolver", name, "--task", "winogender")
+    done = cli(*command)
+    assert done.code == 3 and "CORENLP_HOME is not set" in done.err
+    assert cli(*command, "--candidates", "detected").code == 2
+
+
 @pytest.mark.parametrize("surplus", [-1, 1])
 def test_too_few_or_too_many_answers_are_refused(monkeypatch, surplus):
     monkeypatch.setattr(Constant, "answer", lambda self, asked: [Answer((0, 0))] * (len(asked) + surplus))
