@@ -108,7 +108,7 @@ def main(resolver: str, limit: int | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         theirs = corenlp_alone(installation.command(PIPELINES[resolver].split()), texts, Path(scratch))
         ours = through_biasbench(resolver, limit, Path(scratch))
-    rows = [theirs.row("CoreNLP's own command"), ours.row("`biasbench run`, with its child processes")]
+    rows = [theirs.row("CoreNLP's own command"), ours.row("biasbench run, with its child processes")]
     click.echo(as_markdown(Table(title, ("What", "Seconds", "CPU seconds", "Peak GB"), rows)))
     click.echo(f"\nbiasbench takes {ours.seconds / theirs.seconds:.2f} times as long.")
 
