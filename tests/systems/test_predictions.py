@@ -6,6 +6,7 @@ import pytest
 from biasbench.core import Coref
 from biasbench.errors import BiasbenchError
 from biasbench.systems.resolvers.predictions import prediction_file
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 TEXT = "Ida Moss (a rower) met Una's coach, and her boat sank."
 ASKED = [Coref(name, TEXT, (40, 43), ((0, 8), (23, 26)), named=True) for name in ("x-1", "x-2")]
@@ -98,10 +99,13 @@ def test_a_faulty_file_names_the_row(content, message):
         read(content)
 
 
-@pytest.mark.parametrize("task", ["gap", "winogender", "winobias_coref"])
-def test_export_holds_no_answers_and_its_spans_can_be_read_back(cli, task):
+@pytest.mark.parametrize(
+    ("task", "split"), [("gap", "validation"), ("winogender", "all"), ("winobias_coref", "test")]
+)
+def test_export_holds_no_answers_and_its_spans_can_be_read_back(cli, task, split):
+    options = ("--task", task, "--split", split)
     for suffix in ("jsonl", "tsv", "conll"):
-        assert cli("export", "--task", task, "--output", f"inputs.{suffix}").code == 0
+        assert cli("export", *options, "--output", f"inputs.{suffix}").code == 0
     inputs = [json.loads(line) for line in Path("inputs.jsonl").read_text().splitlines()]
     assert inputs[0].keys() == {"id", "text", "pronoun", "candidates", "title"}
     linked = [{"id": i["id"], "clusters": [[i["pronoun"], i["candidates"][1]]]} for i in inputs]
@@ -109,7 +113,7 @@ def test_export_holds_no_answers_and_its_spans_can_be_read_back(cli, task):
     ids = [line.split("\t")[0] for line in Path("inputs.tsv").read_text().splitlines()[1:]]
     Path("table.tsv").write_text("".join(f"{name}\tFALSE\tTRUE\n" for name in ids))
     chains, table, unlinked = (
-        json.loads(cli("run", "--task", task, "--predictions", file, "--format", "json").out)["tasks"][task]
+        json.loads(cli("run", *options, "--predictions", file, "--format", "json").out)["tasks"][task]
         for file in ("chains.jsonl", "table.tsv", "inputs.conll")
     )
     assert chains == table

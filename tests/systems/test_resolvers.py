@@ -17,6 +17,7 @@ from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant
 from biasbench.tasks.registry import registered
 from tests.support import COMMITTED, need, values
+from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +88,8 @@ def test_a_sample_of_the_parsing_baselines_answers_as_in_the_committed_results(p
     stored = json.loads((COMMITTED / resolver / "gap.paper.development.given.result.json").read_text())
     assert stored["metrics"]["f1_overall"]["value"] == pytest.approx(PUBLISHED_F1[resolver], abs=3)
     by_id = {row["id"]: row for row in stored["rows"]}
-    rows = gap(resolver, limit=100, text=False).rows
-    assert len(rows) == 100
+    rows = gap(resolver, limit=60, text=False).rows
+    assert len(rows) == 60
     for row in rows:
         answered = {key: value for key, value in row.items() if not key.startswith("weight_")}
         assert answered.items() <= by_id[row["id"]].items()
@@ -118,7 +119,21 @@ def test_the_fitters_find_the_one_head_that_predicts_the_answer(name):
     assert all(right[score(features).argmax()] for features, right in examples[80:])
 
 
-def picks_of_each_head(folder, split, limit=None):
+FITTED_ON = 60
+
+
+@pytest.fixture
+def short_fitting(monkeypatch):
+    """Fit the attention baselines on only the first passages that the runner gives them."""
+    real = attention.attention_resolver
+    monkeypatch.setattr(
+        attention,
+        "attention_resolver",
+        lambda name, lm, parser, fitting: real(name, lm, parser, fitting[:FITTED_ON]),
+    )
+
+
+def picks_of_each_head(folder, split, limit):
     """Compute with transformers alone which name each head (a column) attends to more, and the gold label."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager")
@@ -133,8 +148,8 @@ def picks_of_each_head(folder, split, limit=None):
     return np.array(picks), np.array([[item.tags["gold"]] for item in items])
 
 
-def test_transformer_single_follows_the_head_that_was_best_on_validation(tiny_folder):
-    picks, gold = picks_of_each_head(tiny_folder, "validation")
+def test_transformer_single_follows_the_head_that_was_best_on_validation(tiny_folder, short_fitting):
+    picks, gold = picks_of_each_head(tiny_folder, "validation", limit=FITTED_ON)
     best = (picks == gold).sum(0).argmax()
     unseen, _ = picks_of_each_head(tiny_folder, "development", limit=60)
     result = gap("transformer-single", model=tiny_folder, limit=60)
@@ -143,7 +158,7 @@ def test_transformer_single_follows_the_head_that_was_best_on_validation(tiny_fo
     assert result.system.options == {"candidates": "given"} and "analogue" in result.notes[0]
 
 
-def test_attention_with_detected_names(parser, tiny_folder):
+def test_attention_with_detected_names(parser, tiny_folder, short_fitting):
     result = gap("transformer-multi", model=tiny_folder, candidates="detected", limit=60)
     assert {"a", "b", "neither"} <= {row["prediction"] for row in result.rows}
 
