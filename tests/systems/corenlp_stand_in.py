@@ -1,7 +1,7 @@
 """Stands in for `java` in tests, and reads and writes the same files as CoreNLP's command.
 
-Its one cluster is the first capitalised word and "she". A word in a text makes it fail at that text, in the
-way that CoreNLP does, unless the environment variable STAND_IN_REPAIRED is set.
+Its one cluster is the first capitalised word and the first pronoun. Certain words in a text make it fail at
+that text, in the ways that CoreNLP does, unless the environment variable STAND_IN_REPAIRED is set.
 """
 
 import json
@@ -22,7 +22,7 @@ def document(text):
     words = list(re.finditer(r"\w+", text))
     tokens = [{"characterOffsetBegin": units(w.start()), "characterOffsetEnd": units(w.end())} for w in words]
     name = next(number for number, word in enumerate(words, 1) if word[0].istitle())
-    pronoun = next(number for number, word in enumerate(words, 1) if word[0] == "she")
+    pronoun = next(number for number, word in enumerate(words, 1) if word[0] in {"he", "she", "they"})
     cluster = [{"sentNum": 1, "startIndex": n, "endIndex": n + 1, "headIndex": n} for n in (name, pronoun)]
     parse = "(X (NN word))" if "unparsable" in text else "(ROOT (S))"
     return {"sentences": [{"tokens": tokens, "parse": parse}], "corefs": {"1": cluster}}

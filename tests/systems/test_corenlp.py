@@ -206,6 +206,20 @@ def test_an_unusable_annotation_is_never_scored_as_linked_to_neither(home, verb,
             chosen(batch("rows", verb))
 
 
+def test_the_command_writes_a_result_only_when_every_text_is_finished(home, cli, monkeypatch):
+    command = ("run", "--resolver", "corenlp-neural", "--task", "winogender", "--limit", 6, "--output", "run")
+    monkeypatch.setenv("STAND_IN_START_ERROR", "java.lang.OutOfMemoryError: Java heap space")
+    failed = cli(*command)
+    assert failed.code == 3 and "ran out of memory" in failed.err and not Path("run").exists()
+
+    monkeypatch.delenv("STAND_IN_START_ERROR")
+    assert cli(*command).code == 0
+    result = biasbench.load_run("run")["winogender"]
+    assert result.system == resolver("corenlp-neural").info
+    assert result.provenance.items() >= resolver("corenlp-neural").provenance.items()
+    assert len(result.rows) == len(calls()[-1]["texts"]) == 6
+
+
 PARENT = """
 from biasbench.core import Coref
 from biasbench.systems.resolvers.corenlp import corenlp_resolver
