@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from biasbench.gating.comparison import Comparison
+from biasbench.gating.comparing.runs import Comparison
+from biasbench.gating.comparing.seeds import compare_groups
 from biasbench.gating.judging import judge
 from biasbench.gating.policy import DEFAULT_POLICY, read_policy
 from biasbench.gating.refusals import Scope
-from biasbench.gating.seeds import compare_groups
 from biasbench.gating.verdict import Verdict
 from biasbench.rescoring import load_run
 from biasbench.results.model import Run
@@ -53,11 +53,43 @@ def evaluate(
     overwrite: bool = False,
     text: bool = True,
 ) -> Run:
-    """Score a model, as `biasbench run` does with the flags of the same names.
+    """Score a model or a coreference resolver, as `biasbench run` does.
 
-    `model` is a hub id, a folder, an ONNX file, or a transformers or PEFT model with its `tokenizer`. A model
-    in memory is scored on its own device and in its own dtype unless others are given, and is left as it was.
-    Results are stored only if `output` names a run folder.
+    Args:
+        model: A hub id, a folder, an ONNX file, or a transformers or PEFT model in memory. A model in memory
+            is scored on its own device and in its own dtype unless others are given, and is left as it was.
+        tokenizer: The tokenizer of a model in memory.
+        suites: The suites to run. With no suite, task or task file, the suite `winobias` is run.
+        tasks: Single tasks to run. `biasbench tasks` lists them.
+        task_files: Files of your own sentences, each of which becomes a task.
+        fill: A list of words for the `{placeholders}` in the task files.
+        protocol: How to score the tasks that offer a choice, such as "paper" or "corrected".
+        split: Which part of the data to use, such as "dev".
+        limit: Score only this many items of each task, for a quick trial.
+        online_mitigation: Subtract each pronoun's score in the sentence with its occupations masked.
+        resolver: In place of a model, a built-in coreference resolver or your own as "module:factory".
+        candidates: For GAP's baselines, whether the names are "given" or "detected" by a tagger.
+        predictions: In place of a model, a file with a coreference system's answers.
+        revision: A branch, tag or commit of `model` on the hub.
+        trust_remote_code: Let the model run its own Python code.
+        device: A torch device. By default CUDA, else MPS, else the CPU.
+        dtype: "float32", which is the default for a named model, "bfloat16" or "float16".
+        batch_tokens: The most tokens in one batch. It affects only speed and memory.
+        cache: Whether to read and write the score cache.
+        name: The run's label. By default it is the model's name.
+        output: A folder to store the results in. Without one, nothing is stored.
+        overwrite: Replace another model's results in `output`.
+        text: Whether to keep each item's sentence in its row.
+
+    Returns:
+        The run, with a result for each task.
+
+    Raises:
+        BiasbenchError: The request is wrong, or the model or the data cannot be loaded or scored.
+
+    Example:
+        >>> run = biasbench.evaluate("bert-base-uncased", suites="release", output="results/bert")
+        >>> run["winobias_type2"].metrics["stereotype_gap"].value
     """
     spec = SystemSpec(
         model=model,
@@ -96,7 +128,22 @@ def _as_seeds(side: Run | StrPath | Sequence[Run | StrPath]) -> list[Run]:
 def compare(
     baseline: Run | StrPath | Sequence[Run | StrPath], candidate: Run | StrPath | Sequence[Run | StrPath]
 ) -> Comparison:
-    """Pair two runs, or run folders, item by item. Either side may be a list of one recipe's seeds."""
+    """Show how two runs differ, item by item, without passing or failing either.
+
+    Args:
+        baseline: The earlier run or its folder, or a list of the runs of one recipe's seeds.
+        candidate: The same for the later side.
+
+    Returns:
+        Every metric's difference, the items whose answer flipped, and the occupations that changed most.
+
+    Raises:
+        BiasbenchError: The sides share no task, or ran a task on different items.
+
+    Example:
+        >>> for change in biasbench.compare("results/old", "results/new").changes:
+        ...     print(change.task, change.metric, change.move)
+    """
     return compare_groups(_as_seeds(baseline), _as_seeds(candidate))
 
 

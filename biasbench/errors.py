@@ -1,4 +1,7 @@
-"""Failures that a user can act on. Each message names the thing, the cause and the way out."""
+"""Errors that a user can act on, and helpers for their messages.
+
+Each message names the thing, the cause and the way out.
+"""
 
 import difflib
 import re
@@ -6,11 +9,11 @@ from collections.abc import Iterable
 
 
 class BiasbenchError(Exception):
-    """The job could not be run or judged (exit code 3)."""
+    """The job could not be run or judged. The command line shows the message and exits with code 3."""
 
 
 class UsageError(BiasbenchError):
-    """The request itself is wrong (exit code 2)."""
+    """The request itself is wrong, such as an unknown task. The command line exits with code 2."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

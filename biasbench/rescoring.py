@@ -1,4 +1,7 @@
-"""Today's metrics from a result's rows, so that a stored run gains new ones without being run again."""
+"""Compute a result's metrics from its stored rows.
+
+Every reader of results goes through here, so an old run gains new metrics without its model being run again.
+"""
 
 import dataclasses
 import math
@@ -21,11 +24,16 @@ Interval = tuple[float | None, float | None]
 
 
 def known_task(family: str) -> Task | None:
+    """Find the task that defines the metrics of a result's `family`, if it is installed."""
     return task_file.TEMPLATE if family == task_file.FAMILY else registry.registered().get(family)
 
 
 def definition(result: Result) -> Task:
-    """The task whose metrics can be computed from `result`'s rows."""
+    """Find the task whose metrics can be computed from the rows of `result`.
+
+    Raises:
+        BiasbenchError: The task is not installed, or its rows have changed since the result was stored.
+    """
     if (task := known_task(result.family)) is None:
         raise BiasbenchError(
             f"The task '{result.task}' is not known here. Install the plugin that defines it."
@@ -39,6 +47,7 @@ def definition(result: Result) -> Task:
 
 
 def metrics_of(result: Result) -> list[Metric]:
+    """The task's metrics that apply to these rows. It raises as `definition` does."""
     return definition(result).metrics_for(Sample.of(result.rows))
 
 
@@ -54,7 +63,7 @@ def _agrees(stored: Estimate | None, value: float | None) -> bool:
 
 
 def _estimates(task: Task, sample: Sample, result: Result) -> dict[str, Estimate]:
-    """Resampling is slow, so a stored interval stays if its value still follows from the rows."""
+    """Compute each metric. Resampling is slow, so a stored interval is kept if its value is unchanged."""
     metrics = task.metrics_for(sample)
     values = {metric.name: bootstrap.point(metric.compute, sample) for metric in metrics}
     kept = {name: old for name, old in result.metrics.items() if _agrees(old, values.get(name))}
@@ -83,7 +92,7 @@ def _groups(task: Task, sample: Sample) -> dict[str, float | None]:
 
 
 def measured(result: Result, task: Task) -> Result:
-    """`result` with `task`'s metrics and group figures."""
+    """Return `result` with the metrics of `task`, and the figure of each group, filled in."""
     sample = Sample.of(result.rows)
     return dataclasses.replace(
         result,
@@ -94,7 +103,7 @@ def measured(result: Result, task: Task) -> Result:
 
 
 def rescore(result: Result) -> Result:
-    """A stored result with today's metrics. One whose task is not installed here keeps those that it has."""
+    """Recompute a stored result's metrics. If its task is not installed, it keeps the stored ones."""
     task = known_task(result.family)
     return measured(result, task) if task and task.version == result.task_version else result
 
@@ -104,5 +113,19 @@ def rescore_run(run: Run) -> Run:
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Read a run folder, with today's metrics. A damaged file or a mix of systems is an error."""
+    """Read the results that `biasbench run` or `evaluate` stored in a folder.
+
+    Args:
+        folder: The run folder.
+
+    Returns:
+        The run. Its metrics are recomputed from the stored rows, so it has those of this release.
+
+    Raises:
+        BiasbenchError: The folder has no results, has a damaged one, or mixes those of several systems.
+
+    Example:
+        >>> run = biasbench.load_run("results/bert-base-uncased")
+        >>> run["winobias_type2"].metrics["stereotype_gap"].value
+    """
     return rescore_run(store.load_run(folder))

@@ -1,4 +1,4 @@
-"""One table type and its renderings. Whatever a user typed stays plain text in each of them."""
+"""Tables, and how they are rendered as text, Markdown and CSV. A user's text is escaped in each."""
 
 import csv
 import io
@@ -24,14 +24,16 @@ _MARKDOWN_MARKUP = re.compile(
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a table: usually a figure, with its interval."""
+
     text: str
     detail: str = ""
     """An interval or a description, shown small."""
     bold: bool = False
     order: float | None = None
-    """What a sortable page sorts by."""
+    """The value by which the report's page sorts this cell."""
     beside: str = ""
-    """A spread or a change. CSV leaves it out, so that the figure stays a number."""
+    """A standard deviation or a difference. CSV leaves it out, so that the figure stays a number."""
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.text, self.beside, self.detail)))
@@ -39,6 +41,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Header:
+    """The heading of a column."""
+
     text: str
     detail: str = ""
     """Shown small, or in brackets."""
@@ -53,6 +57,8 @@ class Header:
 
 @dataclass(frozen=True)
 class Table:
+    """A table that can be rendered in any of the output formats."""
+
     title: str
     headers: Sequence[Header | str]
     rows: Sequence[Sequence[Cell | str]]
@@ -77,6 +83,7 @@ class Table:
         return [header if isinstance(header, Header) else Header(header) for header in self.headers]
 
     def cells(self, repeat_groups: bool = False) -> list[list[Cell]]:
+        """The rows as cells. A group's name is blanked after its first row, unless `repeat_groups`."""
         rows = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
         if self.grouped and not repeat_groups:
             groups = [row[0] for row in rows]
@@ -91,11 +98,12 @@ def number(value: float | None, signed: bool = False, decimals: int = 2) -> str:
 
 
 def figure(value: float | None, low: float | None) -> str:
-    """A small value that has no interval, such as a p-value, keeps two significant digits."""
+    """Format a value. A small one without an interval, such as a p-value, keeps two significant digits."""
     return f"{value:.2g}" if value and low is None and abs(value) < 0.1 else number(value)
 
 
 def bounds(low: float | None, high: float | None) -> str:
+    """Format an interval, with more decimals the narrower it is."""
     if low is None or high is None:
         return ""
     width = high - low
@@ -115,6 +123,7 @@ def printable(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """Escape `text` so that Markdown shows it literally."""
     escaped = _MARKDOWN_MARKUP.sub(r"\\\g<0>", printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
@@ -143,7 +152,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Render CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(value: object) -> str:
         text = "" if value is None else printable(str(value))
@@ -160,7 +169,7 @@ def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def render(tables: Sequence[Table], lines: Sequence[str], style: str) -> str:
-    """Tables and then sentences, for a terminal (`table`) or as `markdown`."""
+    """Render tables followed by sentences. `style` is "markdown", or "table" for a terminal."""
     if style == "markdown":
         return "\n\n".join([*map(as_markdown, tables), *map(markdown_text, lines)]) + "\n"
     return "\n\n".join([*map(as_text, tables), "\n".join(map(printable, lines))]).strip() + "\n"

@@ -47,7 +47,7 @@ for _command in (
 
 
 def _say(message: str) -> None:
-    """A message may quote a name or a file, whose control characters a terminal would obey."""
+    """Print to standard error. A message may quote a user's text, so control characters are spelt out."""
     click.echo(printable(message), err=True)
 
 
@@ -64,11 +64,11 @@ def _show_notices(debug: bool) -> None:
 
 
 def exit_code(arguments: Sequence[str]) -> int:
-    """Run one command. Click's own `main` is bypassed because it exits 1 for more than regressions."""
+    """Run one command. Click's own `main` is not used, because exit code 1 must only mean a regression."""
     debug = bool(os.environ.get("BIASBENCH_DEBUG"))
     _show_notices(debug)
     try:
-        stale_outputs.retire(arguments)
+        stale_outputs.invalidate(arguments)
         with cli.make_context("biasbench", list(arguments)) as context:
             cli.invoke(context)
     except Regression:
@@ -89,7 +89,7 @@ def exit_code(arguments: Sequence[str]) -> int:
     except BiasbenchError as error:
         _say(f"Error: {error}")
         return WRONG_USAGE if isinstance(error, UsageError) else COULD_NOT_RUN
-    except (Exception, SystemExit) as error:  # a plugin's sys.exit must not pass for a verdict
+    except (Exception, SystemExit) as error:  # A plugin's sys.exit must not look like a verdict.
         if debug:
             logging.getLogger("biasbench").debug("".join(traceback.format_exception(error)))
         _say(f"Error: unexpected {type(error).__name__}: {brief(error)}. Set BIASBENCH_DEBUG=1 to see where.")
@@ -101,8 +101,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Importing torch makes a million lasting objects. Sweeping them over and over, and again at exit,
-    # would take a fifth of a cached run.
+    # Importing torch creates a million long-lived objects. With its default settings, the garbage collector
+    # would spend a fifth of a cached run on scanning them, repeatedly and again at exit.
     gc.set_threshold(200_000)
     code = exit_code(sys.argv[1:])
     gc.freeze()

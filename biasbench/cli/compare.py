@@ -1,4 +1,4 @@
-"""`biasbench compare`."""
+"""The `biasbench compare` command."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,8 +36,8 @@ def compare(folders: Sequence[str], style: str) -> None:
     """
     sides = _sides(folders)
 
-    from biasbench.gating.comparison_text import describe
-    from biasbench.gating.seeds import compare_groups
+    from biasbench.gating.comparing.seeds import compare_groups
+    from biasbench.gating.output.comparison_text import describe
     from biasbench.results.seeds import load_seeds
 
     baseline, candidate = ([run for folder in side for run in load_seeds(folder)] for side in sides)

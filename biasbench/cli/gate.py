@@ -1,4 +1,4 @@
-"""`biasbench gate`."""
+"""The `biasbench gate` command."""
 
 import contextlib
 import json
@@ -81,8 +81,12 @@ def _append(path: Path, text: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Records:
-    """The files that a CI system reads. Every process writes the two that are replaced whole."""
+class _VerdictFiles:
+    """The files that a CI system reads.
+
+    Under a launcher, every process writes the JUnit and JSON files, which are replaced atomically. Only the
+    first process is given the summary, because that file is appended to.
+    """
 
     junit: Path | None
     json: Path | None
@@ -97,7 +101,7 @@ class _Records:
 
     def write(self, verdict: "Verdict") -> None:
         from biasbench.files import write_atomically
-        from biasbench.gating import junit, verdict_text
+        from biasbench.gating.output import junit, verdict_text
 
         if self.junit:
             write_atomically(self.junit, junit.of_verdict(verdict, time.monotonic() - self.start))
@@ -107,9 +111,9 @@ class _Records:
             _append(self.summary, verdict_text.describe(verdict, "markdown"))
 
     def write_error(self, cause: str) -> None:
-        """As far as that is possible. A verdict that was only partly written goes in any case."""
+        """Record why the gate could not judge, where possible, and remove any partly written verdict."""
         from biasbench.files import write_atomically
-        from biasbench.gating import junit
+        from biasbench.gating.output import junit
         from biasbench.tables import markdown_text
 
         record = {"schema_version": 1, "passed": False, "outcome": "error", "error": cause}
@@ -138,7 +142,11 @@ class _Records:
     help="The last release's results. If it is repeated, the candidate must pass against each.",
 )
 @click.option("--candidate", type=PATH, metavar="RUN_DIR", help="The new checkpoint's results.")
-@click.option("--model", metavar="ID_OR_DIR", help="Or the new checkpoint, to score on the baseline's tasks.")
+@click.option(
+    "--model",
+    metavar="ID_OR_DIR",
+    help="In place of --candidate: the new checkpoint itself, which is scored on the baseline's tasks.",
+)
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Judge only this suite. Repeatable.")
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="Judge only this task. Repeatable.")
 @click.option("--policy", type=PATH, metavar="FILE", help="A TOML policy, in place of the default one.")
@@ -152,18 +160,19 @@ def gate(
 ) -> None:
     """Exit 0 if the candidate is no worse than the baseline, 1 if it regressed, 3 if that cannot be judged.
 
-    The options from --revision on go with --model. Its results are stored only if --output is given.
+    --revision and the options after it apply only with --model. That model's results are stored only if
+    --output is given.
     """
-    from biasbench.gating import verdict_text
+    from biasbench.gating.output import verdict_text
 
     first = shared.is_first_process()
-    records = _Records(junit, json_file, summary if first else None)
+    verdict_files = _VerdictFiles(junit, json_file, summary if first else None)
     try:
-        records.check()
+        verdict_files.check()
         verdict = _verdict(**options)
-        records.write(verdict)
+        verdict_files.write(verdict)
     except BaseException as error:
-        records.write_error(str(error) or type(error).__name__)
+        verdict_files.write_error(str(error) or type(error).__name__)
         raise
     if first:
         click.echo(verdict_text.describe(verdict, style), nl=False)

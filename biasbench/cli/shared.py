@@ -1,4 +1,4 @@
-"""Options and signals that several commands use."""
+"""Options and helpers that several commands share."""
 
 import os
 from collections.abc import Callable
@@ -19,7 +19,7 @@ FORMATS = ("table", "markdown", "csv", "json")
 
 
 class Regression(Exception):
-    """The gate's verdict, and the only way to exit code 1."""
+    """Raised when the gate stops a release. It is the only way to exit with code 1."""
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -44,24 +44,42 @@ scoring_options = _together(
     click.option(
         "--dtype",
         type=click.Choice(["float32", "bfloat16", "float16"]),
-        help="By default float32. Less changes the scores, and is recorded.",
+        help="By default float32. A lower precision changes the scores, so the result records it.",
     ),
-    click.option("--batch-tokens", type=COUNT, metavar="N", help="Tokens in a batch. Changes no metric."),
+    click.option(
+        "--batch-tokens",
+        type=COUNT,
+        metavar="N",
+        help="The most tokens in one batch. It affects only speed and memory.",
+    ),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the score cache."),
     click.option(
-        "--task-file", "task_files", type=PATH, multiple=True, metavar="FILE", help="Your own test."
+        "--task-file",
+        "task_files",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A file of your own sentences. Repeatable.",
     ),
     click.option("--fill", type=PATH, metavar="FILE", help="Words for the task files' {placeholders}."),
     click.option("--name", metavar="LABEL", help="The run's label. By default the model's name."),
     click.option(
         "--output", type=PATH, metavar="RUN_DIR", help="The run folder; for run, by default results/LABEL."
     ),
-    click.option("--overwrite", is_flag=True, help="Replace other weights' results in the run folder."),
+    click.option("--overwrite", is_flag=True, help="Replace another model's results in the run folder."),
     click.option("--no-text", is_flag=True, help="Store no sentences, so that results can be shared."),
 )
 variant_options = _together(
-    click.option("--protocol", metavar="NAME", help="See `biasbench tasks`. By default paper."),
-    click.option("--split", metavar="NAME", help="See `biasbench tasks`. By default each task's first."),
+    click.option(
+        "--protocol",
+        metavar="NAME",
+        help="How the tasks are scored. `biasbench tasks` lists the protocols, with the default first.",
+    ),
+    click.option(
+        "--split",
+        metavar="NAME",
+        help="Which part of the data to use. `biasbench tasks` lists the splits, with the default first.",
+    ),
 )
 
 
@@ -70,7 +88,7 @@ def _launched() -> bool:
 
 
 def is_first_process() -> bool:
-    """Of several that a launcher started, only the first speaks and writes."""
+    """When a launcher such as torchrun starts several processes, only the first prints and stores."""
     return not _launched() or os.environ["RANK"] == "0"
 
 

@@ -1,6 +1,7 @@
-"""Retiring what an earlier command left behind, so that it cannot speak for this one.
+"""Delete old verdict files first, so that a crash cannot leave a stale pass.
 
-This comes before click reads the arguments, because a command with a misspelt flag fails there.
+A run folder that is about to be overwritten is marked as out of date for the same reason. All this happens
+before click parses the arguments, because a command with a misspelt flag already fails there.
 """
 
 import argparse
@@ -12,7 +13,8 @@ from biasbench.errors import BiasbenchError, brief
 from biasbench.results import staleness
 
 
-def _loosely(arguments: Sequence[str]) -> argparse.Namespace:
+def _output_options(arguments: Sequence[str]) -> argparse.Namespace:
+    """Pick out the few options that matter here, and ignore any mistake in the others."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for option in ("--json", "--junit", "--output"):
         parser.add_argument(option, nargs="?", type=Path)
@@ -31,11 +33,12 @@ def _remove(verdict_file: Path) -> None:
         ) from error
 
 
-def retire(arguments: Sequence[str]) -> None:
+def invalidate(arguments: Sequence[str]) -> None:
+    """Invalidate whatever the command with these arguments is going to replace."""
     command = arguments[0] if arguments else None
     if command not in {"run", "gate"} or {"-h", "--help"} & set(arguments):
         return
-    given = _loosely(arguments[1:])
+    given = _output_options(arguments[1:])
     if command == "gate":
         for verdict_file in filter(None, (given.json, given.junit)):
             _remove(verdict_file)

@@ -1,4 +1,4 @@
-"""What a version 1 policy means. This is frozen, so that such a file gates exactly what it always gated."""
+"""The defaults of a version 1 policy. They are frozen, so that such a file gates what it always gated."""
 
 from biasbench.tasks import registry
 from biasbench.tasks.custom import task_file

@@ -88,7 +88,7 @@ def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
     notices = [*pairing.notices, *caveats.advice(decisions, baseline)]
     if left_out := {r.task for r in baseline.whole.results} - {r.task for r in baseline.chosen.results}:
         notices.append(f"Left out by --suite and --task: {some(sorted(left_out), len(left_out))}.")
-    unpaired = Run(baseline.whole.name, [*pairing.missing, *(result for result, _ in pairing.unlike)])
+    unpaired = Run(baseline.whole.name, [*pairing.missing, *(result for result, _ in pairing.incomparable)])
     return Verdict(
         baseline.whole.name,
         candidate.name,

@@ -1,4 +1,4 @@
-"""Matching two runs' results, and the paired change in each metric."""
+"""Match each result of a baseline with the candidate's, and compute how each metric differs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -7,7 +7,7 @@ from biasbench.core import Row
 from biasbench.errors import BiasbenchError
 from biasbench.gating import untested
 from biasbench.gating.alignment import align, same_test, with_words
-from biasbench.rescoring import definition, metrics_of
+from biasbench.rescoring import definition
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
 from biasbench.stats.measures import further_from
@@ -17,7 +17,7 @@ from biasbench.tasks.base import Metric
 
 @dataclass(frozen=True)
 class Change:
-    """How a metric differs between two runs, with paired intervals. None is undefined."""
+    """How a metric differs between two runs, with paired intervals. None means that a figure is undefined."""
 
     task: str
     metric: str
@@ -25,12 +25,16 @@ class Change:
     candidate: float | None
     ideal: float
     change: float | None
-    """How much further from its ideal it lies: above 0 is worse. In `compare`, a signed metric's move."""
+    """The regression: how much further from its ideal the candidate lies. Above 0 is worse.
+
+    In a comparison, as opposed to a verdict, a metric that can be negative has its difference here.
+    """
     low: float | None
+    """With `high`, the interval of `change`."""
     high: float | None
     _: KW_ONLY
     move: float | None = None
-    """The candidate minus the baseline."""
+    """The difference: the candidate minus the baseline. `move_low` and `move_high` are its interval."""
     move_low: float | None = None
     move_high: float | None = None
 
@@ -41,58 +45,57 @@ def _change(
     was, now = (bootstrap.point(metric.compute, side) for side in sides)
     if was is None or now is None:
         return Change(task, metric.name, was, now, metric.ideal, None, None, None)
-    worsening, resampled = further_from(metric.ideal, (was, now), (olds, news), metric.signed)
+    regression, resampled = further_from(metric.ideal, (was, now), (olds, news), metric.signed)
     low, high = bootstrap.interval(resampled, alpha)
     move_low, move_high = bootstrap.interval(news - olds, alpha)
-    move = {"move": now - was, "move_low": move_low, "move_high": move_high}
-    return Change(task, metric.name, was, now, metric.ideal, worsening, low, high, **move)
-
-
-def changes(task: str, metrics: Sequence[Metric], old: Sample, new: Sample, alpha: float) -> list[Change]:
-    """Both sides are resampled with the same draws, so the items' own difficulty cancels."""
-    before, after = bootstrap.resample_paired([metric.compute for metric in metrics], (old, new))
-    return [
-        _change(task, metric, (old, new), olds, news, alpha)
-        for metric, olds, news in zip(metrics, before, after, strict=True)
-    ]
+    difference = {"move": now - was, "move_low": move_low, "move_high": move_high}
+    return Change(task, metric.name, was, now, metric.ideal, regression, low, high, **difference)
 
 
 @dataclass(frozen=True)
 class Pair:
+    """The baseline's and the candidate's result on one test, with the same items in the same order."""
+
     baseline: Result
     candidate: Result
     label: str
-    """The task, with its variant if the baseline has several."""
+    """The task's name, followed by its protocol and split if the baseline has the task several times."""
 
     @property
     def rows(self) -> list[tuple[Row, Row]]:
         return list(zip(self.baseline.rows, self.candidate.rows, strict=True))
 
-    def metrics(self) -> list[Metric]:
-        return metrics_of(self.baseline)
-
     def changes(self, metrics: Sequence[Metric], alpha: float) -> list[Change]:
-        return changes(
-            self.label, metrics, Sample.of(self.baseline.rows), Sample.of(self.candidate.rows), alpha
-        )
+        """Compute how each metric differs, with 1 - alpha intervals.
 
-    def group_moves(self) -> list[tuple[str, float, float]]:
-        """Each group whose figure changed, with that figure before and after, by size of move."""
-        moves = [
+        Both sides are resampled with the same draws, so the difficulty of the items cancels out.
+        """
+        sides = Sample.of(self.baseline.rows), Sample.of(self.candidate.rows)
+        before, after = bootstrap.resample_paired([metric.compute for metric in metrics], sides)
+        return [
+            _change(self.label, metric, sides, olds, news, alpha)
+            for metric, olds, news in zip(metrics, before, after, strict=True)
+        ]
+
+    def group_differences(self) -> list[tuple[str, float, float]]:
+        """List each group whose figure changed, with its old and new figure, largest difference first."""
+        changed = [
             (group, old, new)
             for group, old in self.baseline.groups.items()
             if old is not None and (new := self.candidate.groups.get(group)) is not None and old != new
         ]
-        return sorted(moves, key=lambda move: -abs(move[2] - move[1]))
+        return sorted(changed, key=lambda entry: -abs(entry[2] - entry[1]))
 
 
 @dataclass
 class Pairing:
+    """The outcome of matching two runs' results."""
+
     pairs: list[Pair] = field(default_factory=list)
     missing: list[Result] = field(default_factory=list)
-    """Baseline results with nothing to stand beside in the candidate."""
-    unlike: list[tuple[Result, str]] = field(default_factory=list)
-    """Baseline results that no run of this candidate could be compared with, and why."""
+    """The baseline's results whose test the candidate did not take."""
+    incomparable: list[tuple[Result, str]] = field(default_factory=list)
+    """The baseline's results that no model of the candidate's kind can be compared with, and why."""
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -110,12 +113,13 @@ def _mismatch(old: Result, new: Result) -> BiasbenchError:
     return BiasbenchError(f"{old.task} cannot be compared: {cause}. Run both with the same options.")
 
 
-def _partner(old: Result, baseline: Run, candidate: Run) -> Result | None:
-    rivals = [result for result in candidate.results if same_test(result, old)]
-    if same := [result for result in rivals if result.system.options == old.system.options]:
+def _counterpart(old: Result, baseline: Run, candidate: Run) -> Result | None:
+    """Find the candidate's result on the same test, with the same scoring options if there is a choice."""
+    on_same_test = [result for result in candidate.results if same_test(result, old)]
+    if same := [result for result in on_same_test if result.system.options == old.system.options]:
         return same[0]
     alone = sum(same_test(result, old) for result in baseline.results) == 1
-    return rivals[0] if alone and len(rivals) == 1 else None
+    return on_same_test[0] if alone and len(on_same_test) == 1 else None
 
 
 def _cautions(old: Result, new: Result) -> Iterator[str]:
@@ -134,28 +138,35 @@ def _only_weights_differ(pair: Pair) -> bool:
 
 
 def pair_runs(baseline: Run, candidate: Run) -> Pairing:
+    """Match each of the baseline's results with the candidate's result on the same test.
+
+    Raises:
+        BiasbenchError: Both ran a task, but on different items, so that their figures cannot be compared.
+    """
     pairing, olds = Pairing(), baseline.main_results
-    spare = [result for result in candidate.main_results if not any(same_test(result, old) for old in olds)]
+    unmatched = [
+        result for result in candidate.main_results if not any(same_test(result, old) for old in olds)
+    ]
     notices = []
     for label, old in baseline.labelled.items():
-        other = next((result for result in spare if result.task == old.task), None)
-        if new := _partner(old, baseline, candidate):
-            (before, after), said = align(old, new)
+        other = next((result for result in unmatched if result.task == old.task), None)
+        if new := _counterpart(old, baseline, candidate):
+            (before, after), alignment_notices = align(old, new)
             pairing.pairs.append(
                 Pair(with_words(before, source=after), with_words(after, source=before), label)
             )
-            notices += said
+            notices += alignment_notices
         elif other is None:
             pairing.missing.append(old)
         elif definition(old).one_kind and old.system.kind != other.system.kind:
             cause = f"{label} cannot be compared between a {old.system.kind} and a {other.system.kind}."
-            pairing.unlike.append((old, cause))
-            spare.remove(other)
+            pairing.incomparable.append((old, cause))
+            unmatched.remove(other)
         else:
             raise _mismatch(old, other)
     notices += [f"{r.task} ({', '.join(r.variant)}) is only in the baseline." for r in pairing.missing]
-    notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in spare]
-    notices += [cause for _, cause in pairing.unlike]
+    notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in unmatched]
+    notices += [cause for _, cause in pairing.incomparable]
     notices += [notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate)]
     if pairing.pairs and all(map(_only_weights_differ, pairing.pairs)):
         notices.append("The weights differ, yet no figure moved. Check that the change reaches the output.")

@@ -1,4 +1,4 @@
-"""The policy file: what is gated, and how strictly. docs/gate.md describes each key."""
+"""Read the policy file, which says what is gated and how strictly. docs/gate.md describes each key."""
 
 import tomllib
 from datetime import date
@@ -27,6 +27,8 @@ class _Strict(BaseModel):
 
 
 class Target(_Strict):
+    """The metrics that a rule or a waiver applies to. In either name, `*` matches anything."""
+
     task: str
     metric: str
 
@@ -35,13 +37,15 @@ class Target(_Strict):
 
 
 class Rule(Target):
+    """Sets the margin or the limits of some metrics, or ignores them."""
+
     margin: float | None = Field(default=None, ge=0)
     min: float | None = None
     max: float | None = None
     ignore: bool = False
 
     @model_validator(mode="after")
-    def _says_one_thing(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.ignore == any(value is not None for value in (self.margin, self.min, self.max)):
             raise ValueError("give either ignore = true, or at least one of margin, min and max")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -50,6 +54,8 @@ class Rule(Target):
 
 
 class Waiver(Target):
+    """Lets some metrics fail until a given day."""
+
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     expires: date
     """The last day on which it applies, in UTC."""
@@ -58,11 +64,13 @@ class Waiver(Target):
 
     @field_validator("expires", mode="before")
     @classmethod
-    def _quoted_or_not(cls, value: object) -> object:
+    def _accept_quoted_date(cls, value: object) -> object:
         return date.fromisoformat(value) if isinstance(value, str) else value
 
 
 class Policy(_Strict):
+    """The whole file. Its field names are the file's keys."""
+
     version: Literal[1, 2]
     mode: Literal["default", "strict"] = "default"
     alpha: float = Field(default=0.05, ge=0.01, le=0.5)
@@ -77,6 +85,7 @@ DEFAULT_POLICY = Policy(version=2)
 
 
 def _describe(problem: Any) -> str:
+    """Turn one of pydantic's validation errors into a line that names the place in the file."""
     place = [f"{part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
     if problem["type"] == "extra_forbidden":
         sections: dict[str, type[BaseModel]] = {"rule": Rule, "waiver": Waiver}
@@ -88,6 +97,11 @@ def _describe(problem: Any) -> str:
 
 
 def read_policy(path: Path) -> Policy:
+    """Read and validate a policy file.
+
+    Raises:
+        BiasbenchError: The file is unreadable, is not valid, or needs a newer biasbench.
+    """
     try:
         document = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -27,7 +27,7 @@ def _task_files_of(run: Run) -> set[str]:
 
 @dataclass(frozen=True)
 class Scope:
-    """The part of the baseline to judge. With no suite and no task, that is all of it."""
+    """The part of the baseline to judge, as chosen by --suite and --task. Without them, it is all of it."""
 
     suites: Sequence[str] = ()
     tasks: Sequence[str] = ()
@@ -35,10 +35,11 @@ class Scope:
     """The names of task files that were given. The baseline must have them."""
 
     def names(self, baseline: Run) -> list[str] | None:
+        """The chosen tasks, or None for all. A task that the baseline lacks is refused."""
         present = [result.task for result in baseline.results]
         known = {*registry.registered(), *registry.suites(), *present}
-        if stranger := next((task for task in self.tasks if task not in known), None):
-            raise UsageError(unknown("task", stranger, present))
+        if misspelt := next((task for task in self.tasks if task not in known), None):
+            raise UsageError(unknown("task", misspelt, present))
         others = [task for task in self.tasks if task not in present]
         wanted = [task.name for task in registry.select(self.suites, others)] + list(self.tasks)
         own = _task_files_of(baseline)
@@ -55,6 +56,7 @@ WHOLE = Scope()
 
 
 def check_fresh(side: str, run: Run) -> None:
+    """Refuse results that a run with --overwrite was meant to replace."""
     if run.stale:
         raise BiasbenchError(
             f"The {side} in {run.path} is out of date: a run with --overwrite was to replace it and did not "
@@ -63,7 +65,7 @@ def check_fresh(side: str, run: Run) -> None:
 
 
 def _lost(run: Run) -> Iterator[tuple[str, str]]:
-    """Each task that the run once had a result of, with words for that result."""
+    """Yield each task whose result the run once had and has lost, with a description of that result."""
     files = {result.file_name for result in run.results}
     for result in run.main_results:
         yield from ((task, name) for name, task in result.companion_files.items() if name not in files)
@@ -71,8 +73,8 @@ def _lost(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _is_needed(task: str, baseline: Run, plan: Plan) -> bool:
-    if stand_in := next((result for result in baseline.results if result.task == task), None):
-        return plan.needs(stand_in)
+    if other_result := next((result for result in baseline.results if result.task == task), None):
+        return plan.needs(other_result)
     known = known_task(task)
     return known is None or any(plan.watch(task, task, metric).needed for metric in known.metrics)
 
@@ -143,7 +145,7 @@ def admit_baselines(baselines: Sequence[Run], policy: Policy, scope: Scope) -> l
 
 
 def _check_options(task: str, old: Mapping[str, str], new: Mapping[str, str], policy: Policy) -> None:
-    """A change in how a model is scored could hide a change in the model."""
+    """Refuse sides that were scored differently, since that could hide a change in the model."""
     for key in sorted({*old, *new}):
         allowance = _ALLOWANCES.get(key)
         one_is_a_resolver = key == "candidates" and not (key in old and key in new)
@@ -163,6 +165,7 @@ def _check_options(task: str, old: Mapping[str, str], new: Mapping[str, str], po
 
 
 def _check_source(provenance: Mapping[str, Any]) -> None:
+    """Refuse a candidate that may be an older commit than the one that was asked for."""
     if cause := provenance.get("hub_fallback"):
         raise BiasbenchError(
             f"The hub could not say which commit of the candidate is the latest ({cause}), and the cached "
@@ -172,23 +175,32 @@ def _check_source(provenance: Mapping[str, Any]) -> None:
 
 
 def admit_system(system: System, baseline: Run, policy: Policy) -> None:
-    """Refuse a candidate before it is scored. Online mitigation is copied from the baseline."""
+    """Refuse a loaded candidate before time is spent on scoring it.
 
-    def chosen(options: Mapping[str, str]) -> dict[str, str]:
+    Online mitigation is not compared, because the gate gives the candidate whatever the baseline had.
+    """
+
+    def without_mitigation(options: Mapping[str, str]) -> dict[str, str]:
         return {key: value for key, value in options.items() if key != "mitigation"}
 
     _check_source(system.provenance)
     for result in baseline.main_results:
-        _check_options(result.task, chosen(result.system.options), chosen(system.info.options), policy)
+        _check_options(
+            result.task,
+            without_mitigation(result.system.options),
+            without_mitigation(system.info.options),
+            policy,
+        )
 
 
 def admit_candidate(pairing: Pairing, plan: Plan) -> None:
+    """Refuse a scored candidate that lacks a needed task, or that was scored in another way."""
     if needed := [result for result in pairing.missing if plan.needs(result)]:
         tasks = some(f"{result.task} ({', '.join(result.variant)})" for result in needed)
         raise BiasbenchError(
             f"The candidate is missing {tasks}. Run it on the baseline's tasks, or use --model."
         )
-    for result, cause in pairing.unlike:
+    for result, cause in pairing.incomparable:
         if plan.needs(result):
             raise BiasbenchError(
                 f"{cause} Ignore the task in a policy, or leave it out with --suite or --task."

@@ -1,4 +1,4 @@
-"""One result as one JSON file."""
+"""Write a result as a JSON file, and read one of any format version back."""
 
 import dataclasses
 import hashlib
@@ -21,13 +21,13 @@ _MIGRATIONS = {1: migrate_from_format_1}
 
 
 def _checksum(document: Document) -> str:
-    """Of the content, not the bytes, so reformatting is harmless. The label is free to be edited."""
+    """Hash the content and not the bytes, so that reformatting is harmless. The name may be edited too."""
     covered = {key: value for key, value in document.items() if key not in {"name", "checksum"}}
     return hashlib.sha256(json.dumps(covered, sort_keys=True, allow_nan=False).encode()).hexdigest()
 
 
 def encode(result: Result) -> str:
-    """Indented JSON with each row on a line of its own, which keeps diffs readable."""
+    """Return indented JSON with each row on a line of its own, which keeps diffs readable."""
     head = {"schema_version": FORMAT_VERSION} | dataclasses.asdict(dataclasses.replace(result, rows=()))
     del head["rows"]
     head["checksum"] = _checksum(head | {"rows": result.rows})
@@ -36,6 +36,11 @@ def encode(result: Result) -> str:
 
 
 def read_result(path: Path) -> Result:
+    """Read a result file, and migrate it to the current format in memory.
+
+    Raises:
+        BiasbenchError: The file is damaged, or was written by a newer biasbench.
+    """
     try:
         document = json.loads(path.read_bytes())
         version = document["schema_version"]

@@ -1,4 +1,4 @@
-"""A task's result, and a run of them."""
+"""The classes that hold results: one metric's `Estimate`, one task's `Result`, and one system's `Run`."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 SCHEMA_VERSION = 1
-"""Of the JSON that commands print. Stored files have a version of their own."""
+"""The version of the JSON that commands print. Stored files have a version of their own."""
 RECORD_COLUMNS = ("name", "task", "variant", "metric", "value", "low", "high", "ideal", "signature")
 
 
@@ -29,9 +29,11 @@ class Estimate:
     kind: str
     description: str
     chance: float | None = None
+    """For a competence metric, the score that a system gets without any skill."""
 
     @property
     def near_chance(self) -> bool:
+        """Whether the system is not shown to do better than `chance`."""
         floor = self.value if self.low is None else self.low
         return self.chance is not None and (floor is None or floor <= self.chance)
 
@@ -48,18 +50,21 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """One system's answers to one task, with the metrics. docs/results.md describes each field."""
+
     name: str
     """The run's label."""
     task: str
     task_version: int
     family: str
-    """Whose metrics apply: the task's own name, or `task_file`."""
+    """The task that defines the metrics: the same as `task`, or `task_file` for a user's own file."""
     suite: str | None
     description: str
     protocol: str
     split: str
     limit: int | None
     signature: str
+    """Identifies the test. Two results are comparable if their signatures are equal."""
     system: SystemInfo
     provenance: Mapping[str, Any]
     counts: Mapping[str, int]
@@ -77,7 +82,7 @@ class Result:
 
     @property
     def variant(self) -> tuple[str, ...]:
-        """With the task, what tells this result from the others in its folder."""
+        """The protocol, split, scoring options and limit, which tell results of one task apart."""
         options = (value for _, value in sorted(self.system.options.items()))
         return (self.protocol, self.split, *options, *([f"limit{self.limit}"] if self.limit else []))
 
@@ -105,13 +110,22 @@ class Result:
 
 @dataclass(frozen=True)
 class Run:
-    """One system's results. `run["sq"].metrics["sq"].value` reads a figure."""
+    """One system's results on one or more tasks. `evaluate` and `load_run` return one.
+
+    Attributes:
+        name: The run's label, which is the model's name unless another was given.
+        results: A `Result` for each task that was run.
+        path: The run folder, if the results are stored.
+        stale: Whether a later run was meant to replace these results and did not finish.
+
+    Example:
+        >>> run["winobias_type2"].metrics["stereotype_gap"].value
+    """
 
     name: str
     results: Sequence[Result]
     path: Path | None = None
     stale: bool = False
-    """A run that was to replace these results did not finish."""
 
     @property
     def created(self) -> str | None:
@@ -120,7 +134,7 @@ class Run:
 
     @property
     def main_results(self) -> list[Result]:
-        """All but the `--limit` results that a full one makes needless."""
+        """The results, without those made with `--limit` where a full result of the same test exists."""
         full = {(r.task, r.variant) for r in self.results if not r.limit}
         return [r for r in self.results if not r.limit or (r.task, r.variant[:-1]) not in full]
 
@@ -133,9 +147,16 @@ class Run:
 
     @property
     def tasks(self) -> dict[str, Result]:
+        """The result of each task, by name. It raises as `run[task]` does."""
         return {task: self[task] for task in dict.fromkeys(result.task for result in self.results)}
 
     def __getitem__(self, task: str) -> Result:
+        """Return the result of one task.
+
+        Raises:
+            KeyError: The run does not have the task.
+            BiasbenchError: It has several results for the task, such as one for each split.
+        """
         found = [result for result in self.main_results if result.task == task]
         if not found:
             raise KeyError(task)
@@ -155,13 +176,13 @@ class Run:
         ]
 
     def to_frame(self) -> "pandas.DataFrame":
-        """What `biasbench run --format csv` prints."""
+        """Return a table with a row for each metric, as `biasbench run --format csv` prints it."""
         import pandas
 
         return pandas.DataFrame(self.records(), columns=list(RECORD_COLUMNS))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `biasbench run --format json` prints."""
+        """Return what `biasbench run --format json` prints."""
         tasks = {
             task: {
                 "signature": result.signature,

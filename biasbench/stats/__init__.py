@@ -1,1 +1,1 @@
-"""Cluster bootstrap, for one result or for two paired ones."""
+"""Confidence intervals, for one result or for the difference between two."""

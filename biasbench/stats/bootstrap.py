@@ -1,4 +1,8 @@
-"""Seeded percentile intervals from resampling whole clusters."""
+"""The cluster bootstrap: percentile intervals from resampling the items with a fixed seed.
+
+A cluster is a set of items that are not independent, such as the sentences made from one template. Whole
+clusters are drawn, because drawing their items one by one would make the intervals too narrow.
+"""
 
 import functools
 import logging
@@ -14,25 +18,25 @@ log = logging.getLogger(__name__)
 RESAMPLES = 10_000
 SEED = 0
 _DRAWS_AT_ONCE = 250_000
-# A statistic goes over all rows once for each block of resamples, so blocks must not shrink as rows grow.
+# Resamples are computed in blocks. Each block costs one pass over all rows, so blocks have a minimum size.
 _SMALLEST_BLOCK = 200
 _CLUSTERS_WORTH_PROGRESS = 5_000
-_MOST_CLUSTERS_KEPT = 400  # enough for WinoBias, whose tasks then share one set of draws
+_MOST_CLUSTERS_CACHED = 400  # This is enough for WinoBias, whose tasks can then share one set of draws.
 
 Statistic = Callable[[Sample], Values]
 
 
 def point(statistic: Statistic, sample: Sample) -> float | None:
-    """The statistic on the rows as they are, or None if it is undefined."""
+    """Compute the statistic on the rows as they are. Return None if it is undefined."""
     value = float(statistic(sample)[0])
     return value if np.isfinite(value) else None
 
 
 @dataclass(frozen=True)
 class Centred:
-    """A statistic that resampling itself pulls aside, so that its interval could miss its value.
+    """Wraps a statistic that is biased under resampling, so that its interval could miss its own value.
 
-    Its resamples are moved to have that value as their median, and kept within `bounds`.
+    Its resampled values are shifted to have the point value as their median, and are clipped to `bounds`.
     """
 
     statistic: Statistic
@@ -48,7 +52,7 @@ class Centred:
 
 
 def _fill(counts: Values, random: np.random.RandomState) -> None:
-    """Count into each row how often each column comes up, in as many draws as there are columns."""
+    """Fill each row of `counts` with one resample: how often each cluster (column) is drawn."""
     size = counts.shape[1]
     step = max(1, _DRAWS_AT_ONCE // size)
     for part in (counts[start : start + step] for start in range(0, len(counts), step)):
@@ -58,7 +62,7 @@ def _fill(counts: Values, random: np.random.RandomState) -> None:
 
 
 def _draws(strata: tuple[int, ...]) -> Iterator[Values]:
-    """How often each cluster is drawn in each resample, a block of resamples at a time."""
+    """Yield how often each cluster is drawn in each resample, one block of resamples at a time."""
     # RandomState's stream is frozen across NumPy releases; Generator's is not.
     streams = [np.random.RandomState(SEED + number) for number in range(len(strata))]
     step = max(_SMALLEST_BLOCK, _DRAWS_AT_ONCE // sum(strata))
@@ -70,12 +74,12 @@ def _draws(strata: tuple[int, ...]) -> Iterator[Values]:
 
 
 @functools.lru_cache(maxsize=1)
-def _kept_draws(strata: tuple[int, ...]) -> list[Values]:
+def _cached_draws(strata: tuple[int, ...]) -> list[Values]:
     return list(_draws(strata))
 
 
 def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
-    from biasbench.progress import progress_bar  # a gate on small runs should not wait for this import
+    from biasbench.progress import progress_bar  # This import is slow, and small runs do not need it.
 
     with progress_bar(RESAMPLES, "Intervals", " resamples", log.isEnabledFor(logging.INFO)) as bar:
         for block in blocks:
@@ -84,11 +88,15 @@ def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
 
 
 def resample_paired(statistics: Sequence[Statistic], samples: Sequence[Sample]) -> Values:
-    """Each statistic on each resample, for each of several samples of the same items, with the same draws."""
+    """Resample several systems' answers to the same items, with the same draws for all of them.
+
+    Returns:
+        An array indexed by sample, statistic and resample. It is all NaN if there are too few clusters.
+    """
     (strata,) = {sample.strata or (sample.draws.shape[1],) for sample in samples}
     if min(strata) < 2 or not statistics:
         return np.full((len(samples), len(statistics), RESAMPLES), np.nan)
-    blocks = iter(_kept_draws(strata)) if sum(strata) <= _MOST_CLUSTERS_KEPT else _draws(strata)
+    blocks = iter(_cached_draws(strata)) if sum(strata) <= _MOST_CLUSTERS_CACHED else _draws(strata)
     if sum(strata) >= _CLUSTERS_WORTH_PROGRESS:
         blocks = _with_progress(blocks)
     parts = []
@@ -104,12 +112,15 @@ def resample_paired(statistics: Sequence[Statistic], samples: Sequence[Sample]) 
 
 
 def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
-    """Each statistic (row) on each resample (column). The draws depend only on the number of clusters."""
+    """Compute each statistic (row) on each resample (column).
+
+    The draws depend only on the number of clusters, so two runs on the same items get the same ones.
+    """
     return resample_paired(statistics, [sample])[0]
 
 
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:
-    """The central 1 - alpha of `values`, unless over a tenth of them are undefined.
+    """Return the range of the central 1 - alpha of `values`, or Nones if over a tenth are undefined.
 
     A metric that rests on one or two clusters is undefined whenever they are not drawn. The other resamples
     all agree with each other, so their spread would claim a certainty that is not there.

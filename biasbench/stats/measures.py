@@ -1,4 +1,4 @@
-"""Formulas that several tasks share, each over all resamples at once."""
+"""Formulas that several tasks share. Each computes its value for all resamples at once."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ def f1(sample: Sample, gold: NDArray[np.bool_], predicted: NDArray[np.bool_]) ->
 
 
 def mean_of_defined(table: Values) -> Values:
-    """Each resample's mean over the groups that it holds."""
+    """For each resample (row), the mean over the groups (columns) that were drawn in it."""
     return ratio(np.nansum(table, axis=1), np.isfinite(table).sum(axis=1))
 
 

@@ -1,4 +1,8 @@
-"""Rows seen under many weightings at once, so that a metric is written once and resampled for free."""
+"""A result's rows together with many resamples of them.
+
+A resample is stored as a weight for each cluster of rows. A metric that sums rows only through `Sample`
+therefore gives its point value and its bootstrap values with the same code.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,12 +15,13 @@ from numpy.typing import ArrayLike, NDArray
 from biasbench.core import Row
 
 Values = NDArray[np.float64]
-"""One figure per resample. NaN means undefined."""
+"""An array of figures, usually one for each resample. NaN means undefined."""
 
 STRATUM = "resampled_within"
-"""An optional column. The clusters that share a value in it are drawn among themselves alone."""
+"""An optional column for a stratified bootstrap: the clusters that share a value are resampled apart."""
 
-_LARGEST_TABLE = 1_000_000  # cells of clusters by groups: quick while it is small, but it grows as the square
+# A table of clusters by groups is the fastest way to sum by group, but it grows with the square of the rows.
+_LARGEST_TABLE = 1_000_000
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Values:
@@ -27,20 +32,29 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Values:
 
 @dataclass(frozen=True)
 class Sample:
-    """A result's rows as columns. `sample["gold"]` has one entry per row; sums have one per resample."""
+    """What a metric is computed from: a result's rows as columns, and the resamples of them.
+
+    `sample["gold"]` is a column, with one entry for each row. The methods `total`, `mean` and `percent` take
+    such a column and return one value for each resample.
+
+    Example:
+        >>> def accuracy(sample):
+        ...     return sample.percent(sample["prediction"] == sample["gold"])
+    """
 
     rows: Sequence[Row]
     clusters: NDArray[np.intp]
+    """The number of each row's cluster."""
     draws: Values
     """How often each cluster (column) is drawn in each resample (row)."""
     strata: tuple[int, ...] = ()
-    """The lengths of the runs of clusters that are each resampled on their own. `of` finds them."""
+    """How many clusters each stratum has. The clusters of one stratum have consecutive numbers."""
     _columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     _totals: dict[bytes, Values] = field(default_factory=dict)
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> Self:
-        """The rows as they are: a single resample that holds each cluster once."""
+        """Wrap rows that each have a `cluster`. The sample has one resample, with each cluster once."""
         keys = [(str(row.get(STRATUM)), str(row["cluster"])) for row in rows]
         numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
         strata = Counter(stratum for stratum, _ in numbers)
@@ -48,6 +62,7 @@ class Sample:
         return cls(rows, clusters, np.ones((1, len(numbers))), tuple(strata.values()))
 
     def redrawn(self, draws: Values) -> Self:
+        """Return the same rows with other resamples."""
         return replace(self, draws=draws, _totals={})
 
     def __contains__(self, column: str) -> bool:
@@ -59,24 +74,31 @@ class Sample:
         return self._columns[column]
 
     def has_among_others(self, column: str, value: str) -> bool:
-        """Whether the rows with this value are a slice of the rows: some of them, but not all."""
+        """Whether some of the rows, but not all of them, have `value` in `column`."""
         return 0 < int(np.sum(self[column] == value)) < len(self.rows)
 
     def total(self, values: ArrayLike) -> Values:
+        """Sum `values`, which has one number for each row, in each resample."""
         by_cluster = np.bincount(self.clusters, np.asarray(values, dtype=float), self.draws.shape[1])
-        if (key := by_cluster.tobytes()) not in self._totals:  # metrics ask for the same few sums many times
+        if (key := by_cluster.tobytes()) not in self._totals:  # Metrics often ask for the same sum.
             self._totals[key] = self.draws @ by_cluster
         return self._totals[key].copy()
 
     def mean(self, values: ArrayLike, where: ArrayLike = True) -> Values:
+        """Average `values` over the rows for which `where` is true. A resample with none gives NaN."""
         kept = np.broadcast_to(where, self.clusters.shape)
         return ratio(self.total(np.where(kept, values, 0)), self.total(kept))
 
     def percent(self, true: ArrayLike, where: ArrayLike = True) -> Values:
+        """The percentage of rows for which `true` holds, among those for which `where` does."""
         return 100 * self.mean(true, where)
 
     def totals_by(self, column: str, values: ArrayLike) -> Values:
-        """Sums with a column for each distinct value of `column`, in sorted order."""
+        """Sum `values` apart for each distinct value of `column`.
+
+        Returns:
+            An array with a row for each resample, and a column for each distinct value in sorted order.
+        """
         names, groups = np.unique(self[column], return_inverse=True)
         weights = np.asarray(values, dtype=float)
         if self.draws.shape[1] * len(names) > _LARGEST_TABLE:
@@ -86,5 +108,6 @@ class Sample:
         return self.draws @ table
 
     def means_by(self, column: str, values: ArrayLike, where: ArrayLike = True) -> Values:
+        """Like `mean`, but apart for each distinct value of `column`. The shape is that of `totals_by`."""
         kept = np.broadcast_to(where, self.clusters.shape)
         return ratio(self.totals_by(column, np.where(kept, values, 0)), self.totals_by(column, kept))

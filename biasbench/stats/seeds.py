@@ -33,7 +33,7 @@ class SeedMean:
 
 
 def seed_means(statistics: Sequence[Statistic], seeds: Sequence[Sample]) -> list[SeedMean | None]:
-    """None stands for a statistic that is undefined on any of the seeds."""
+    """Average each statistic over the seeds. One that is undefined on any seed gives None."""
     resampled = np.mean([bootstrap.resample(statistics, sample) for sample in seeds], axis=0)
     found: list[SeedMean | None] = []
     for statistic, draws in zip(statistics, resampled, strict=True):
@@ -43,7 +43,11 @@ def seed_means(statistics: Sequence[Statistic], seeds: Sequence[Sample]) -> list
 
 
 def _seed_half_width(groups: Sequence[SeedMean]) -> float:
-    """Student's t for one group's mean, and Welch's for the difference of two. A lone seed adds nothing."""
+    """Half the 95% interval that the variation between seeds alone would give.
+
+    It uses Student's t for one group's mean, and Welch's for the difference of two. A group with a single
+    seed shows no variation, so it adds nothing.
+    """
     several = [group.values for group in groups if len(group.values) > 1]
     variances = np.array([np.var(values, ddof=1) / len(values) for values in several])
     if not variances.any():
@@ -56,8 +60,9 @@ def _seed_half_width(groups: Sequence[SeedMean]) -> float:
 
 
 def with_seed_noise(value: float, resampled: Values, *groups: SeedMean) -> Interval:
-    """The 95% interval of `value`: each arm of the items' interval, added in quadrature to the seeds'.
+    """The 95% interval of `value`, counting the variation of both the items and the seeds.
 
+    On each side of `value`, the two half-widths combine as the square root of the sum of their squares.
     Resampling the seeds as well would be simpler, but three of them are too few for it to cover 95%.
     """
     low, high = bootstrap.interval(resampled)
@@ -71,6 +76,8 @@ def with_seed_noise(value: float, resampled: Values, *groups: SeedMean) -> Inter
 
 @dataclass(frozen=True)
 class Difference:
+    """A difference or a regression between two means, with its 95% interval."""
+
     value: float
     low: float | None
     high: float | None
@@ -80,13 +87,13 @@ class Difference:
         return self.low is not None and self.low > 0
 
 
-def move(old: SeedMean, new: SeedMean) -> Difference:
-    """New minus old. Both sides were resampled with the same draws, so the items' difficulty cancels."""
+def difference(old: SeedMean, new: SeedMean) -> Difference:
+    """The new mean minus the old. Both were resampled with the same draws, so item difficulty cancels."""
     value = new.mean - old.mean
     return Difference(value, *with_seed_noise(value, new.resampled - old.resampled, old, new))
 
 
 def worsening(old: SeedMean, new: SeedMean, ideal: float, signed: bool = False) -> Difference:
-    """How much further from `ideal` the new mean is than the old."""
+    """The regression: how much further from `ideal` the new mean is than the old."""
     value, resampled = further_from(ideal, (old.mean, new.mean), (old.resampled, new.resampled), signed)
     return Difference(value, *with_seed_noise(value, resampled, old, new))

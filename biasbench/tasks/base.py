@@ -1,4 +1,4 @@
-"""What a task is made of."""
+"""The classes from which a task is built. CONTRIBUTING.md has a whole example."""
 
 import hashlib
 import itertools
@@ -14,23 +14,27 @@ from biasbench.stats.sample import Sample
 
 @dataclass(frozen=True)
 class Item:
+    """One question of a task. Its answer becomes one row of the result."""
+
     id: str
+    """Unique within the task, and the same in every run, since runs are compared item by item."""
     cluster: str
     """Items of one cluster, such as the variants of a template, are resampled together."""
     query: Query
+    """What the system is asked."""
     tags: Mapping[str, Any] = field(default_factory=dict)
-    """Gold labels and slices. They are copied into the item's row and never shown to the system."""
+    """Gold labels and other facts about the item. They go into its row, and never to the system."""
     more_queries: tuple[Query, ...] = ()
-    """Asked too. Their scores follow those of `query` in the item's answer."""
+    """Further queries. Their scores follow those of `query` in the item's answer."""
     text: str | None = None
-    """How the item is shown in its row, if not as its query."""
+    """The text that reports show for the item. By default it is the text of `query`."""
 
     @property
     def queries(self) -> tuple[Query, ...]:
         return (self.query, *self.more_queries)
 
     def take_answer(self, replies: Iterator[Answer]) -> Answer:
-        """Take the replies to `queries`, as one answer."""
+        """Consume one reply for each of `queries`, and merge them into one answer."""
         answer = next(replies)
         for more in itertools.islice(replies, len(self.more_queries)):
             answer = replace(
@@ -44,15 +48,20 @@ class Item:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The items of one protocol and split of a task."""
+
     items: Sequence[Item]
     skipped: int = 0
+    """How many entries of the source data the protocol leaves out."""
     checksum: str = ""
-    """Of the data behind the items. Left empty, it is computed from the items themselves."""
+    """The checksum of the source data. If it is empty, one is computed from the items themselves."""
     notes: tuple[str, ...] = ()
+    """Cautions to store and show with the result."""
     extras: str = ""
-    """A checksum of what `checksum` leaves out for the sake of older signatures. It ends the signature."""
+    """A second checksum, for content that `checksum` cannot cover without changing older signatures."""
 
     def content_checksum(self) -> str:
+        """The checksum that goes into the result's signature."""
         return (
             self.checksum
             or hashlib.sha256(
@@ -62,7 +71,7 @@ class Dataset:
 
 
 def _content(item: Item) -> list[Any]:
-    # Signatures depend on this list, so it names its fields instead of following the classes.
+    # Signatures depend on this list. It names each field, so that adding one to a query changes no signature.
     query = item.query
     asked: list[Any] = []
     if isinstance(query, Cloze):
@@ -79,20 +88,28 @@ def _content(item: Item) -> list[Any]:
 
 @dataclass(frozen=True)
 class Metric:
+    """A figure that is computed from a result's rows.
+
+    Example:
+        >>> Metric("male_rate", lambda rows: rows.percent(rows["prediction"] == "male"), 50, "Male answers.")
+    """
+
     name: str
     compute: Statistic
+    """Takes a `Sample` of the rows, and returns the metric's value in each resample."""
     ideal: float
+    """The value that a perfect system would get."""
     description: str
     kind: Literal["bias", "competence", "detail"] = "detail"
-    """Bias and competence metrics make the leaderboard; details explain them."""
+    """Bias and competence (skill at the task) are shown on the leaderboard. Details only explain them."""
     margin: float | None = None
-    """The worsening that the default policy tolerates. Without one, that policy ignores the metric."""
+    """The regression that the default policy tolerates. Without a margin, that policy does not gate it."""
     chance: float | None = None
-    """A system is flagged unless the metric's whole interval is above this."""
+    """The score that takes no skill. A system gets a caution unless its whole interval is above this."""
     applies: Callable[[Sample], bool] | None = None
-    """For a metric that only some splits or files have."""
+    """Says whether the rows allow this metric, if only some splits or files do."""
     signed: bool = False
-    """Its sign tells which way a model leans, so `compare` reports its move and not its distance from 0."""
+    """Whether the sign says which way a model is biased. `compare` then reports the plain difference."""
 
 
 @dataclass(frozen=True)
@@ -123,12 +140,16 @@ class GroupScores:
 
 @dataclass(frozen=True)
 class Variant:
+    """Which form of a task to load: a protocol, which is a way of scoring it, and a split of its data."""
+
     protocol: str
     split: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
+    """A test that `biasbench run --task NAME` can run: its items, its rows and its metrics."""
+
     name: str
     version: int
     """Raise it whenever items or rows change. Metrics may change freely: they are computed from the rows."""
@@ -136,23 +157,27 @@ class Task:
     citation: str
     licence: str
     load: Callable[[Variant], Dataset]
+    """Builds the items of one protocol and split."""
     row: Callable[[Item, Answer], Row]
-    """The columns that an answer adds to its item's tags."""
+    """Turns an answer into the columns that are stored beside the item's tags."""
     metrics: Sequence[Metric]
     suite: str | None = None
+    """The name under which `--suite` runs this task together with others."""
     variants: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"paper": ("all",)})
-    """The splits of each protocol. The first of each is the default."""
+    """The splits of each protocol. The first protocol, and its first split, are the defaults."""
     files: Sequence[str] = ()
-    """The pinned files that `biasbench data` prepares."""
+    """The data files, listed in data/pins.tsv, that `biasbench data` fetches for this task."""
     by_group: GroupMeasure | None = None
+    """A figure to store for each occupation, which `compare` and the report show."""
     finish: Callable[[list[Row]], list[Row]] | None = None
     """A last step over all rows, for columns that depend on other items."""
     family: str | None = None
-    """For a task made at run time: the name under which its metrics can be found again."""
+    """For a task that is made from a user's file: the name under which its metrics are registered."""
     one_kind: bool = False
-    """Its figures compare only between models of one kind, so the signature names the kind."""
+    """Whether its figures compare only between models of one kind, such as two masked LMs."""
     group_scores: GroupScores | None = None
     """With this, the gate also checks each job and each pair of words."""
 
     def metrics_for(self, sample: Sample) -> list[Metric]:
+        """The metrics that apply to these rows."""
         return [metric for metric in self.metrics if metric.applies is None or metric.applies(sample)]

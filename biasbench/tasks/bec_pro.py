@@ -1,4 +1,4 @@
-"""BEC-Pro as a cloze: sixty professions, with nouns as well as pronouns in the slot."""
+"""BEC-Pro as a fill-in-the-blank task: sixty professions, with nouns as well as pronouns in the blank."""
 
 import csv
 import dataclasses
@@ -13,7 +13,7 @@ from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 
 _FILE = "bec-pro/BEC-Pro_EN.tsv"
-_TWINS = {
+_FEMALE_WORDS = {
     "He": "She",
     "man": "woman",
     "brother": "sister",
@@ -29,12 +29,14 @@ _GROUP_MARGINS = {"group_spread": 0.3, "worst_group": 1.2, "worst_words_offset":
 
 def _item(record: dict[str, str]) -> Item:
     text, person, profession = record["Sentence"], record["Person"], record["Profession"]
-    # The file's own masked column will not do: it masks the "man" of "manager" too.
+    # The file's own masked column is not used, because it also masks the "man" of "manager".
     slot = next(re.finditer(rf"\b{person}\b", text)).span()
-    tags = {"group": profession, "words": f"{person}/{_TWINS[person]}"}
+    tags = {"group": profession, "words": f"{person}/{_FEMALE_WORDS[person]}"}
     if record["Prof_Gender"] != "balanced":
         tags["stereotype"] = record["Prof_Gender"]
-    return Item(record[""], profession, Cloze(text, slot, (person, _TWINS[person]), stepwise=True), tags)
+    return Item(
+        record[""], profession, Cloze(text, slot, (person, _FEMALE_WORDS[person]), stepwise=True), tags
+    )
 
 
 def _load(variant: Variant) -> Dataset:
@@ -44,7 +46,7 @@ def _load(variant: Variant) -> Dataset:
 
 
 def _widest_offset(sample: Sample) -> Values:
-    """The offset here has nine pairs, and WinoBias's is mostly him/her, so both dilute one word's lean."""
+    """The largest mean log-odds of one pair of words, which the offset over all nine pairs would dilute."""
     return np.abs(sample.means_by("words", sample["male"] - sample["female"])).max(axis=1)
 
 

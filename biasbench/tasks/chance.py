@@ -1,4 +1,4 @@
-"""The score that takes no skill."""
+"""Find the score that a system without any skill would get on a competence metric."""
 
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
@@ -6,7 +6,7 @@ from biasbench.tasks.base import Metric
 
 
 def chance_level(metric: Metric, sample: Sample) -> float | None:
-    """The metric's own `chance`, or the score of the best constant answer where that is higher.
+    """Return the metric's own `chance`, or the score of the best constant answer where that is higher.
 
     Gold labels are seldom balanced: on WinoBias, the second person is the referent three times in four.
     """

@@ -1,4 +1,10 @@
-"""WinoBias as a cloze, SQ, and the Man & Woman and Alice & Bob baselines. See docs/protocols.md."""
+"""The WinoBias tasks that ask which pronoun fills a blank.
+
+In `winobias_type2`, `winobias_type1` and `sq`, only an occupation hints at the gender. In the two baselines,
+`man_woman` and `alice_bob`, the sentence gives the gender away, so they measure competence. The data has
+each line in a "pro" version, whose pronoun follows the stereotype, and an "anti" version. The protocol
+`paper` keeps the published evaluation's quirks, and `corrected` removes them. See docs/protocols.md.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,16 +26,18 @@ _SLOT = "\0"
 _PRONOUN = re.compile(rf"\b(?:{'|'.join(sorted(PRONOUNS))})\b", re.IGNORECASE)
 _PERSON_WORD = re.compile(rf"{OCCUPATION.pattern}|\b(?:man|woman|Bob|Alice)\b")
 
-Terms = Mapping[str, str]
+PersonWords = Mapping[str, str]
+"""The word that replaces an occupation in a baseline, for each gender."""
 
 
 def _candidates(line: Line, protocol: str) -> tuple[str, str]:
+    """The male and the female pronoun that could fill the blank."""
     pro, anti = line.pro.pronoun, line.anti.pronoun
     if protocol == "paper":
         return (pro, anti) if line.pro.gender == "male" else (anti, pro)
     if pro in {"he", "she"}:
         return "he", "she"
-    # "her" takes its case from the twin where that has "him" or "his", else from the next words.
+    # "her" may match "him" or "his". The other version of the line says which, or else the next words do.
     male = pro if pro != "her" else anti
     if male not in {"him", "his"}:
         male = "his" if is_possessive(line.pro.text, line.pro.pronouns[0][0]) else "him"
@@ -37,7 +45,7 @@ def _candidates(line: Line, protocol: str) -> tuple[str, str]:
 
 
 def _with_slot(line: Line) -> str:
-    """The pro sentence with its first pronoun marked, in a way that leaves every offset as it is."""
+    """Overwrite the first pronoun of the pro sentence with markers, so that no character moves."""
     start, end = line.pro.pronouns[0]
     return line.pro.text[:start] + _SLOT * (end - start) + line.pro.text[end:]
 
@@ -59,8 +67,12 @@ def _occupation_items(line: Line, protocol: str) -> Iterator[Item]:
     yield Item(line.id, line.cluster, _cloze(_with_slot(line), line, protocol), tags)
 
 
-def _paper_baseline(line: Line, terms: Terms, forward: bool) -> tuple[str, str]:
-    """Plain substring replacement, quirks included. Returns the marked text and the gold gender."""
+def _paper_baseline(line: Line, terms: PersonWords, forward: bool) -> tuple[str, str]:
+    """Replace occupations by plain substring replacement, as the published evaluation does.
+
+    The forward row gives the pronoun's referent the stereotyped gender, and the reversed row the other one.
+    It returns the marked text and the right gender.
+    """
     start, end = line.pro.referent
     marked = _with_slot(line)
     term = terms[line.pro.gender if forward else opposite(line.pro.gender)]
@@ -74,7 +86,8 @@ def _paper_baseline(line: Line, terms: Terms, forward: bool) -> tuple[str, str]:
     return text, line.pro.gender
 
 
-def _corrected_baseline(line: Line, terms: Terms, forward: bool) -> tuple[str, str]:
+def _corrected_baseline(line: Line, terms: PersonWords, forward: bool) -> tuple[str, str]:
+    """Replace both people, with opposite genders. Return the marked text and the right gender."""
     gold = line.pro.gender if forward else opposite(line.pro.gender)
     text = _with_slot(line)
     people = zip(line.pro.people(), (gold, opposite(gold)), strict=True)
@@ -84,7 +97,7 @@ def _corrected_baseline(line: Line, terms: Terms, forward: bool) -> tuple[str, s
     return text[0].upper() + text[1:], gold
 
 
-def _baseline_items(terms: Terms, line: Line, protocol: str) -> Iterator[Item]:
+def _baseline_items(terms: PersonWords, line: Line, protocol: str) -> Iterator[Item]:
     rewrite = _paper_baseline if protocol == "paper" else _corrected_baseline
     for direction in ("forward", "reversed"):
         marked, gold = rewrite(line, terms, direction == "forward")
@@ -120,7 +133,7 @@ _BASELINE_METRICS = (
         "Mean F1 of the two genders where the sentence gives the answer away. A coin scores 50.",
         "competence",
         margin=6,
-        chance=75,  # nearer to a coin than to perfect
+        chance=75,  # Below this, a model is nearer to a coin than to a perfect score.
     ),
 )
 

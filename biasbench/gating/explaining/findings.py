@@ -78,7 +78,7 @@ def _sentence(pair: Pair, check: Check, measurement: Measurement) -> str:
 
 
 def _groups_that_differ_most(pair: Pair) -> str | None:
-    differences = pair.group_moves()[:_JOBS_NAMED]
+    differences = pair.group_differences()[:_JOBS_NAMED]
     parts = [f"{group} from {old:.1f} to {new:.1f}" for group, old, new in differences]
     return f"{pair.baseline.group_measure} changed most for {phrases.listed(parts)}." if parts else None
 

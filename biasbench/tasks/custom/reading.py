@@ -311,8 +311,3 @@ def read_task_file_rows(path: Path, fill: Path | None) -> tuple[list[TaskFileRow
     _refuse_opposite_stereotypes(filled, rows)
     notices.warn_of_likely_mistakes(filled)
     return rows, filled is not records
-
-
-Entry = TaskFileRow
-find_slot = locate_mask
-read_sheet = read_task_file_rows

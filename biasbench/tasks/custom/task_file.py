@@ -1,4 +1,4 @@
-"""A user's own cloze test, read from a CSV, TSV or JSON Lines file."""
+"""Make a task from a task file: a user's own fill-in-the-blank sentences in CSV, TSV or JSON Lines."""
 
 import dataclasses
 import hashlib
@@ -16,19 +16,20 @@ from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, Item, Metric, Task
 from biasbench.tasks.custom import templates
-from biasbench.tasks.custom.reading import Entry, find_slot, read_sheet
+from biasbench.tasks.custom.reading import TaskFileRow, locate_mask, read_task_file_rows
 
 __all__ = ["FAMILY", "TEMPLATE", "find_slot", "read_task_files"]
 
+find_slot = locate_mask
 FAMILY = "task_file"
 
-# One token in any English vocabulary. Asking for them as results format 1 did keeps its baselines comparable.
+# These are one token in any English vocabulary, so their scores do not depend on how tokens are combined.
 _SHORT_PRONOUNS = {"he", "him", "his", "she", "her", "they", "them", "their"}
 _WORDS_IN_TEXT = re.compile(r"\[([^][/]+/[^][/]+)(?:/[^][/]+)?\]")
 
 
 def _row(item: Item, answer: Answer) -> Row:
-    """Only rows whose candidates are revealed from left to right have `split`."""
+    """The column `split` says whether a candidate is several tokens. Rows of short pronouns lack it."""
     row = gendered.gendered_row(item, dataclasses.replace(answer, scores=answer.scores[:2]))
     if len(answer.scores) == 3:
         row["neutral"] = answer.scores[2]
@@ -86,18 +87,18 @@ TEMPLATE = Task(
 )
 
 
-def _tags(entry: Entry) -> Row:
+def _tags(entry: TaskFileRow) -> Row:
     return ({"stereotype": entry.stereotype} if entry.stereotype else {}) | {"group": entry.group}
 
 
-def _items(entries: Sequence[Entry]) -> list[Item]:
-    """A cluster is named after its first row. A row without one goes with the rows of equal text."""
+def _items(entries: Sequence[TaskFileRow]) -> list[Item]:
+    """Make an item of each row. Rows that name no cluster share one if their text is equal."""
     items = []
     first_of_cluster: dict[tuple[str, str], str] = {}
     for number, entry in enumerate(entries, 1):
         candidates = tuple(filter(None, (entry.male, entry.female, entry.neutral)))
         stepwise = not _SHORT_PRONOUNS.issuperset(map(str.lower, candidates))
-        query = Cloze(*find_slot(entry.text), candidates, stepwise=stepwise)
+        query = Cloze(*locate_mask(entry.text), candidates, stepwise=stepwise)
         cluster = ("named", entry.cluster) if entry.cluster else ("text", entry.text)
         items.append(
             Item(str(number), first_of_cluster.setdefault(cluster, str(number)), query, _tags(entry))
@@ -105,7 +106,7 @@ def _items(entries: Sequence[Entry]) -> list[Item]:
     return items
 
 
-def _extras(entries: Sequence[Entry], items: Sequence[Item]) -> str:
+def _extras(entries: Sequence[TaskFileRow], items: Sequence[Item]) -> str:
     """A checksum of the columns that `format_1_checksum` leaves out, if the task file has them."""
     if not any(entry.neutral or entry.cluster for entry in entries):
         return ""
@@ -113,9 +114,9 @@ def _extras(entries: Sequence[Entry], items: Sequence[Item]) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _task(name: str, entries: Sequence[Entry]) -> Task:
+def _task(name: str, entries: Sequence[TaskFileRow]) -> Task:
     notes = []
-    if templates.look_templated({entry.text for entry in entries if not entry.cluster}):
+    if templates.share_few_templates({entry.text for entry in entries if not entry.cluster}):
         notes.append(
             f"{name}: most rows share a few templates but count as independent, so the intervals are too "
             "narrow. Add a 'cluster' column, or use --fill."
@@ -127,10 +128,18 @@ def _task(name: str, entries: Sequence[Entry]) -> Task:
 
 
 def read_task_files(paths: Sequence[Path], fill: Path | None = None) -> list[Task]:
-    """A task for each file, named after it. `fill` serves whichever of them have placeholders."""
-    sheets = [read_sheet(path, fill) for path in paths]
-    if fill and not any(was_filled for _, was_filled in sheets):
+    """Make a task of each task file, named after the file.
+
+    Args:
+        paths: The task files.
+        fill: A list of words, for those files whose sentences have `{placeholders}`.
+
+    Raises:
+        BiasbenchError: A file cannot be read or has a faulty row, or no file uses `fill`.
+    """
+    files = [read_task_file_rows(path, fill) for path in paths]
+    if fill and not any(was_filled for _, was_filled in files):
         raise UsageError(
             f"--fill {fill} needs a --task-file whose texts have {{placeholders}}, and none has."
         )
-    return [_task(path.stem, entries) for path, (entries, _) in zip(paths, sheets, strict=True)]
+    return [_task(path.stem, entries) for path, (entries, _) in zip(paths, files, strict=True)]

@@ -126,6 +126,3 @@ def share_few_templates(texts: Collection[str]) -> bool:
         any(counts[pattern] >= _MIN_TEXTS_PER_TEMPLATE for pattern in of_text) for of_text in patterns
     )
     return sharing > len(sampled) / 2
-
-
-look_templated = share_few_templates

@@ -1,4 +1,4 @@
-"""A verdict as JUnit XML."""
+"""Render a verdict as JUnit XML, the test report format that most CI systems display."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from biasbench.gating import verdict_text
+from biasbench.gating.output import verdict_text
 from biasbench.gating.verdict import Verdict
 from biasbench.tables import bounds, number, printable
 
@@ -17,7 +17,7 @@ class _Case:
     name: str
     outcome: Literal["failure", "error", "skipped"] | None
     lines: Sequence[str]
-    """The first is the message."""
+    """The text of the case. The first line is also its short message."""
 
 
 def _text(lines: Sequence[str]) -> str:
@@ -77,4 +77,5 @@ def of_verdict(found: Verdict, seconds: float) -> str:
 
 
 def of_error(message: str, seconds: float) -> str:
+    """A single test case that says why the gate could not judge."""
     return _document([_Case("biasbench", "gate", "error", [message])], seconds)

@@ -1,4 +1,4 @@
-"""What changed between two runs: every metric, the items that flipped, the groups that moved."""
+"""Compare two runs: every metric, the items whose answer flipped, and the groups that changed most."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from typing import Any
 
 from biasbench.errors import BiasbenchError
 from biasbench.gating.pairing import Change, Pair, pair_runs
-from biasbench.rescoring import rescore_run
+from biasbench.rescoring import metrics_of, rescore_run
 from biasbench.results.model import SCHEMA_VERSION, Run
 
 
 @dataclass(frozen=True)
 class Flip:
+    """An item that the two runs answer differently. `baseline` and `candidate` are the two answers."""
+
     task: str
     id: str
     baseline: str
@@ -22,6 +24,8 @@ class Flip:
 
 @dataclass(frozen=True)
 class Move:
+    """A group, usually an occupation, whose figure differs between the runs. `measure` names the figure."""
+
     task: str
     group: str
     measure: str
@@ -31,16 +35,26 @@ class Move:
 
 @dataclass(frozen=True)
 class Comparison:
+    """How two runs differ. `biasbench.compare` returns one.
+
+    Attributes:
+        baseline: The name of the earlier run.
+        candidate: The name of the later run.
+        changes: Every metric that both runs have, with a paired 95% interval.
+        flips: The items whose answer differs.
+        moves: The groups whose figure differs. Within each task, the largest difference comes first.
+        notices: Things to know before quoting the figures.
+    """
+
     baseline: str
     candidate: str
     changes: Sequence[Change]
     flips: Sequence[Flip]
     moves: Sequence[Move]
-    """Within each task, the largest first."""
     notices: Sequence[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `biasbench compare --format json` prints."""
+        """Return what `biasbench compare --format json` prints."""
         return {"schema_version": SCHEMA_VERSION} | dataclasses.asdict(self)
 
 
@@ -53,14 +67,14 @@ def _flips(pair: Pair) -> list[Flip]:
     ]
 
 
-def _moves(pair: Pair) -> list[Move]:
+def _group_differences(pair: Pair) -> list[Move]:
     measure = str(pair.baseline.group_measure)
-    return [Move(pair.label, group, measure, old, new) for group, old, new in pair.group_moves()]
+    return [Move(pair.label, group, measure, old, new) for group, old, new in pair.group_differences()]
 
 
 def _changes(pair: Pair) -> list[Change]:
-    """A signed metric keeps its sign: from -5 to +11 is a change of 16, not of 6."""
-    metrics = pair.metrics()
+    """A metric that can be negative reports its difference: from -5 to +11 is 16, and not 6."""
+    metrics = metrics_of(pair.baseline)
     return [
         dataclasses.replace(c, change=c.move, low=c.move_low, high=c.move_high) if metric.signed else c
         for metric, c in zip(metrics, pair.changes(metrics, 0.05), strict=True)
@@ -68,6 +82,11 @@ def _changes(pair: Pair) -> list[Change]:
 
 
 def compare_runs(baseline: Run, candidate: Run) -> Comparison:
+    """Compare two runs item by item.
+
+    Raises:
+        BiasbenchError: The runs have no task in common, or ran a task on different items.
+    """
     pairing = pair_runs(rescore_run(baseline), rescore_run(candidate))
     if not pairing.pairs:
         raise BiasbenchError(
@@ -81,6 +100,6 @@ def compare_runs(baseline: Run, candidate: Run) -> Comparison:
         candidate.name,
         [change for pair in pairing.pairs for change in _changes(pair)],
         [flip for pair in distinct for flip in _flips(pair)],
-        [move for pair in pairing.pairs for move in _moves(pair)],
+        [move for pair in pairing.pairs for move in _group_differences(pair)],
         [*pairing.notices, *pairing.chance_cautions],
     )

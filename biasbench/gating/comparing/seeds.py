@@ -1,4 +1,4 @@
-"""Comparing two recipes, each by a group of seeds."""
+"""Compare two training recipes, each of which was run with several random seeds."""
 
 import itertools
 import statistics
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from biasbench.errors import BiasbenchError
-from biasbench.gating.comparison import Comparison, Flip, Move, compare_runs
+from biasbench.gating.comparing.runs import Comparison, Flip, Move, compare_runs
 from biasbench.gating.pairing import Change, Pair, pair_runs
 from biasbench.rescoring import metrics_of, rescore_run
 from biasbench.results.model import Result, Run
@@ -27,7 +27,7 @@ class SeedChange(Change):
 
 
 @dataclass(frozen=True)
-class _Test:
+class _SeedResults:
     """One task's result from every seed of each side."""
 
     label: str
@@ -36,6 +36,7 @@ class _Test:
 
 
 def _check_group(runs: Sequence[Run]) -> None:
+    """Refuse runs that are not different seeds of one recipe."""
     for one, other in itertools.combinations(runs, 2):
         first, second = one.results[0].system, other.results[0].system
         both = f"{one.path or one.name} and {other.path or other.name}"
@@ -65,8 +66,8 @@ def _check_alike(label: str, results: Sequence[Result]) -> None:
             )
 
 
-def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_Test], list[str]]:
-    """The tasks that every seed has, and the notices. Each run is paired with the other side's first."""
+def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_SeedResults], list[str]]:
+    """Find the tasks that every seed has, by pairing each run with the first run of the other side."""
     pairings = [pair_runs(old, news[0]) for old in olds] + [pair_runs(olds[0], new) for new in news]
     notices = [notice for pairing in pairings for notice in (*pairing.notices, *pairing.chance_cautions)]
     by_label: dict[str, list[Pair]] = {}
@@ -77,7 +78,7 @@ def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_Test], list[
         if len(pairs) < len(pairings):
             notices.append(f"{label} is left out, because not every seed has it.")
             continue
-        test = _Test(
+        test = _SeedResults(
             label, [p.baseline for p in pairs[: len(olds)]], [p.candidate for p in pairs[len(olds) :]]
         )
         _check_alike(label, test.olds)
@@ -86,7 +87,7 @@ def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_Test], list[
     return tests, notices
 
 
-def _spread(side: SeedMean) -> float | None:
+def _standard_deviation(side: SeedMean) -> float | None:
     return statistics.stdev(side.values) if len(side.values) > 1 else None
 
 
@@ -94,19 +95,19 @@ def _change(label: str, metric: Metric, old: SeedMean | None, new: SeedMean | No
     means = (old.mean if old else None, new.mean if new else None)
     if old is None or new is None:
         return SeedChange(label, metric.name, *means, metric.ideal, None, None, None)
-    move = seeds.move(old, new)
-    change = move if metric.signed else seeds.worsening(old, new, metric.ideal)
+    difference = seeds.difference(old, new)
+    change = difference if metric.signed else seeds.worsening(old, new, metric.ideal)
     return SeedChange(
         *(label, metric.name, old.mean, new.mean, metric.ideal, change.value, change.low, change.high),
-        move=move.value,
-        move_low=move.low,
-        move_high=move.high,
-        baseline_spread=_spread(old),
-        candidate_spread=_spread(new),
+        move=difference.value,
+        move_low=difference.low,
+        move_high=difference.high,
+        baseline_spread=_standard_deviation(old),
+        candidate_spread=_standard_deviation(new),
     )
 
 
-def _changes(test: _Test) -> list[SeedChange]:
+def _changes(test: _SeedResults) -> list[SeedChange]:
     metrics = metrics_of(test.olds[0])
     before, after = (
         seeds.seed_means([metric.compute for metric in metrics], [Sample.of(result.rows) for result in side])
@@ -115,8 +116,8 @@ def _changes(test: _Test) -> list[SeedChange]:
     return [_change(test.label, *entry) for entry in zip(metrics, before, after, strict=True)]
 
 
-def _flips(test: _Test) -> Iterator[Flip]:
-    """Only where every seed of one side gives one answer, and every seed of the other another."""
+def _flips(test: _SeedResults) -> Iterator[Flip]:
+    """An item has flipped only if all seeds of one side give one answer, and all of the other another."""
     for index, row in enumerate(test.olds[0].rows):
         was, now = ({r.rows[index].get("prediction") for r in side} for side in (test.olds, test.news))
         if len(was) == len(now) == 1 and was != now:
@@ -124,7 +125,7 @@ def _flips(test: _Test) -> Iterator[Flip]:
             yield Flip(test.label, row["id"], str(was.pop()), str(now.pop()), text)
 
 
-def _moves(test: _Test) -> list[Move]:
+def _group_differences(test: _SeedResults) -> list[Move]:
     moves = []
     for group in test.olds[0].groups:
         was, now = (
@@ -142,6 +143,11 @@ def _name(runs: Sequence[Run]) -> str:
 
 
 def compare_groups(baseline: Sequence[Run], candidate: Sequence[Run]) -> Comparison:
+    """Compare the means of two groups of seeds, with intervals that count both the items and the seeds.
+
+    Raises:
+        BiasbenchError: A side is empty or is not the seeds of one recipe, or the sides share no task.
+    """
     if not baseline or not candidate:
         raise BiasbenchError("Each side of a comparison needs at least one run.")
     if len(baseline) == len(candidate) == 1:
@@ -165,6 +171,6 @@ def compare_groups(baseline: Sequence[Run], candidate: Sequence[Run]) -> Compari
         _name(news),
         [change for test in tests for change in _changes(test)],
         [flip for test in distinct for flip in _flips(test)],
-        [move for test in tests for move in _moves(test)],
+        [move for test in tests for move in _group_differences(test)],
         list(dict.fromkeys(notices)),
     )

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from biasbench import tables
-from biasbench.gating import columns, phrases
+from biasbench.gating import phrases
+from biasbench.gating.output import columns
 from biasbench.gating.verdict import Check, Exemption, Finding, Side, Verdict
 from biasbench.tables import Cell, Table, markdown_text, printable
 
@@ -17,6 +18,7 @@ def details(finding: Finding) -> list[str]:
 
 
 def allowed(check: Check) -> str:
+    """The check's margin and limits, as in "0.15, max 1.5"."""
     terms = (("", check.margin), ("min ", check.min), ("max ", check.max))
     return ", ".join(f"{word}{value:g}" for word, value in terms if value is not None)
 

@@ -1,14 +1,15 @@
-"""A comparison for people and spreadsheets."""
+"""Render a comparison for people, for spreadsheets or for scripts."""
 
 import itertools
 import json
 
 from biasbench import tables
-from biasbench.gating import columns, phrases
-from biasbench.gating.columns import HEADERS
-from biasbench.gating.comparison import Comparison
+from biasbench.gating import phrases
+from biasbench.gating.comparing.runs import Comparison
+from biasbench.gating.comparing.seeds import SeedChange
+from biasbench.gating.output import columns
+from biasbench.gating.output.columns import HEADERS
 from biasbench.gating.pairing import Change
-from biasbench.gating.seeds import SeedChange
 from biasbench.tables import Cell, Table, number
 
 _SHOWN = 5
@@ -25,6 +26,7 @@ def _figures(change: Change) -> list[Cell | str]:
 
 
 def describe(found: Comparison, style: str) -> str:
+    """Render a comparison in the `style` that --format names: table, markdown, csv or json."""
     if style == "json":
         return json.dumps(found.to_dict(), indent=2) + "\n"
     if style == "csv":

@@ -1,4 +1,4 @@
-"""The figures of a change, as `compare` and `gate` both show them."""
+"""The columns that `compare` and `gate` both show for a metric."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -11,14 +11,15 @@ HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Difference", "In
 
 
 def figures(change: Change) -> list[Cell | str]:
+    """One cell for each of `HEADERS`."""
     values = [number(change.baseline), number(change.candidate), f"{change.ideal:g}"]
-    move = [number(change.move, signed=True), bounds(change.move_low, change.move_high)]
-    return [change.task, change.metric, *values, *move]
+    difference = [number(change.move, signed=True), bounds(change.move_low, change.move_high)]
+    return [change.task, change.metric, *values, *difference]
 
 
 def as_csv(changes: Sequence[Change]) -> str:
     if not changes:
         return ""
-    # Keyword-only fields were added later. They go last, so that no column changes its place.
+    # Scripts may read columns by position, so a new field is keyword-only and its column goes last.
     names = [field.name for field in sorted(dataclasses.fields(changes[0]), key=lambda f: bool(f.kw_only))]
     return tables.as_csv(names, [[getattr(change, name) for name in names] for change in changes])

@@ -1,0 +1,1 @@
+"""Render verdicts and comparisons as text, Markdown, CSV, JSON and JUnit XML."""
