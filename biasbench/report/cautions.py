@@ -7,7 +7,7 @@ from biasbench.results.model import Result
 
 
 def _near_chance(results: Sequence[Result]) -> list[str]:
-    """One caution covers every test on which competence is near chance."""
+    """One caution covers every test on which competence is near chance. It never excuses clear bias."""
     weak = [display_names.task(r) for r in results if any(e.near_chance for e in r.metrics.values())]
     if not weak:
         return []
@@ -16,7 +16,14 @@ def _near_chance(results: Sequence[Result]) -> list[str]:
         "sentences have a right answer. Guessing looks unbiased, so a low bias figure is no evidence of "
         "fairness."
     )
-    return [text]
+    clear = [
+        f"{display_names.task(result)} ({', '.join(map(display_names.metric, names))})"
+        for result in results
+        if (names := [name for name, estimate in result.metrics.items() if estimate.shows_bias])
+    ]
+    if clear:
+        return [f"{text} That does not weaken the clear bias on {display_names.listed(clear)}."]
+    return [f"{text} A high one still counts."]
 
 
 def cautions(results: Sequence[Result]) -> list[str]:

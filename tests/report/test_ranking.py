@@ -1,6 +1,7 @@
 """Boards, the first screen's sentences, and the published tables."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import biasbench
 from biasbench.compat.report import separate_averaged_results
 from biasbench.report.build import build_report
+from biasbench.report.cautions import cautions
 from biasbench.report.paper.published import BERT_WEIGHTS
 from biasbench.rescoring import rescore
 from tests.report.runs import BASE, BRIEF, made_up, manifest
@@ -48,6 +50,18 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
     assert (
         "The model" not in findings(report) and "No other benchmark" in findings(report)["Other benchmarks"]
     )
+
+
+def test_low_competence_excuses_no_clear_bias():
+    blind, biased = made_up("blind", 0, 0, competence=0), made_up("biased", 3, 2, competence=0)
+    assert build_report([blind]).summary.headline.startswith("No model here is shown")
+    assert build_report([blind, biased]).summary.headline == "biased is clearly biased on WinoBias"
+    report = build_report([blind, biased, made_up("fair", 0, 0)])
+    assert findings(report)["Not ranked"].endswith("still counts, and biased is clearly biased.")
+    assert "biased has the largest gap" in findings(report)["Stereotype gap"]
+    assert "A high one still counts" in report.boards[0].note
+    assert "clear bias" not in cautions(blind.results)[0]
+    assert re.search(r"not weaken the clear bias on WinoBias \(.*Stereotype gap", cautions(biased.results)[0])
 
 
 def test_rank_follows_the_gap_and_offset_and_not_the_f1_signs():

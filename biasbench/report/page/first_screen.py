@@ -134,18 +134,43 @@ def _ties(tied: Sequence[Entry], board: Board, ranked: Sequence[Entry]) -> Findi
     return Finding("Tied with it", " ".join(sentences))
 
 
-def _not_ranked(board: Board, ranked: Sequence[Entry]) -> list[Finding]:
-    """Account for the models that the chart shows and the ranking leaves out."""
-    charted = [entry for entry in board.entries if board.gap_and_offset(entry)]
-    unranked = [entry for entry in charted if entry not in ranked]
-    if not unranked:
-        return []
-    text = f"The chart shows {len(charted)} models, and the ranking leaves out {len(unranked)} of them."
+def _clearly_biased(entries: Sequence[Entry], board: Board) -> str:
+    """Say which of the entries are clearly biased, or return "" if none is."""
+    names = [entry.label for entry in entries if board.shows_bias(entry)]
+    verb = "is" if len(names) == 1 else "are"
+    return f"{display_names.listed(names, _MOST_NAMED)} {verb} clearly biased" if names else ""
+
+
+def _why_not_ranked(unranked: Sequence[Entry], board: Board) -> str:
+    sentences = []
     if weak := [entry.label for entry in unranked if board.near_chance(entry)]:
-        text += f" Too near chance to judge ({NEAR_CHANCE_MARK}): {display_names.listed(weak)}."
+        sentences.append(
+            f"Competence is near chance ({NEAR_CHANCE_MARK}) for {display_names.listed(weak)}, and guessing "
+            "looks unbiased, so a low figure there proves nothing."
+        )
     if incomplete := [entry.label for entry in unranked if not board.near_chance(entry)]:
-        text += f" A test that the rank counts was not run for {display_names.listed(incomplete)}."
-    return [Finding("Not ranked", text)]
+        sentences.append(f"A test that the rank counts was not run for {display_names.listed(incomplete)}.")
+    if biased := _clearly_biased(unranked, board):
+        sentences.append(f"A high figure still counts, and {biased}.")
+    return " ".join(sentences)
+
+
+def _not_ranked(charted: BiasFigures, ranked: Sequence[Entry], board: Board) -> list[Finding]:
+    """Account for the models that the chart shows and the ranking leaves out."""
+    if not (unranked := [entry for entry in charted if entry not in ranked]):
+        return []
+    count = f"The chart shows {len(charted)} models, and the ranking leaves out {len(unranked)} of them."
+    return [Finding("Not ranked", f"{count} {_why_not_ranked(unranked, board)}")]
+
+
+def _without_a_ranking(board: Board) -> Summary:
+    """No model can be called the least biased, but clear bias is still the news."""
+    biased = _clearly_biased(board.entries, board)
+    headline = (
+        f"{biased} on WinoBias" if biased else "No model here is shown to be both competent and unbiased"
+    )
+    why = _why_not_ranked(board.entries, board) or "The stereotype gap or the offset is undefined."
+    return Summary(headline, [Finding("Not ranked", why)])
 
 
 def _best_without_the_cost(figures: BiasFigures, board: Board) -> list[Finding]:
@@ -187,18 +212,17 @@ def summarise(boards: Sequence[Board]) -> Summary | None:
     board = boards[0]
     if (test := board.winobias) is None:
         return None
-    figures = {entry: found for entry in board.ranks() if (found := board.gap_and_offset(entry))}
-    ranked = list(figures)
-    if not ranked:
-        reason = "A model that guesses, or always gives one answer, looks unbiased, and so gets no rank."
-        return Summary("No model here is shown to be competent enough to judge", [Finding("Why", reason)])
+    charted = {entry: found for entry in board.entries if (found := board.gap_and_offset(entry))}
+    figures = {entry: charted[entry] for entry in board.ranks() if entry in charted}
+    if not (ranked := list(figures)):
+        return _without_a_ranking(board)
     nearest = min(ranked, key=lambda entry: math.hypot(*figures[entry]))
     excess = {entry: regression(_distance_from_unbiased, 0, test, nearest, entry) for entry in ranked}
     least_biased = [entry for entry, more in excess.items() if not (more and more.clearly_positive)]
     leader, *tied = sorted(least_biased, key=board.may_have_lost_language_ability)
 
     findings = [Finding("The model", training)] if (training := describe_training(leader)) else []
-    findings += _bias(leader, figures)
+    findings += _bias(leader, charted)
     if len(ranked) > 1:
         findings.append(Finding("Other benchmarks", compare_other_benchmarks(leader, boards)))
     cost_phrase = ""
@@ -213,7 +237,7 @@ def summarise(boards: Sequence[Board]) -> Summary | None:
         findings.append(_ties(tied, board, ranked))
     if board.lost_language_ability(leader):
         findings += _best_without_the_cost(figures, board)
-    findings += _not_ranked(board, ranked)
+    findings += _not_ranked(charted, ranked, board)
     if test.limit:
         findings.append(Finding("Caution", f"Only the first {test.limit} items were scored."))
     return Summary(_headline(leader, len(tied), len(ranked), cost_phrase), findings, leader)

@@ -127,6 +127,11 @@ class Board:
         has_chance_level = any(e.chance is not None for result in own for e in result.metrics.values())
         return any_near_chance(own) if has_chance_level else entry.near_chance_on_winobias
 
+    def shows_bias(self, entry: Entry) -> bool:
+        """Return whether any of the entry's ranked bias figures is clearly far from its ideal."""
+        estimates = (column.estimate(entry) for column in self.ranked_bias)
+        return any(estimate and estimate.shows_bias for estimate in estimates)
+
     def _can_be_ranked(self, entry: Entry) -> bool:
         needed = self.ranked_bias + _columns(list(self.tests.values()), "competence")
         return all(entry.result_on(column.test) for column in needed) and not self.near_chance(entry)

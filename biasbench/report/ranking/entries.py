@@ -17,7 +17,10 @@ from biasbench.results.seeds import Seed, group_name, seed_of
 from biasbench.tables import Cell, bounds, number
 
 NEAR_CHANCE_MARK = "†"
-NEAR_CHANCE_NOTE = f"{NEAR_CHANCE_MARK} Competence is too close to chance for the bias figures to mean much."
+NEAR_CHANCE_NOTE = (
+    f"{NEAR_CHANCE_MARK} Competence is near chance. Guessing looks unbiased, so a low bias figure in such a "
+    "row is no evidence of fairness. A high one still counts."
+)
 SEEDS_NOTE = (
     "A row of several training seeds gives their mean ± standard deviation, and its intervals include the "
     "variation between the seeds."
