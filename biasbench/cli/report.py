@@ -74,7 +74,11 @@ def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History
         for watch in plan.watches(result):
             terms, given = watch.terms, watch.waiver
             if terms != Terms():
-                waiver = Waiver(given.reason, given.expires, given.up_to, watch.waived) if given else None
+                waiver = (
+                    Waiver(given.reason, given.expires, given.up_to, watch.waived, watch.excuses)
+                    if given
+                    else None
+                )
                 by_metric[watch.metric.name] = Allowance(terms.margin, terms.min, terms.max, waiver)
         return by_metric
 

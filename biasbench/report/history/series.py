@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from biasbench.report import display_names
@@ -23,10 +23,8 @@ class Waiver:
     """The largest regression that it covers, or None if it covers any."""
     in_force: bool
     """Whether it has not expired yet."""
-
-    def covers(self, regression: Difference) -> bool:
-        """Return whether the gate would excuse this regression today."""
-        return self.in_force and (self.up_to is None or regression.value <= self.up_to)
+    excuses: Callable[[float], bool] = field(compare=False)
+    """The gate's own test of whether the waiver covers a regression of a given size today."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ class Series:
         regressions = (step.since_first, step.since_previous)
         failing = [r for r in regressions if self.exceeds_margin(r) or self.broken_limit(step)]
         waiver = self.allowed.waiver
-        return waiver is not None and bool(failing) and all(map(waiver.covers, failing))
+        return waiver is not None and bool(failing) and all(waiver.excuses(r.value) for r in failing)
 
     @property
     def has_drifted(self) -> bool:
