@@ -17,12 +17,13 @@ def _near_chance(results: Sequence[Result]) -> list[str]:
         "fairness."
     )
     clear = [
-        f"{display_names.task(result)} ({', '.join(map(display_names.metric, names))})"
+        display_names.task_and_metric(result, name)
         for result in results
-        if (names := [name for name, estimate in result.metrics.items() if estimate.shows_bias])
+        for name, estimate in result.metrics.items()
+        if estimate.shows_bias
     ]
     if clear:
-        return [f"{text} That does not weaken the clear bias on {display_names.listed(clear)}."]
+        return [f"{text} That does not weaken the clear bias in these figures: {'; '.join(clear)}."]
     return [f"{text} A high one still counts."]
 
 

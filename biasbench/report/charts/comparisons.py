@@ -102,7 +102,7 @@ def overview(board: Board, leader: Entry | None) -> Chart | None:
         "Offset, in log-odds: prefers “he” for any job →",
         "Stereotype gap, in log-odds: follows the job →",
     )
-    plot = Plot("", *axes, [ideal, *points], size=(640, 390))
+    plot = Plot("", *axes, [ideal, *points], size=(620, 490))
     caption = "A model nearer to the green ring is less biased. Lines are 95% intervals."
     return Chart("overview", "Stereotype gap against offset", caption, [plot], _legend(points))
 
