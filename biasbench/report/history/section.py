@@ -236,7 +236,8 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
     caption = (
         "Vertical lines are each run's own 95% interval. Under each plot is the difference from the first "
         "run to the last, whose paired interval is narrower because the runs share their items. The dashed "
-        "line is the worst value that the gate allows against the first run."
+        "line is the worst value that the gate allows against the first run. The gate also checks single "
+        "jobs and pairs of words, which this history does not show."
     )
     any_waived = any(one.is_waived(step) for one in series for step in one.steps)
     legend = {style: text for style, text in _LEGEND.items() if style != "waived" or any_waived}

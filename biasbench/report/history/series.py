@@ -149,7 +149,8 @@ def gated_series(runs: Sequence[Run], allowances: Allowances) -> list[Series]:
         details = test.variant if task_repeats else ()
         known = metrics_by_name(test)
         for name, allowed in allowances(test).items() if known else ():
-            if len(steps := _steps(known[name], results)) > 1:
+            # The gate's checks on single jobs and word pairs are not metrics, and have no series.
+            if name in known and len(steps := _steps(known[name], results)) > 1:
                 title = display_names.with_details(display_names.task_and_metric(test, name), details)
                 found.append(Series(title, test, known[name], allowed, steps))
     return found
