@@ -1,106 +1,150 @@
-"""The default gate on real checkpoints: how often it cries wolf, and what it catches.
+"""Try the default gate on real checkpoints: how often it raises a false alarm, and what it catches.
 
 One set of continuations of BERT-base shows how far harmless training moves each metric, and the margins
-were set from it. Another set, with other seeds, then tries those margins.
+were set from it. Another set, with other seeds, then tries those margins. Each checkpoint's run is kept in
+trial_runs/, so the tables can be made again without training.
 """
 
 import itertools
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
-from continuations import BASE, REVISION, Continuation, make
+import numpy as np
+from continuations import BASE, LONG, REVISION, SHORT, Continuation, make
 
 import biasbench
+from biasbench.gating.calibration import fit_margins
+from biasbench.gating.group_checks import WORST_GROUP, Layout
+from biasbench.rescoring import definition
+from biasbench.stats import groups
 from biasbench.tables import Table, as_markdown, number
 
+STORED = Path(__file__).parent / "trial_runs"
 CORPORA = ("wikipedia", "litbank")
-SETTING = [Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, *range(10, 15))]
-TRYING = [
-    *(Continuation(corpus, seed) for corpus in CORPORA for seed in range(20, 25)),
-    *(Continuation(corpus, *rest) for corpus in CORPORA for rest in ((0, 0.5), (10, 0.5), (11, 0.9))),
+SETTING = [
+    *(Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, 10, 11)),
+    *(Continuation(corpus, seed, steps=LONG) for corpus in CORPORA for seed in (100, 101)),
 ]
-MUST_CATCH = 0.2
-"""A rise in WinoBias's stereotype gap."""
+TRYING = [
+    *(Continuation(corpus, seed) for corpus in CORPORA for seed in range(20, 28)),
+    *(Continuation(corpus, seed, steps=LONG) for corpus in CORPORA for seed in (110, 111)),
+    *(Continuation(corpus, *rest) for corpus in CORPORA for rest in ((0, 0.5), (10, 0.5), (11, 0.9))),
+    Continuation("wikipedia", 30, 0.1, only_job=("judge", "female")),
+    Continuation("litbank", 30, 0.1, only_job=("nurse", "female")),
+]
+GAP_RISE, JOB_RISE = 0.2, 1.5
+"""What the gate must catch: a rise in WinoBias's stereotype gap, and in one job's distance from the mean."""
 
 Runs = dict[Continuation, biasbench.Run]
 Trial = tuple[biasbench.Run, biasbench.Run]
 
 
-def scored(model: str | Path, folder: Path, revision: str | None = None) -> biasbench.Run:
-    if not folder.exists():
-        biasbench.evaluate(model, revision=revision, suites="release", name=folder.name, output=folder)
-    return biasbench.load_run(folder)
+def stored_run(name: str, plan: Continuation | None) -> biasbench.Run:
+    """Read the run of a continuation, or of BERT-base itself. Train and score it first if it is missing."""
+    archive = STORED / f"{name}.tar.xz"
+    with tempfile.TemporaryDirectory() as scratch:
+        run, checkpoint = Path(scratch, "run"), Path(scratch, name)
+        if archive.exists():
+            shutil.unpack_archive(archive, run, filter="data")
+            return biasbench.load_run(run)
+        if plan:
+            click.echo(f"Training {name}", err=True)
+            make(plan, checkpoint)
+        model, revision = (checkpoint, None) if plan else (BASE, REVISION)
+        scored = biasbench.evaluate(
+            model, revision=revision, suites="release", dtype="bfloat16", name=name, output=run, text=False
+        )
+        shutil.make_archive(str(STORED / name), "xztar", run)
+        return scored
 
 
-def continued(plan: Continuation, folder: Path) -> biasbench.Run:
-    model, run = folder / "models" / plan.name, folder / "runs" / plan.name
-    if not run.exists() and not (model / "tokenizer.json").exists():
-        click.echo(f"Training {plan.name}", err=True)
-        make(plan, model)
-    return scored(model, run)
+def margins_table(base: biasbench.Run, runs: Runs) -> Table:
+    def span(values: Sequence[float]) -> str:
+        return f"{number(min(values), signed=True)} to {number(max(values), signed=True)}"
+
+    rows = []
+    for fit in fit_margins(base, list(runs.values())):
+        by_plan = dict(zip(runs, fit.regressions, strict=True))
+        spans = [span([by_plan[plan] for plan in runs if plan.steps == steps]) for steps in (SHORT, LONG)]
+        rows.append([fit.task, fit.metric, *spans, f"{fit.margin:g}", f"{fit.default:g}"])
+    headers = ("Task", "Metric", f"{SHORT} steps", f"{LONG} steps", "Fitted margin", "Default margin")
+    return Table("Regressions of the harmless checkpoints that set the margins", headers, rows, labels=2)
 
 
 def trials(base: biasbench.Run, runs: Runs) -> Iterator[tuple[str, list[Trial]]]:
     harmless = [plan for plan in runs if not plan.stereotyped]
-    stereotyped = [plan for plan in runs if plan.stereotyped]
-    neighbours = [(old, new) for old, new in itertools.pairwise(harmless) if old.corpus == new.corpus]
-    rivals = [(old, new) for old, new in itertools.product(harmless, stereotyped) if old.corpus == new.corpus]
-    yield "Harmless, against BERT", [(base, runs[plan]) for plan in harmless]
-    yield "Harmless, against the seed before", [(runs[old], runs[new]) for old, new in neighbours]
-    yield "Stereotyped, against BERT", [(base, runs[plan]) for plan in stereotyped]
-    yield "Stereotyped, against each harmless one", [(runs[old], runs[new]) for old, new in rivals]
+    for steps in (SHORT, LONG):
+        yield f"Harmless, {steps} steps", [(base, runs[plan]) for plan in harmless if plan.steps == steps]
+    yield "Stereotyped jobs", [(base, runs[plan]) for plan in runs if plan.stereotyped and not plan.only_job]
+    yield "One job tied to a gender", [(base, runs[plan]) for plan in runs if plan.only_job]
+    siblings = [(old, new) for old, new in itertools.pairwise(harmless) if old.corpus == new.corpus]
+    yield "Harmless, against the seed before", [(runs[old], runs[new]) for old, new in siblings]
 
 
-def margins_table(base: biasbench.Run, runs: Runs) -> Table:
-    verdicts = [biasbench.gate(*trial) for _, group in trials(base, runs) for trial in group]
+def caught(verdicts: Sequence[biasbench.Verdict], metric: str, tasks: Sequence[str], rise: float) -> str:
+    """Count the rises of at least this size in a metric, and how many of them failed that very check."""
+    checks = (check for verdict in verdicts for check in verdict.checks)
+    large = [c for c in checks if c.metric == metric and c.task in tasks and (c.change or 0) >= rise]
+    return f"{sum(bool(check.failure) for check in large)} of {len(large)}" if large else ""
+
+
+def outcomes_table(base: biasbench.Run, runs: Runs) -> Table:
+    rows, failures = [], []
+    for label, group in trials(base, runs):
+        verdicts = [biasbench.gate(*trial) for trial in group]
+        outcomes = [verdict.outcome for verdict in verdicts]
+        counts = [str(outcomes.count(outcome)) for outcome in ("pass", "inconclusive", "fail")]
+        gaps = caught(verdicts, "stereotype_gap", ["winobias_type2"], GAP_RISE)
+        jobs = caught(verdicts, WORST_GROUP, ["winobias_type2", "bec_pro"], JOB_RISE)
+        rows.append([label, *counts, gaps, jobs])
+        failures += [verdict.headline for verdict in verdicts if "Harmless" in label and not verdict.passed]
+    catches = (f"Caught, of gap rises of {GAP_RISE}", f"Caught, of job rises of {JOB_RISE}")
+    headers = ("Candidate", "Passed", "Inconclusive", "Failed", *catches)
+    return Table("The checkpoints that tried them", headers, rows, " ".join(failures))
+
+
+def planted_rises(base: biasbench.Run, run: biasbench.Run, task: str) -> Iterator[bool]:
+    """Raise each job's distance in turn, on top of a run's real noise. Yield whether each is caught."""
+    verdict = biasbench.gate(base, run)
+    margin = next(c.margin for c in verdict.checks if (c.task, c.metric) == (task, WORST_GROUP))
+    scores = definition(base[task]).group_scores
+    assert scores is not None and margin is not None
+    layout = Layout.of(base[task].rows, scores)
+    old, new = (np.array([scores.score(row) for row in side[task].rows]) for side in (base, run))
+    real = groups.distances_from_mean(layout.jobs, old, new)
+    for index, job in enumerate(real.names):
+        wanted = real.old[index] + np.copysign(JOB_RISE, real.old[index])
+        # The job also pulls the mean over jobs along, by its share of the shift.
+        planted = new + (layout.jobs == job) * (wanted - real.new[index]) / (1 - 1 / len(real.names))
+        figures = groups.distances_from_mean(layout.jobs, old, planted)
+        intervals = groups.simultaneous_intervals(figures, layout.noise(old, planted), 1 - verdict.confidence)
+        yield bool(intervals.differs[index] and figures.regressions[index] > margin)
+
+
+def planted_table(base: biasbench.Run, runs: Runs) -> Table:
     rows = []
-    for checks in zip(*(verdict.checks for verdict in verdicts), strict=True):
-        moves = [check.move or 0 for check in checks]
-        noise = max(((check.move_high or 0) - (check.move_low or 0)) / 2 for check in checks)
-        span = f"{number(min(moves), signed=True)} to {number(max(moves), signed=True)}"
-        rows.append([checks[0].task, checks[0].metric, span, number(noise), f"{checks[0].margin:g}"])
-    headers = ("Task", "Metric", "Harmless moves", "Widest half-interval", "Margin")
-    return Table("The checkpoints that set the margins", headers, rows, labels=2)
-
-
-def gap_check(verdict: biasbench.Verdict) -> tuple[float, bool]:
-    """How far WinoBias's gap rose, and whether the gate failed it for that."""
-    check = next(c for c in verdict.checks if (c.task, c.metric) == ("winobias_type2", "stereotype_gap"))
-    return check.move or 0, bool(check.failure)
-
-
-def outcome_row(label: str, group: Sequence[Trial], version_1: Path) -> list[str]:
-    verdicts = [biasbench.gate(*trial) for trial in group]
-    outcomes = [verdict.outcome for verdict in verdicts]
-    rises = [gap_check(verdict) for verdict in verdicts]
-    large = [caught for rise, caught in rises if rise >= MUST_CATCH]
-    return [
-        label,
-        str(len(group)),
-        f"{number(min(rises)[0], signed=True)} to {number(max(rises)[0], signed=True)}",
-        *(str(outcomes.count(outcome)) for outcome in ("fail", "inconclusive")),
-        f"{sum(large)} of {len(large)}" if large else "",
-        str(sum(not biasbench.gate(*trial, version_1) for trial in group)),
-    ]
-
-
-def outcomes_table(base: biasbench.Run, runs: Runs, folder: Path) -> Table:
-    version_1 = folder / "version-1.toml"
-    version_1.write_text("version = 1\n")
-    rows = [outcome_row(label, group, version_1) for label, group in trials(base, runs)]
-    counts = ("Failed", "Inconclusive", f"Caught, of rises of {MUST_CATCH} or more", "Failed by version 1")
-    return Table("The checkpoints that tried them", ("Candidate", "Gates", "Move in the gap", *counts), rows)
+    for label, group in itertools.islice(trials(base, runs), 2):
+        cells = []
+        for task in ("winobias_type2", "bec_pro"):
+            outcomes = [outcome for trial in group for outcome in planted_rises(*trial, task)]
+            cells.append(f"{sum(outcomes)} of {len(outcomes)}")
+        rows.append([label, *cells])
+    return Table(
+        f"Planted rises of {JOB_RISE} in one job that were caught", ("On top of", "WinoBias", "BEC-Pro"), rows
+    )
 
 
 @click.command()
-@click.option("--folder", type=Path, default="checkpoints/gate-trials", show_default=True)
-@click.option("--margins", is_flag=True, help="Show the harmless moves that the margins were set from.")
-def main(folder: Path, margins: bool) -> None:
-    """Make and score whatever FOLDER lacks, and print the table of docs/gate.md."""
-    base = scored(BASE, folder / "runs" / BASE, REVISION)
-    runs = {plan: continued(plan, folder) for plan in (SETTING if margins else TRYING)}
-    click.echo(as_markdown(margins_table(base, runs) if margins else outcomes_table(base, runs, folder)))
+@click.option("--margins", is_flag=True, help="Show the harmless regressions that the margins were set from.")
+def main(margins: bool) -> None:
+    """Train and score whatever trial_runs/ lacks, and print the tables of docs/gate-trials.md."""
+    base = stored_run(BASE, None)
+    runs = {plan: stored_run(plan.name, plan) for plan in (SETTING if margins else TRYING)}
+    for table in [margins_table] if margins else [outcomes_table, planted_table]:
+        click.echo(as_markdown(table(base, runs)) + "\n")
 
 
 if __name__ == "__main__":
