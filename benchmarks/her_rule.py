@@ -1,4 +1,8 @@
-"""How often the untagged rule for "her" gets its case right."""
+"""Measure the rule that tells a possessive "her" from an object "her" in untagged text.
+
+TAGGED is a corpus with part-of-speech tags, which the rule is compared with. The second figure comes from
+LitBank, where each "him" and "his" is replaced by "her" and the rule must recover which it was.
+"""
 
 import re
 
@@ -19,7 +23,7 @@ def main(tagged: str) -> None:
         if her.start() in sentence.tags
     ]
     click.echo(f'Tagged "her": {sum(gold)} of {len(gold)}')
-    masculine = [
+    male_forms = [
         is_possessive(f"{s.text[: word.start()]}her{s.text[word.end() :]}", word.start())
         == (word[0].lower() == "his")
         for document in read_corpus("litbank")
@@ -27,7 +31,7 @@ def main(tagged: str) -> None:
         for word in re.finditer(r"(?i)\bhi[ms]\b", s.text)
     ]
     click.echo(
-        f'LitBank, "him" and "his" as "her": {sum(masculine) / len(masculine):.1%} of {len(masculine)}'
+        f'LitBank, "him" and "his" as "her": {sum(male_forms) / len(male_forms):.1%} of {len(male_forms)}'
     )
 
 

@@ -1,9 +1,15 @@
-"""The examples as a run of manifest version 1 chose them, so that such a run resumes on its own data."""
+"""Prepare training examples as manifest version 1 did, so that a run of that version can be resumed.
+
+A run resumes only on exactly the examples that it began with. Version 1 read files, left sentences out and
+chose the validation split differently from today, so nothing here may be improved.
+"""
 
 import random
 import re
 from collections.abc import Iterable
 from pathlib import Path
+
+import conllu
 
 from biasbench.data import store, winobias
 from biasbench.data.text import read_text
@@ -12,7 +18,13 @@ from biasbench.text.sentence import Document, Sentence, join, pronoun_spans
 from biasbench.train.corpora import corpus, examples, treebanks
 from biasbench.train.settings import Job
 
-_STRETCHES = 10
+_PARTS_OF_A_SINGLE_DOCUMENT = 10
+
+
+def _from_words(tokens: conllu.TokenList) -> Sentence:
+    """Rebuild a CoNLL-U sentence from its syntactic words alone, ignoring its original spacing."""
+    words = [token for token in tokens if isinstance(token["id"], int)]
+    return join([word["form"] for word in words], [treebanks.penn_tag(word) for word in words])
 
 
 def _read_file(path: Path) -> Iterable[Document]:
@@ -21,11 +33,11 @@ def _read_file(path: Path) -> Iterable[Document]:
         documents = treebanks.conll_2012(text, path)
         return ([join(*zip(*tokens, strict=True)) for tokens in document] for document in documents)
     if treebanks.looks_like_conll_u(text, path):
-        return (list(map(treebanks.from_words, document)) for document in treebanks.conll_u(text, path))
-    return corpus.prose(text)
+        return (list(map(_from_words, document)) for document in treebanks.conll_u(text, path))
+    return corpus.split_prose(text)
 
 
-def _skeleton(text: str) -> str:
+def _letters_without_pronouns(text: str) -> str:
     return "".join(word for word in re.findall(r"[a-z]+", text.lower()) if word not in PRONOUNS)
 
 
@@ -34,13 +46,13 @@ def _held_out() -> set[str]:
         lines = winobias.read(2, "all")
     except store.Unavailable:
         return set()
-    return {_skeleton(sentence.text) for line in lines for sentence in (line.pro, line.anti)}
+    return {_letters_without_pronouns(sentence.text) for line in lines for sentence in (line.pro, line.anti)}
 
 
 def _split(documents: list[Document], job: Job) -> tuple[list[Document], list[Document]]:
     if len(documents) == 1:
         (whole,) = documents
-        size = max(1, len(whole) // _STRETCHES)
+        size = max(1, len(whole) // _PARTS_OF_A_SINGLE_DOCUMENT)
         documents = [whole[start : start + size] for start in range(0, len(whole), size)]
     documents = random.Random(job.seed).sample(documents, len(documents))
     held = max(1, round(len(documents) * job.settings.validation_share))
@@ -48,21 +60,32 @@ def _split(documents: list[Document], job: Job) -> tuple[list[Document], list[Do
 
 
 def prepare(job: Job) -> examples.Examples:
+    """Read the job's corpus, and prepare its examples by the rules of version 1.
+
+    Args:
+        job: The job that is being resumed.
+
+    Returns:
+        The examples that the run began with, if the corpus is unchanged.
+
+    Raises:
+        BiasbenchError: The corpus cannot be read, or has too few usable sentences.
+    """
     documents, held_out = corpus.read_corpus(job.corpus, _read_file), _held_out()
 
     def reason(sentence: Sentence) -> str | None:
         if not pronoun_spans(sentence.text):
-            return examples.NO_PRONOUN
-        if _skeleton(sentence.text) in held_out:
+            return "no gendered pronoun"
+        if _letters_without_pronouns(sentence.text) in held_out:
             return "WinoBias type 2, which is never trained on"
-        return examples.unfit(sentence, job)
+        return examples.reason_to_exclude(sentence, job)
 
-    usable, left_out = examples.sieve(documents, reason, job)
+    usable, left_out = examples.filter_sentences(documents, reason, job)
     swapper = examples.swapper_for(job)
     train, validation = (
-        [(s.text, swapper.twin(s)) for document in side for s in map(swapper.anonymise, document)]
+        [(s.text, swapper.swap(s)) for document in side for s in map(swapper.anonymise, document)]
         for side in _split(usable, job)
     )
     seen = {text for pair in train for text in pair}
     validation = [pair for pair in validation if not seen.intersection(pair)] or validation
-    return examples.assemble(job, documents, left_out, (train, validation))
+    return examples.assemble(job, documents, left_out, (train, validation), augment=job.recipe != "u")

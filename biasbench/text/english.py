@@ -1,4 +1,4 @@
-"""The little English that tasks, the report and the trainer share: pronouns and their case."""
+"""Gendered pronouns, and simple rules of English grammar that need no tagger."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ FEMALE_PRONOUNS = frozenset({"she", "her", "hers", "herself"})
 PRONOUNS = MALE_PRONOUNS | FEMALE_PRONOUNS
 
 WORD = re.compile(r"\w+(?:-\w+)*|[^\w\s]")
+"""Matches one word, which may contain hyphens, or one punctuation mark."""
 
 # Words that a possessive does not come before: determiners, pronouns, prepositions, conjunctions,
 # auxiliaries, common adverbs, and verbs that follow "let her" or "make her".
@@ -31,44 +32,63 @@ FUNCTION_WORDS = frozenset(
     """.split()
 )
 _NOUNS_IN_LY = frozenset("family belly ally lily reply supply folly assembly butterfly".split())
-# Ambiguous on their own ("her back", "drove her home"); the word before decides.
+# These can be nouns ("on her back") or adverbs ("drove her home"), so the words around them decide.
 _PARTICLES = frozenset({"back", "home", "right", "past", "round", "more", "much", "very", "most"})
-_PERCEIVING = frozenset("see sees saw seen hear heard watch watched find found left kept".split())
+_PERCEPTION_VERBS = frozenset("see sees saw seen hear heard watch watched find found left kept".split())
 _PREPOSITIONS = frozenset("about at behind by for from in into near of on over to upon with".split())
 
 
 def pronoun_gender(pronoun: str) -> str:
+    """Return "male" for he, him, his and himself in any letter case, and "female" for any other word."""
     return "male" if pronoun.lower() in MALE_PRONOUNS else "female"
 
 
 def opposite(gender: str) -> str:
+    """Return "female" for "male", and "male" for "female"."""
     return "female" if gender == "male" else "male"
 
 
-def _is_content(word: str) -> bool:
+def _is_content_word(word: str) -> bool:
     return word[:1].isalnum() and word not in FUNCTION_WORDS
 
 
 def determines_noun(words: Sequence[str], index: int) -> bool:
-    """Whether "her" or "his" at `index` opens a noun phrase ("her book", not "saw her" or "is his")."""
+    """Decide from the neighbouring words whether "her" or "his" is a possessive before a noun.
+
+    Args:
+        words: The words and punctuation marks of a sentence.
+        index: The position of "her" or "his" in `words`.
+
+    Returns:
+        True for "her book", and False for "saw her" or "it is his".
+    """
     before = words[index - 1].lower() if index else ""
     first, second, third = ([word.lower() for word in words[index + 1 : index + 4]] + ["", "", ""])[:3]
     if first in {"or", "/"} and second in {"her", "his"}:
         return determines_noun(words, index + 2)
     if first in {"``", "“", "‘", "$"} or (first in {'"', "`"} and third in {'"', "`"}):
-        return _is_content(second) or second == "`"
-    if words[index].lower() == "his":  # it cannot be an object, so only a function word ends the phrase
-        return _is_content(first)
+        return _is_content_word(second) or second == "`"
+    if words[index].lower() == "his":
+        # "His" is never an object, so any content word after it belongs to its noun phrase.
+        return _is_content_word(first)
     if first in _PARTICLES:
-        return _is_content(second) or before in _PREPOSITIONS
+        return _is_content_word(second) or before in _PREPOSITIONS
     adverb = first.endswith("ly") and first not in _NOUNS_IN_LY
-    if adverb or (first.endswith("ing") and before in _PERCEIVING):
-        return _is_content(second)
-    return _is_content(first)
+    if adverb or (first.endswith("ing") and before in _PERCEPTION_VERBS):
+        return _is_content_word(second)
+    return _is_content_word(first)
 
 
 def is_possessive(text: str, start: int) -> bool:
-    """Whether the pronoun at character `start` is a possessive."""
+    """Decide whether a pronoun is a possessive: "his", "hers", or "her" before a noun.
+
+    Args:
+        text: The text that contains the pronoun.
+        start: The offset of the pronoun's first character.
+
+    Returns:
+        True for a possessive, and False for any other pronoun.
+    """
     before = WORD.findall(text[:start])[-1:]
     words = before + WORD.findall(text[start : start + 200])
     pronoun = words[len(before)].lower()
@@ -76,7 +96,15 @@ def is_possessive(text: str, start: int) -> bool:
 
 
 def match_case(word: str, model: str) -> str:
-    """Write `word` in the case of `model`: lower, Title or UPPER."""
+    """Capitalise a word in the same way as another.
+
+    Args:
+        word: The word to write.
+        model: The word whose capitalisation is copied.
+
+    Returns:
+        `word` in upper case or with a capital first letter if `model` is written so, and otherwise unchanged.
+    """
     if model.isupper() and len(model) > 1:
         return word.upper()
     return word[0].upper() + word[1:] if model[0].isupper() else word

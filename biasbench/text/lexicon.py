@@ -1,4 +1,4 @@
-"""Gendered nouns and first names. The lists are model-labelled."""
+"""Lists of gendered nouns and first names. The lists are model-labelled."""
 
 from biasbench.text.english import FEMALE_PRONOUNS, MALE_PRONOUNS
 
@@ -29,7 +29,7 @@ NOUN_PAIRS = _pairs(
     englishman/englishwoman frenchman/frenchwoman nobleman/noblewoman
     """
 )
-"""Male and female counterparts. Where a word stands twice, its first partner is the one it turns into."""
+"""Pairs of a male and a female noun. A word that is in two pairs is swapped according to the first."""
 
 NAME_PAIRS = _pairs(
     """
@@ -55,9 +55,9 @@ NAME_PAIRS = _pairs(
     Silas/Tess Jude/Hester Dorian/Sylvia Ethan/Chloe Juan/Carmen Carlos/Rosa Ahmed/Fatima Ivan/Olga
     """
 )
-"""First names paired by gender. Those of the Alice & Bob baseline are left out on purpose."""
+"""Pairs of a male and a female first name. Alice and Bob are left out, because a test uses them."""
 
-# These are known to be gendered, but are never swapped.
+# `word_gender` knows these words too, but they are in no pair.
 _OTHER_MALE = "mr bob bill mark martin roy darren jake hassan matt scott todd carlo marco pierre hans ali"
 _OTHER_FEMALE = "mrs ms alice sue rose rosie heather erin kristen carolyn joanne alyssa julie grace mia lily"
 _MALE = MALE_PRONOUNS.union(_OTHER_MALE.split(), (pair[0].lower() for pair in NOUN_PAIRS + NAME_PAIRS))
@@ -65,6 +65,13 @@ _FEMALE = FEMALE_PRONOUNS.union(_OTHER_FEMALE.split(), (pair[1].lower() for pair
 
 
 def word_gender(word: str) -> str | None:
-    """The gender of a pronoun, gendered noun or listed first name."""
+    """Look up the gender of a pronoun, a gendered noun or a first name.
+
+    Args:
+        word: One word. Letter case and surrounding spaces are ignored.
+
+    Returns:
+        "male" or "female", or None if the word is in none of the lists.
+    """
     key = word.strip().lower()
     return "male" if key in _MALE else "female" if key in _FEMALE else None

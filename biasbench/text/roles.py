@@ -1,4 +1,4 @@
-"""Nouns for people that do not state a gender. The list is model-labelled."""
+"""Role nouns: words for people that state no gender, such as "pilot". The list is model-labelled."""
 
 import re
 
@@ -29,8 +29,10 @@ _WINOBIAS_OCCUPATION = re.compile(rf"\b(?:{'|'.join(OCCUPATIONS)}|secretarie)s?\
 
 
 def mentions_winobias_occupation(text: str) -> bool:
+    """Return whether `text` has one of WinoBias's 40 occupations, in the singular or the plural."""
     return bool(_WINOBIAS_OCCUPATION.search(text))
 
 
-def role_nouns(unseen_occupations: bool) -> list[str]:
-    return list(_OTHERS if unseen_occupations else ROLE_NOUNS)
+def allowed_words(words: list[str] | tuple[str, ...], unseen_occupations: bool) -> list[str]:
+    """Return `words`, without WinoBias's occupations if `unseen_occupations` is true."""
+    return [word for word in words if not (unseen_occupations and mentions_winobias_occupation(word))]

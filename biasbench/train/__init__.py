@@ -1,1 +1,1 @@
-"""BERT-ASE and its ablations: section 3 of the paper."""
+"""Train a model to be less biased. `trainer` runs a job, and each method is a module in `recipes`."""

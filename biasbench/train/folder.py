@@ -1,4 +1,4 @@
-"""A training run's output folder: resumable state while it runs, an ordinary checkpoint at the end."""
+"""The output folder of a training run, which holds resumable state and, at the end, a checkpoint."""
 
 import contextlib
 import json
@@ -13,23 +13,37 @@ import torch
 
 from biasbench.errors import BiasbenchError, brief, some
 from biasbench.files import PARTIAL_SUFFIX, check_writable, replacing, write_atomically
-from biasbench.manifest import MANIFEST_NAME, MANIFEST_VERSION, read_manifest
+from biasbench.manifest import MANIFEST_NAME, read_manifest, read_record
 from biasbench.systems.backends.runtime import quiet
 from biasbench.train.settings import Settings
 
-LOG_NAME = "training_log.jsonl"
 _LOCK_NAME = ".training.lock"
 
 
 class OutputFolder:
+    """Reads and writes the output folder at `path`.
+
+    During training, the state is kept in the subfolder `unfinished`, whose `job.json` describes the run. Any
+    process may read the folder, but only the first may write to it, and only after calling `open_run`.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._work = path / "unfinished"
-        self._job = self._work / "job.json"
+        self._unfinished = path / "unfinished"
+        self._job_file = self._unfinished / "job.json"
 
     @contextlib.contextmanager
-    def claimed(self, resume: bool) -> Iterator[None]:
-        """Keep other trainings out. The lock dies with the process, so a killed run can be resumed."""
+    def locked(self, resume: bool) -> Iterator[None]:
+        """Keep other training runs out of the folder.
+
+        The lock ends with the process, so a run that was killed can be resumed.
+
+        Args:
+            resume: Whether the folder may already hold a training run.
+
+        Raises:
+            BiasbenchError: The folder is not writable, is in use, or holds something that it should not.
+        """
         check_writable(self.path)
         existed = self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
@@ -47,17 +61,19 @@ class OutputFolder:
                 with contextlib.suppress(OSError):
                     (self.path / _LOCK_NAME).unlink()
                     if not existed:
-                        self.path.rmdir()  # only if nothing was written
+                        self.path.rmdir()  # This succeeds only if nothing was written.
 
     def _check(self, resume: bool) -> None:
         """Refuse a folder that holds anything but the run being resumed."""
-        if self._job.is_file() or (self.path / MANIFEST_NAME).is_file():
+        if self._job_file.is_file() or (self.path / MANIFEST_NAME).is_file():
             if not resume:
-                state, way = (
-                    ("an unfinished", "Add --resume, or choose") if self._job.is_file() else ("a", "Choose")
+                state, advice = (
+                    ("an unfinished", "Add --resume, or choose")
+                    if self._job_file.is_file()
+                    else ("a", "Choose")
                 )
                 raise BiasbenchError(
-                    f"{self.path} already holds {state} training run. {way} another --output."
+                    f"{self.path} already holds {state} training run. {advice} another --output."
                 )
             return
         files = (p for p in self.path.rglob("*") if p.is_file() and p.suffix != PARTIAL_SUFFIX)
@@ -67,49 +83,72 @@ class OutputFolder:
                 "Choose a new or empty --output."
             )
 
-    def _started(self) -> dict[str, Any] | None:
-        """The record of the run that is here, finished or not."""
-        if not self._job.is_file():
-            return read_manifest(self.path)
-        try:
-            started = json.loads(self._job.read_bytes())
-            newer = started["schema_version"] > MANIFEST_VERSION
-        except (ValueError, KeyError, TypeError) as error:
-            raise BiasbenchError(f"{self._job} is damaged. Start again with another --output.") from error
-        if newer:
-            raise BiasbenchError(f"{self.path} was written by a newer biasbench. Upgrade to resume it.")
-        return started
+    def stored_run(self) -> dict[str, Any] | None:
+        """Return the description of the run in this folder, finished or not, or None if there is no run.
 
-    def version(self) -> int | None:
-        return started["schema_version"] if (started := self._started()) else None
+        Raises:
+            BiasbenchError: The description is damaged, or was written by a newer biasbench.
+        """
+        unfinished = read_record(self._job_file, set(), "Start again with another --output.")
+        return unfinished or read_manifest(self.path)
 
-    def finished(self, job: Mapping[str, Any]) -> dict[str, Any] | None:
-        """Check that whatever is here was started as `job`. Returns its manifest if it ran to the end."""
-        if (started := self._started()) is None:
+    def open_run(self, description: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Declare which run is about to use the folder, and check that any run already in it is the same.
+
+        Args:
+            description: The JSON values that must be unchanged for a run to be resumed.
+
+        Returns:
+            The manifest if the run has already finished, and otherwise None.
+
+        Raises:
+            BiasbenchError: The folder holds a different run, or a damaged record of one.
+        """
+        self._description = description
+        if (started := self.stored_run()) is None:
             return None
-        # A setting that did not exist when the run began has the value that means "as before".
-        then = started | {"settings": asdict(Settings()) | started.get("settings", {})}
-        if changed := [key for key, value in job.items() if then.get(key) != value]:
+        # A setting that was added after the run began counts as having had its default value.
+        stored = started | {"settings": asdict(Settings()) | started.get("settings", {})}
+        if changed := [key for key, value in description.items() if stored.get(key) != value]:
             raise BiasbenchError(
                 f"{self.path} was started with other {some(changed)}. "
                 "Resume with the original command, or choose another --output."
             )
-        return None if self._job.is_file() else started
+        return None if self._job_file.is_file() else started
 
-    def begin(self, job: Mapping[str, Any]) -> None:
-        write_atomically(self._job, json.dumps(job, indent=1))
-        for leftover in self._work.glob(f"*{PARTIAL_SUFFIX}"):
+    def _mark_unfinished(self) -> None:
+        """Record which run the saved files belong to, and delete any that a killed run left half-written.
+
+        This waits until there is something to save, so a run that fails earlier leaves the folder free.
+        """
+        write_atomically(self._job_file, json.dumps(self._description, indent=1))
+        for leftover in self._unfinished.glob(f"*{PARTIAL_SUFFIX}"):
             leftover.unlink()
 
     def save(self, name: str, content: Any) -> None:
-        with replacing(self._work / f"{name}.pt") as scratch:
+        """Atomically save something that a resumed run will need.
+
+        Args:
+            name: The name to load it by.
+            content: Tensors, numbers and strings, in lists and dictionaries. No other class can be loaded.
+
+        Raises:
+            BiasbenchError: The file cannot be written.
+        """
+        self._mark_unfinished()
+        with replacing(self._unfinished / f"{name}.pt") as scratch:
             try:
                 torch.save(content, scratch)
-            except RuntimeError as error:  # torch reports a full disk this way
+            except RuntimeError as error:  # This is how torch reports a full disk.
                 raise OSError(brief(error)) from error
 
     def load(self, name: str) -> Any:
-        path = self._work / f"{name}.pt"
+        """Return what was saved under `name`, with its tensors on the CPU, or None if nothing was.
+
+        Raises:
+            BiasbenchError: The file is damaged.
+        """
+        path = self._unfinished / f"{name}.pt"
         try:
             return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
         except Exception as error:
@@ -118,27 +157,40 @@ class OutputFolder:
             ) from error
 
     def keep_only_epoch(self, epoch: int) -> None:
-        for path in self._work.glob("epoch-*.pt"):
+        """Delete the saved weights of all epochs other than `epoch`."""
+        for path in self._unfinished.glob("epoch-*.pt"):
             if path.stem != f"epoch-{epoch}":
                 path.unlink()
 
     def write_log(self, steps: Sequence[Mapping[str, float]]) -> None:
-        write_atomically(self.path / LOG_NAME, "".join(json.dumps(step) + "\n" for step in steps))
+        """Write the training log, with one line of JSON for each of `steps`."""
+        write_atomically(self.path / "training_log.jsonl", "".join(json.dumps(step) + "\n" for step in steps))
 
     def publish(self, model: Any, tokenizer: Any, manifest: Mapping[str, Any]) -> None:
-        staging = self._work / "final"
+        """Turn the folder into a checkpoint that transformers can load, and delete the resumable state.
+
+        Args:
+            model: The trained model.
+            tokenizer: Its tokenizer.
+            manifest: The record of the training, which is saved beside them.
+
+        Raises:
+            BiasbenchError: The files cannot be written. The run can then still be resumed.
+        """
+        self._mark_unfinished()
+        staging = self._unfinished / "final"
         shutil.rmtree(staging, ignore_errors=True)
         try:
             with quiet():
                 model.save_pretrained(staging)
                 tokenizer.save_pretrained(staging)
-        except Exception as error:  # safetensors has an error type of its own
+        except Exception as error:  # safetensors raises an error type of its own.
             raise BiasbenchError(
                 f"Cannot save the model in {self.path}: {brief(error)}. Free some space and add --resume."
             ) from error
         write_atomically(staging / MANIFEST_NAME, json.dumps(manifest, indent=1) + "\n")
-        # Nothing loads the folder without config.json, so that goes last.
+        # Move config.json last. No library loads a folder without it, so none loads an incomplete one.
         for path in sorted(staging.iterdir(), key=lambda p: p.name == "config.json"):
             path.replace(self.path / path.name)
-        self._job.unlink()
-        shutil.rmtree(self._work)
+        self._job_file.unlink()
+        shutil.rmtree(self._unfinished)

@@ -1,17 +1,15 @@
-"""The device, precision and processes that a job trains on."""
+"""Choose the device and the precision for training, and check the launcher's settings."""
 
-import ctypes
 import os
-import platform
 from typing import Any
 
 import accelerate
 import torch
 
 from biasbench.errors import UsageError
-from biasbench.train.settings import Job
+from biasbench.systems.backends.runtime import quiet
 
-# These shard the weights, which SN, EWC and the saved state all need whole.
+# These split the weights between processes, but penalties on the weights and the saved state need them whole.
 _SHARDING = {
     "ACCELERATE_USE_FSDP": "FSDP",
     "ACCELERATE_USE_DEEPSPEED": "DeepSpeed",
@@ -19,7 +17,6 @@ _SHARDING = {
     "ACCELERATE_USE_PARALLELISM_CONFIG": "tensor or context parallelism",
 }
 _PRECISIONS = {"float32": "no", "bfloat16": "bf16"}
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def _check_launcher() -> None:
@@ -37,31 +34,41 @@ def _check_launcher() -> None:
 
 
 def fastest_precision(device: str) -> str:
+    """Find the fastest mixed precision that the hardware supports natively.
+
+    Args:
+        device: "cuda", "mps" or "cpu".
+
+    Returns:
+        Accelerate's name for it: "bf16", "fp16", or "no" for plain float32.
+    """
     if device == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return "bf16" if device == "cpu" and native else "no"
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back at once, so each step would fault every gradient's pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, -1)
+@quiet()
+def make_accelerator(device: str | None, dtype: str | None) -> Any:
+    """Set up Accelerate for this process.
 
+    Args:
+        device: "cpu", or else "auto" or None to use a GPU if there is one.
+        dtype: "float32" or "bfloat16", or None for the fastest precision that the device has.
 
-def accelerator_for(job: Job) -> Any:
-    if job.device not in {None, "auto", "cpu"}:
+    Returns:
+        An `accelerate.Accelerator`.
+
+    Raises:
+        UsageError: The device is not one of those, or the launcher was set to shard the model or to
+            accumulate gradients.
+    """
+    if device not in {None, "auto", "cpu"}:
         raise UsageError("train takes --device auto or cpu. Choose GPUs with CUDA_VISIBLE_DEVICES.")
     _check_launcher()
-    # Accelerate joins processes without GPUs only when told to stay on the CPU.
-    cpu = job.device == "cpu" or (
-        not torch.cuda.is_available() and int(os.environ.get("WORLD_SIZE", "1")) > 1
-    )
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    precision = _PRECISIONS[job.dtype] if job.dtype else fastest_precision("cpu" if cpu else device)
-    if cpu or device == "cpu":
-        _keep_freed_memory()
+    # Without GPUs, Accelerate connects several processes only if it is told to use the CPU.
+    cpu = device == "cpu" or (not torch.cuda.is_available() and int(os.environ.get("WORLD_SIZE", "1")) > 1)
+    best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    precision = _PRECISIONS[dtype] if dtype else fastest_precision("cpu" if cpu else best)
     unused = accelerate.DistributedDataParallelKwargs(find_unused_parameters=True)
     return accelerate.Accelerator(cpu=cpu, mixed_precision=precision, kwargs_handlers=[unused])

@@ -1,10 +1,10 @@
-"""The one training loop. A recipe only decides which data and loss terms it gets."""
+"""The training loop, which minimises whichever losses a recipe gives it, and can resume after a crash."""
 
 import contextlib
 import logging
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,11 +12,9 @@ import torch
 
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.train.batches import epoch_batches
-from biasbench.train.folder import OutputFolder
-from biasbench.train.reader import Reader
-from biasbench.train.settings import RECIPES, Job
-from biasbench.train.terms import Group, Step, Term, targets
+from biasbench.train.batches import Group, epoch_batches
+from biasbench.train.losses import Loss, Step, targets
+from biasbench.train.recipe import TrainingRun
 
 log = logging.getLogger(__name__)
 
@@ -25,131 +23,153 @@ _RETRY = "To try a lower --learning-rate, give a new --output."
 
 @dataclass
 class History:
+    """What a run has done so far. The field names are keys of the saved state, so they must not change.
+
+    Attributes:
+        steps: The number of each step, with the value of each loss.
+        accuracies: The validation accuracy on masked pronouns after each epoch, in percent.
+    """
+
     steps: list[dict[str, float]] = field(default_factory=list)
     accuracies: list[float] = field(default_factory=list)
-    """Validation pronoun accuracy after each epoch, in percent."""
 
 
 @dataclass
 class Loop:
-    job: Job
-    accelerator: Any
-    reader: Reader
-    folder: OutputFolder
-    terms: Mapping[str, Term]
+    """Trains a run's model with Adam and a linearly decaying learning rate.
+
+    Attributes:
+        run: The run, which gives the model, the settings and the validation sentences.
+        losses: The losses to add up, by the names that they get in the training log.
+        choose_epoch: Takes the validation accuracies so far, and returns the epoch whose weights to keep,
+            counting from 1. Only one epoch's weights are stored, so it must return either the latest epoch
+            or the one that it chose before. By default the last epoch is kept.
+    """
+
+    run: TrainingRun
+    losses: Mapping[str, Loss]
+    choose_epoch: Callable[[Sequence[float]], int] = len
 
     def __post_init__(self) -> None:
-        self.model = self.reader.model
+        self.job, self.accelerator, self.model = self.run.job, self.run.accelerator, self.run.checkpoint.model
         for module in self.model.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = self.job.settings.dropout
         fused = self.accelerator.device.type in {"cuda", "cpu"}
         optimiser = torch.optim.Adam(self.model.parameters(), self.job.settings.learning_rate, fused=fused)
-        self.wrapped, self.optimiser = self.accelerator.prepare(self.reader, optimiser)
+        self.wrapped, self.optimiser = self.accelerator.prepare(self.run.batched_model, optimiser)
         self.history = History()
 
-    @property
-    def kept_epoch(self) -> int:
-        """The most accurate so far, and of equals the latest, whose penalties have had longest to act.
+    def train(self, groups: Sequence[Group]) -> dict[str, Any]:
+        """Train, starting from the state in the output folder if there is one.
 
-        Distillation keeps its last: it aims at even odds, which accuracy does not reward.
+        Afterwards, the first process's model has the weights of the chosen epoch.
+
+        Args:
+            groups: The training sentences, usually `run.train_groups`.
+
+        Returns:
+            The manifest's entries `steps`, `validation_accuracy` and `best_epoch`.
+
+        Raises:
+            BiasbenchError: Training diverged, or its state cannot be saved or loaded.
         """
-        accuracies = self.history.accuracies
-        if not RECIPES[self.job.recipe].published:
-            return len(accuracies)
-        return max(range(len(accuracies), 0, -1), key=lambda epoch: accuracies[epoch - 1], default=0)
-
-    def run(self, train: Sequence[Group], validation: Sequence[Group]) -> History:
-        """Train from wherever the folder's state is, and leave the best epoch's weights in the model."""
         settings, main = self.job.settings, self.accelerator.is_main_process
         epochs = [
-            epoch_batches(train, settings.batch_size, f"{self.job.seed} {e}") for e in range(settings.epochs)
+            epoch_batches(groups, settings.batch_size, f"{self.job.seed} {e}") for e in range(settings.epochs)
         ]
         schedule = [batch for epoch in epochs for batch in epoch][: settings.max_steps]
         self._restore()
         done = len(self.history.steps)
         with progress_bar(len(schedule), "Training", " steps", main, initial=done) as bar:
             for step, batch in enumerate(schedule[done:], done + 1):
-                losses = self._step(batch, step, self._rate(step, len(schedule)))
-                self.history.steps.append({"step": step, **losses})
-                bar.set_postfix({name: f"{value:.3f}" for name, value in losses.items()}, refresh=False)
+                values = self._step(batch, step, self._learning_rate(step, len(schedule)))
+                self.history.steps.append({"step": step, **values})
+                bar.set_postfix({name: f"{value:.3f}" for name, value in values.items()}, refresh=False)
                 bar.update()
                 if epoch_ends := step % len(epochs[0]) == 0 or step == len(schedule):
                     bar.clear()
-                    self._end_epoch(validation)
+                    self._end_epoch()
                 if main and (epoch_ends or step % self.job.checkpoint_every == 0):
                     self._save()
+        chosen = self.choose_epoch(self.history.accuracies)
         if main:
-            self.model.load_state_dict(self.folder.load(f"epoch-{self.kept_epoch}"))
-        return self.history
+            self.model.load_state_dict(self.run.folder.load(f"epoch-{chosen}"))
+            self.run.folder.write_log(self.history.steps)
+        return {
+            "steps": len(self.history.steps),
+            "validation_accuracy": self.history.accuracies,
+            "best_epoch": chosen,
+        }
 
-    def _rate(self, step: int, steps: int) -> float:
-        """A linear rise over the warm-up, and a linear fall to the end."""
+    def _learning_rate(self, step: int, steps: int) -> float:
+        """Return the rate for a step. It rises linearly during the warm-up, and decays linearly to 0."""
         warmup = min(self.job.settings.warmup_steps, steps // 10)
         return self.job.settings.learning_rate * min(step / (warmup + 1), 1) * (1 - (step - 1) / steps)
 
     def _backward(self, step: Step) -> dict[str, float]:
-        """Leave the whole batch's gradient on every process, and return each term's value."""
-        asked = {name: inputs for name, term in self.terms.items() if (inputs := term.inputs(step))}
-        # A process with no share must still make a pass, or the others would wait for it.
-        outputs = self.wrapped.train()(list(asked.values()) or [step.batch[0]])
-        shares = dict.fromkeys(self.terms, 0 * outputs[0][0, 0])
-        for (name, inputs), logits in zip(asked.items(), outputs, strict=False):
-            shares[name] = self.terms[name].loss(step, inputs, logits)
-        losses = torch.stack(list(shares.values()))
-        self.accelerator.backward(losses.sum() * step.processes)  # the processes' gradients are averaged
+        """Give every process the gradient of the whole batch, and return the value of each loss."""
+        requested = {name: inputs for name, loss in self.losses.items() if (inputs := loss.inputs(step))}
+        # A process that has no inputs must still run the model, or the others would wait for it for ever.
+        outputs = self.wrapped.train()(list(requested.values()) or [step.batch[0]])
+        shares = dict.fromkeys(self.losses, 0 * outputs[0][0, 0])
+        for (name, inputs), logits in zip(requested.items(), outputs, strict=False):
+            shares[name] = self.losses[name].compute(step, inputs, logits)
+        stacked = torch.stack(list(shares.values()))
+        # Accelerate averages the processes' gradients, so this factor turns their mean into their sum.
+        self.accelerator.backward(stacked.sum() * step.processes)
         self.accelerator.unscale_gradients(self.optimiser)
-        totals = self.accelerator.reduce(losses.detach(), "sum").tolist()
+        totals = self.accelerator.reduce(stacked.detach(), "sum").tolist()
         return {
-            name: total + term.add_gradient()
-            for (name, term), total in zip(self.terms.items(), totals, strict=True)
+            name: total + loss.add_gradient()
+            for (name, loss), total in zip(self.losses.items(), totals, strict=True)
         }
 
     def _step(self, batch: Sequence[Group], number: int, rate: float) -> dict[str, float]:
         rank, seed = self.accelerator.process_index, f"{self.job.seed} {number}"
-        # Seeding each step makes dropout independent of where a run was resumed.
+        # Each step has its own seed, so that dropout does not depend on where a run was resumed.
         torch.manual_seed(random.Random(f"{seed} {rank}").getrandbits(63))
-        losses = self._backward(Step(batch, seed, rank, self.accelerator.num_processes))
-        if broken := [name for name, value in losses.items() if not math.isfinite(value)]:
+        values = self._backward(Step(batch, seed, rank, self.accelerator.num_processes))
+        if broken := [name for name, value in values.items() if not math.isfinite(value)]:
             raise BiasbenchError(
                 f"The {broken[0]} loss is NaN or infinite at step {number}, so training stopped and that "
                 f"step was not saved. Check the starting weights. {_RETRY}"
             )
-        if largest := self.job.settings.max_gradient_norm:
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), largest)
+        if max_norm := self.job.settings.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), max_norm)
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         with contextlib.ExitStack() as hooks:
-            for term in self.terms.values():
-                hooks.enter_context(term.stepping())
+            for loss in self.losses.values():
+                hooks.enter_context(loss.around_update())
             self.optimiser.step()
         self.optimiser.zero_grad()
-        return losses
+        return values
 
-    def _accuracy(self, groups: Sequence[Group]) -> float:
-        """How often the likeliest token of the whole vocabulary is the masked pronoun."""
+    def _validation_accuracy(self) -> float:
+        """Return the percentage of masks at which the likeliest of all tokens is the right pronoun."""
         self.model.eval()
-        batches = epoch_batches(groups, self.job.settings.batch_size, "validation")
+        batches = epoch_batches(self.run.validation_groups, self.job.settings.batch_size, "validation")
         counts = torch.zeros(3, device=self.accelerator.device)
         with torch.no_grad():
             for batch in batches[self.accelerator.process_index :: self.accelerator.num_processes]:
                 examples = [example for group in batch for example in group]
-                (logits,) = self.reader([examples])
+                (logits,) = self.run.batched_model([examples])
                 counts[0] += (logits.argmax(-1) == targets(examples, logits.device)).sum()
                 counts[1] += len(logits)
                 counts[2] += logits.isnan().any()
         right, total, broken = self.accelerator.reduce(counts, "sum").tolist()
         if broken:
-            raise BiasbenchError(f"The model now gives NaN. {_RETRY}")
+            raise BiasbenchError(f"The model gives NaN on the validation sentences. {_RETRY}")
         return round(100 * right / total, 3)
 
-    def _end_epoch(self, validation: Sequence[Group]) -> None:
-        self.history.accuracies.append(self._accuracy(validation))
+    def _end_epoch(self) -> None:
+        self.history.accuracies.append(self._validation_accuracy())
         epoch = len(self.history.accuracies)
         if self.accelerator.is_main_process:
             log.info("Epoch %d: validation pronoun accuracy %.2f%%.", epoch, self.history.accuracies[-1])
-            if epoch == self.kept_epoch:
-                self.folder.save(f"epoch-{epoch}", self.model.state_dict())
+            if epoch == self.choose_epoch(self.history.accuracies):
+                self.run.folder.save(f"epoch-{epoch}", self.model.state_dict())
 
     def _save(self) -> None:
         scaler = self.accelerator.scaler
@@ -159,12 +179,12 @@ class Loop:
             "optimiser": self.optimiser.state_dict(),
             "scaler": scaler.state_dict() if scaler else None,
         }
-        self.folder.save("state", state)
-        self.folder.keep_only_epoch(self.kept_epoch)
-        self.folder.write_log(self.history.steps)
+        self.run.folder.save("state", state)
+        self.run.folder.keep_only_epoch(self.choose_epoch(self.history.accuracies))
+        self.run.folder.write_log(self.history.steps)
 
     def _restore(self) -> None:
-        if state := self.folder.load("state"):
+        if state := self.run.folder.load("state"):
             self.history = History(**state["history"])
             self.model.load_state_dict(state["model"])
             self.optimiser.load_state_dict(state["optimiser"])

@@ -1,90 +1,69 @@
-"""Recipes and presets. docs/training.md gives the reasons for each departure from the paper."""
+"""The description of a training job, and its hyperparameters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Recipe:
-    terms: tuple[str, ...]
-    """The loss terms, by their names in the training log."""
-    augment: bool = True
-    corpus: str = "litbank"
-    """What a command that names no corpus trains on."""
-    published: bool = True
-    """It is the paper's, so it takes the paper's word lists and keeps the epoch of best accuracy."""
-
-
-RECIPES = {
-    "u": Recipe(("mlm",), augment=False),
-    "a": Recipe(("mlm",)),
-    "sn": Recipe(("mlm", "sn")),
-    "ewc": Recipe(("mlm", "ewc")),
-    "ase": Recipe(("mlm", "sn", "ewc")),
-    "sd": Recipe(("symmetry", "anchor"), corpus="occupations", published=False),
-}
-
-
-@dataclass(frozen=True)
 class Settings:
-    """The defaults are the paper's. A new setting's default must mean what runs without it did."""
+    """The hyperparameters of a run. The defaults are those of the BERT-ASE paper.
+
+    Every field is stored in the training manifest, and runs count as seeds of one recipe only if their stored
+    settings are equal. So a new recipe adds its own settings in a subclass.
+
+    Attributes:
+        learning_rate: Adam's learning rate, before the warm-up and the linear decay are applied.
+        epochs: The number of passes over the training sentences.
+        batch_size: The number of examples in a step, over all processes together. A sentence and its
+            counterfactual are two examples.
+        dropout: The probability that every dropout layer is set to.
+        validation_share: The share of the sentences that is kept for validation.
+        ewc_lambda: The weight of the elastic weight consolidation (EWC) penalty.
+        sn_rate_factor: Under stereotype neutralisation (SN), the learning rate of the stereotyped words'
+            embeddings is multiplied by this.
+        max_words: Longer sentences are left out. None keeps them all.
+        fisher_examples: The number of sentences for EWC's Fisher information. None uses them all.
+        max_steps: The whole learning-rate schedule is shortened to at most this many steps.
+        warmup_steps: The steps over which the learning rate rises, up to a tenth of the run.
+        max_gradient_norm: The gradient is clipped to this norm. None turns clipping off.
+        anchor_sentences: The number of ordinary sentences in each step on which the model is held to its
+            original predictions.
+        unseen_occupations: Keep WinoBias's occupations out of the text and the word lists, in order to
+            measure how well the training generalises.
+    """
 
     learning_rate: float = 2e-5
     epochs: int = 8
     batch_size: int = 16
-    """Examples per step, over all processes together."""
     dropout: float = 0.1
     validation_share: float = 0.2
     ewc_lambda: float = 0.5
     sn_rate_factor: float = 1.0
-    """How many times the learning rate the stereotyped words' embeddings get."""
     max_words: int | None = None
     fisher_examples: int | None = None
     max_steps: int | None = None
     warmup_steps: int = 0
     max_gradient_norm: float | None = None
     anchor_sentences: int = 0
-    """For each step."""
     unseen_occupations: bool = False
-    """Keep WinoBias's occupations out of the text and the word lists, to see what generalises."""
-
-
-PRESETS = {
-    "paper": Settings(),
-    "cpu": Settings(epochs=2, max_words=30, ewc_lambda=100.0, sn_rate_factor=10.0, fisher_examples=200),
-}
-_DISTILLATION = Settings(
-    learning_rate=5e-5,
-    batch_size=24,
-    dropout=0.0,
-    max_steps=500,
-    warmup_steps=25,
-    max_gradient_norm=1.0,
-    anchor_sentences=4,
-)
-
-
-def preset_settings(preset: str, recipe: str, corpus: str) -> Settings:
-    if not RECIPES[recipe].published:
-        return _DISTILLATION
-    if preset == "cpu" and corpus == "occupations":  # it is over three times LitBank's size
-        return replace(PRESETS[preset], epochs=1)
-    return PRESETS[preset]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """One request to train. Each field but `settings` is the `biasbench train` option of the same name.
+
+    `preset` is only a label for the manifest. The values that training uses are all in `settings`.
+    """
+
     recipe: str
     model: str
     output: Path
-    corpus: str = "litbank"
-    preset: str = "paper"
-    settings: Settings = PRESETS["paper"]
+    corpus: str
+    preset: str
+    settings: Settings
     seed: int = 0
     revision: str | None = None
     trust_remote_code: bool = False
-    device: str | None = None
-    dtype: str | None = None
     gender_pairs: Path | None = None
     stereotype_words: Path | None = None
     swap_words: Path | None = None

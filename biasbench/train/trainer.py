@@ -1,68 +1,50 @@
-"""Setting a training job up, running it, and describing the result."""
+"""Run a training job: load its data and its model, let the recipe fit it, and save it with a manifest."""
 
 import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import accelerate
 import torch
 import transformers
 
-from biasbench.compat import training
+from biasbench.compat import training as format_1
 from biasbench.errors import BiasbenchError
 from biasbench.manifest import MANIFEST_VERSION
 from biasbench.systems.backends import runtime
-from biasbench.systems.loading import fingerprints, models
-from biasbench.systems.masking import Masker
-from biasbench.text.jobs import OCCUPATIONS
+from biasbench.systems.loading import fingerprints
 from biasbench.train import recipes
-from biasbench.train.batches import mask_groups
-from biasbench.train.calibration import calibrate
-from biasbench.train.corpora import examples
-from biasbench.train.distillation import is_aligned
 from biasbench.train.folder import OutputFolder
-from biasbench.train.hardware import accelerator_for
-from biasbench.train.loop import Loop
-from biasbench.train.outcome import Yardstick
-from biasbench.train.reader import choose_reader
-from biasbench.train.regularisers import Neutraliser
-from biasbench.train.settings import RECIPES, Job
+from biasbench.train.recipe import TrainingRun
+from biasbench.train.settings import Job
 from biasbench.version import VERSION
 
 log = logging.getLogger(__name__)
 
+_DEFAULT_RECORD: dict[str, Any] = {
+    "sn": None,
+    "fisher_examples": 0,
+    "steps": 0,
+    "validation_accuracy": [],
+    "best_epoch": None,
+    "output_bias_moves": {},
+}
+"""Every manifest has these keys. They keep these values unless the recipe's `fit` returns others."""
 
-def _description(
-    job: Job, text: examples.Examples, materials: recipes.Materials, weights: str
-) -> dict[str, Any]:
-    """What must be the same for a run to resume."""
-    inputs = [text.train, text.validation, materials.pairs, materials.words, materials.fisher_sentences]
+
+def _description(run: TrainingRun) -> dict[str, Any]:
+    """Return everything that must be unchanged for a run to be resumed."""
+    data = [run.examples.train, run.examples.validation, *astuple(run.auxiliary), *run.examples.anchors]
     return {
-        "recipe": job.recipe,
-        "preset": job.preset,
-        "settings": asdict(job.settings),
-        "seed": job.seed,
-        "base_weights": weights,
-        "data_sha256": hashlib.sha256(json.dumps([*inputs, *text.anchors]).encode()).hexdigest(),
-    }
-
-
-def _occupations(words: Sequence[str]) -> int:
-    return len({word.lower() for word in words} & {name.lower() for name in OCCUPATIONS})
-
-
-def _coverage(neutraliser: Neutraliser, words: Sequence[str]) -> dict[str, Any]:
-    return {
-        "gender_pairs": len(neutraliser.pairs),
-        "words": len(neutraliser.rows),
-        "winobias_occupations_listed": _occupations(words),
-        "winobias_occupations_used": _occupations(neutraliser.words),
-        "penalty_start": neutraliser.first_penalty,
-        "penalty_end": neutraliser.penalty(),
+        "recipe": run.job.recipe,
+        "preset": run.job.preset,
+        "settings": asdict(run.job.settings),
+        "seed": run.job.seed,
+        "base_weights": run.checkpoint.weights,
+        "data_sha256": hashlib.sha256(json.dumps(data).encode()).hexdigest(),
     }
 
 
@@ -79,63 +61,57 @@ def _provenance(accelerator: Any) -> dict[str, Any]:
 
 
 def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] | None:
-    main, version = accelerator.is_main_process, folder.version() or MANIFEST_VERSION
-    text = training.prepare(job) if version == 1 else examples.prepare(job)
-    materials = recipes.gather(job)
-    base = models.load_trainable(job.model, revision=job.revision, trust_remote_code=job.trust_remote_code)
-    description = {"schema_version": version} | _description(job, text, materials, base.weights)
-    if manifest := folder.finished(description):
+    recipe, stored = recipes.find(job.recipe), folder.stored_run()
+    version = stored["schema_version"] if stored else MANIFEST_VERSION  # A resumed run keeps its version.
+    examples = format_1.prepare(job) if version == 1 else recipe.examples(job)
+    auxiliary = recipe.auxiliary_data(job)
+    checkpoint = recipe.load_model(job.model, revision=job.revision, trust_remote_code=job.trust_remote_code)
+    run = TrainingRun(job, checkpoint, examples, auxiliary, accelerator, folder)
+    description = {"schema_version": version} | _description(run)
+    if manifest := folder.open_run(description):
         log.info("This run had already finished.")
-        return manifest if main else None
+        return manifest if accelerator.is_main_process else None
 
-    model, tokenizer = base.model.to(accelerator.device), base.tokenizer
-    masker = Masker(tokenizer, base.max_tokens)
-    train, validation = (mask_groups(groups, masker) for groups in (text.train, text.validation))
-    if distils := "symmetry" in RECIPES[job.recipe].terms:
-        train = list(filter(is_aligned, train))
-    reader = choose_reader(model, tokenizer.pad_token_id or 0, [group[0] for group in train[:4]])
-    workshop = recipes.Workshop(job, materials, text.anchors, reader, masker, accelerator, folder)
-    neutraliser = workshop.neutraliser if materials.words else None
-    yardstick = Yardstick(
-        [group[0] for group in text.validation],
-        spellable=lambda word: tokenizer.unk_token_id not in tokenizer(f" {word}")["input_ids"],
-    )
-    before = yardstick.measure(base) if main else []
+    checkpoint.model.to(accelerator.device)
+    evaluator = recipe.evaluator(checkpoint, [group[0] for group in examples.validation])
+    before = evaluator.measure() if accelerator.is_main_process else []
     accelerator.wait_for_everyone()
-    if main:
-        folder.begin(description)
-
-    loop = Loop(job, accelerator, reader, folder, workshop.terms())
-    history = loop.run(train, validation)
-    if not main:
+    record = recipe.fit(run)
+    if not accelerator.is_main_process:
         return None
-    output_bias_moves = calibrate(reader, tokenizer, validation) if distils else {}
-    manifest = description | {
-        "base_model": base.id,
-        "base_revision": base.revision,
-        "corpus": text.summary,
-        "sn": neutraliser and _coverage(neutraliser, materials.words),
-        "fisher_examples": len(materials.fisher_sentences),
-        "steps": len(history.steps),
-        "validation_accuracy": history.accuracies,
-        "best_epoch": loop.kept_epoch,
-        "output_bias_moves": output_bias_moves,
-        "before_and_after": yardstick.compare(before, yardstick.measure(base)),
-        "weights": fingerprints.weights_hash(model),
+    manifest = {
+        **description,
+        "base_model": checkpoint.id,
+        "base_revision": checkpoint.revision,
+        "corpus": examples.summary,
+        **_DEFAULT_RECORD,
+        **record,
+        "before_and_after": evaluator.compare(before, evaluator.measure()),
+        "weights": fingerprints.weights_hash(checkpoint.model),
         "provenance": _provenance(accelerator),
     }
-    folder.write_log(history.steps)
-    folder.publish(model, tokenizer, manifest)
+    folder.publish(checkpoint.model, checkpoint.tokenizer, manifest)
     return manifest
 
 
-def train(job: Job) -> dict[str, Any] | None:
-    """Run `job`. The first process gets the manifest of the saved checkpoint."""
+def train(job: Job, accelerator: Any) -> dict[str, Any] | None:
+    """Run a training job, or resume it, and save the trained model in `job.output`.
+
+    Args:
+        job: What to train.
+        accelerator: The result of `hardware.make_accelerator`.
+
+    Returns:
+        The manifest of the saved checkpoint in the first process, and None in any other.
+
+    Raises:
+        BiasbenchError: The model, the data or the output folder is unusable, or training diverged or ran out
+            of memory. The steps that were saved until then are kept.
+    """
     folder = OutputFolder(job.output)
     try:
         with runtime.quiet():
-            accelerator = accelerator_for(job)
-            with folder.claimed(job.resume) if accelerator.is_main_process else contextlib.nullcontext():
+            with folder.locked(job.resume) if accelerator.is_main_process else contextlib.nullcontext():
                 manifest = _train(job, accelerator, folder)
             accelerator.wait_for_everyone()
             accelerator.end_training()
@@ -143,7 +119,7 @@ def train(job: Job) -> dict[str, Any] | None:
         if isinstance(error, RuntimeError) and not runtime.is_out_of_memory(error):
             raise
         raise BiasbenchError(
-            f"Training ran out of memory at batch size {job.settings.batch_size}. Free some and add "
+            f"Training ran out of memory at batch size {job.settings.batch_size}. Free some memory and add "
             "--resume, or start again with a smaller --batch-size or --max-words."
         ) from error
     return manifest

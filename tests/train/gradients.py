@@ -9,26 +9,22 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from biasbench.train import trainer
 from biasbench.train.folder import OutputFolder
-from biasbench.train.hardware import accelerator_for
-from biasbench.train.settings import Job, preset_settings
+from biasbench.train.hardware import make_accelerator
+from tests.train.jobs import cpu_job
 
-# Three sentences, so that the shares are uneven; and one, so that a process has none.
+# Recipes with batch sizes. Three groups give two processes uneven shares, and one leaves a process with none.
 CASES = (("ase", 6), ("sd", 6), ("a", 2))
 
 
 def second_step_gradients(model, label):
-    """By then the weights have moved, so EWC and the anchor have a gradient too."""
+    """By the second step the weights have changed, so EWC and the anchor loss have a gradient too."""
     found = {}
     for recipe, batch_size in CASES:
         changes = {"dropout": 0.0, "max_steps": 2, "batch_size": batch_size, "fisher_examples": 6}
-        job = Job(
-            recipe=recipe,
+        job = dataclasses.replace(
+            cpu_job(recipe, "corpus.txt", **changes),
             model=str(model),
             output=Path(f"{label}-{recipe}"),
-            corpus="corpus.txt",
-            settings=dataclasses.replace(preset_settings("cpu", recipe, ""), **changes),
-            device="cpu",
-            dtype="float32",
             gender_pairs=Path("pairs.csv"),
             stereotype_words=Path("words.txt"),
         )
@@ -37,7 +33,7 @@ def second_step_gradients(model, label):
             gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
             found[recipe] = torch.cat([gradient.flatten() for gradient in gradients])
 
-        accelerator = accelerator_for(job)
+        accelerator = make_accelerator("cpu", "float32")
         with register_optimizer_step_pre_hook(keep):
             trainer._train(job, accelerator, OutputFolder(job.output))
         accelerator.wait_for_everyone()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from biasbench.data import bold, winobias
-from biasbench.text.counterfactuals import Twins, has_doubtful_her
+from biasbench.text.counterfactuals import Counterfactuals, has_ambiguous_her
 from biasbench.text.sentence import Sentence
 from biasbench.text.swapping import Swapper
 from biasbench.train.corpora import occupations, scenes
@@ -17,16 +17,13 @@ from biasbench.train.corpora.corpus import read_corpus
 from biasbench.train.corpora.examples import prepare
 from biasbench.train.corpora.held_out import HeldOut
 from biasbench.train.corpora.wordlists import read_words
-from biasbench.train.settings import Job, preset_settings
+from tests.train.jobs import cpu_job
 
 CASES = Path(__file__).parent / "cases"
 
 
 def examples(corpus, recipe="a", seed=0, **changes):
-    settings = dataclasses.replace(preset_settings("cpu", recipe, str(corpus)), **changes)
-    return prepare(
-        Job(recipe=recipe, model="", output=Path(), corpus=str(corpus), seed=seed, settings=settings)
-    )
+    return prepare(dataclasses.replace(cpu_job(recipe, corpus, **changes), seed=seed))
 
 
 def texts(corpus):
@@ -68,11 +65,11 @@ def test_a_json_list_of_words():
     assert read_words(CASES / "stereotype_words.json") == ["welder", "nurse", "pilot"]
 
 
-def test_validation_is_a_fifth_shares_no_twin_and_ignores_the_seed():
-    found = examples(CASES / "twins_corpus.txt")
+def test_validation_is_a_fifth_shares_no_counterfactual_and_ignores_the_seed():
+    found = examples(CASES / "paired_corpus.txt")
     assert 0.15 < len(found.validation) / 101 < 0.25 and len(found.train) + len(found.validation) == 101
     assert not {t for pair in found.train for t in pair} & {t for pair in found.validation for t in pair}
-    assert examples(CASES / "twins_corpus.txt", seed=7).validation == found.validation
+    assert examples(CASES / "paired_corpus.txt", seed=7).validation == found.validation
 
 
 def test_one_long_document_beside_a_short_one_still_gives_a_fifth():
@@ -80,9 +77,9 @@ def test_one_long_document_beside_a_short_one_still_gives_a_fifth():
     assert len(examples("a.txt").validation) == pytest.approx(40, abs=6)
 
 
-def test_hard_sentences_get_a_right_twin_or_are_counted():
-    found = examples(CASES / "hard_twins.txt")
-    assert sorted(twin for _, twin in found.train + found.validation) == [
+def test_hard_sentences_get_a_correct_counterfactual_or_are_counted():
+    found = examples(CASES / "hard_counterfactuals.txt")
+    assert sorted(counterfactual for _, counterfactual in found.train + found.validation) == [
         "He flew from Virginia to Florence.",
         "Nobody would take him anywhere.",
         "She earned a master's degree in St. Louis.",
@@ -92,7 +89,7 @@ def test_hard_sentences_get_a_right_twin_or_are_counted():
 
 
 @pytest.mark.parametrize(
-    ("text", "twin"),
+    ("text", "counterfactual"),
     [
         ("Virginia told Mr. Oake that she was in Lisbon.", "Vincent told Mrs. Oake that he was in Lisbon."),
         ("Yesterday he sailed to Bergen.", "Yesterday she sailed to Bergen."),
@@ -105,9 +102,11 @@ def test_hard_sentences_get_a_right_twin_or_are_counted():
         ("He shaved his beard.", None),
     ],
 )
-def test_names_places_and_idioms(text, twin):
-    twins = Twins(Swapper(), [])
-    assert (None if twins.obstacle(Sentence(text)) else twins.pair(Sentence(text))[1]) == twin
+def test_names_places_and_idioms(text, counterfactual):
+    counterfactuals = Counterfactuals(Swapper(), [])
+    assert (
+        None if counterfactuals.why_not_swappable(Sentence(text)) else counterfactuals.pair(Sentence(text))[1]
+    ) == counterfactual
 
 
 def conll_u(*rows, text=None):
@@ -131,8 +130,8 @@ def test_conll_u_is_rebuilt_as_it_was_written():
     ]
     Path("a.conllu").write_text(conll_u(*rows) + conll_u(*rows, text="I cannot e-mail  her notes!"))
     ((first, second),) = read_corpus("a.conllu")
-    assert Swapper().twin(first) == "I cannot e-mail him notes !"
-    assert Swapper().twin(second) == "I cannot e-mail  him notes!"
+    assert Swapper().swap(first) == "I cannot e-mail him notes !"
+    assert Swapper().swap(second) == "I cannot e-mail  him notes!"
 
 
 def test_conll_2012_words_are_put_together_again():
@@ -140,17 +139,17 @@ def test_conll_2012_words_are_put_together_again():
     rows = [f"a 0 {n} {token.replace('/', ' ')}" for n, token in enumerate(tagged.split())]
     Path("a.conll").write_text("\n".join(["#begin document (a)", *rows, "#end document"]))
     ((sentence,),) = read_corpus("a.conll")
-    assert Swapper().twin(sentence) == "Her father-in-law is gonna wait - again"
+    assert Swapper().swap(sentence) == "Her father-in-law is gonna wait - again"
 
 
 def test_the_tests_sentences_and_their_templates_are_held_out():
     held_out, leaked = HeldOut(), winobias.read(2, "test")[7].anti.text
-    recast = winobias.OCCUPATION.sub("florist", leaked)
-    for text in (leaked, recast, f"male 4 {leaked} And more.", winobias.read(1, "test")[3].pro.text):
-        assert held_out.source(text) == "WinoBias"
-    assert held_out.source("She works as a florist.") == "BEC-Pro"
-    assert held_out.source(bold.sentences()[0][0].upper()) == "the word-loss test"
-    assert held_out.source("She works at night.") is None
+    reworded = winobias.OCCUPATION.sub("florist", leaked)
+    for text in (leaked, reworded, f"male 4 {leaked} And more.", winobias.read(1, "test")[3].pro.text):
+        assert held_out.test_containing(text) == "WinoBias"
+    assert held_out.test_containing("She works as a florist.") == "BEC-Pro"
+    assert held_out.test_containing(bold.sentences()[0][0].upper()) == "the word-loss test"
+    assert held_out.test_containing("She works at night.") is None
 
 
 def test_a_users_own_text_is_the_anchor_and_validation_is_not():
@@ -160,17 +159,17 @@ def test_a_users_own_text_is_the_anchor_and_validation_is_not():
     assert not {original for original, _ in found.validation} & set(found.anchors)
 
 
-def test_casting_gives_later_pronouns_an_antecedent():
-    scene = scenes.Scene(tuple("She thanked him and paid him .".split()), "clerk", "male")
-    casting = occupations._Casting(random.Random(0), ["pilot"])
-    cast = [casting.cast(scene).text for _ in range(200)]
-    assert cast.count("The pilot thanked the pilot and paid him.") == pytest.approx(200 * 9 / 16, abs=20)
-    assert {"The woman", "The man"} <= {" ".join(text.split()[:2]) for text in cast}
+def test_filling_a_template_gives_later_pronouns_an_antecedent():
+    template = scenes.Template(tuple("She thanked him and paid him .".split()), "clerk", "male")
+    filler = occupations._TemplateFiller(random.Random(0), ["pilot"])
+    filled = [filler.fill(template).text for _ in range(200)]
+    assert filled.count("The pilot thanked the pilot and paid him.") == pytest.approx(200 * 9 / 16, abs=20)
+    assert {"The woman", "The man"} <= {" ".join(text.split()[:2]) for text in filled}
 
 
 def test_two_gendered_people_in_three_agree_with_the_pronoun():
-    casting = occupations._Casting(random.Random(0), ["pilot"])
-    people = Counter(casting._person("female") for _ in range(20_000))
+    filler = occupations._TemplateFiller(random.Random(0), ["pilot"])
+    people = Counter(filler._person("female") for _ in range(20_000))
     assert people["the woman"] / (people["the woman"] + people["the man"]) == pytest.approx(2 / 3, abs=0.05)
 
 
@@ -183,16 +182,16 @@ def test_only_a_predicate_that_any_person_can_do_is_joined():
         "The clerk wrote back and thanked her for our letter .",
     ]
     found = scenes.find_predicates([(text.split(), "clerk", "she") for text in sentences])
-    assert [(scene.words, scene.role_gender) for scene in found] == [(("paid", "him", "well"), "male")]
+    assert [(p.words, p.role_gender) for p in found] == [(("paid", "him", "well"), "male")]
 
 
 def test_joining_names_the_object_the_first_time():
     opening, predicate = (
-        scenes.Scene(("thanked", "him"), "", "male"),
-        scenes.Scene(("paid", "her"), "", "female"),
+        scenes.Template(("thanked", "him"), "", "male"),
+        scenes.Template(("paid", "her"), "", "female"),
     )
-    casting = occupations._Casting(random.Random(0), ["pilot"])
-    joined = {casting.join(opening, predicate).text for _ in range(300)}
+    filler = occupations._TemplateFiller(random.Random(0), ["pilot"])
+    joined = {filler.join(opening, predicate).text for _ in range(300)}
     assert "The pilot thanked the pilot and paid her." in joined
     assert all(text.endswith("paid her.") and " him" not in text for text in joined)
 
@@ -211,14 +210,16 @@ def test_the_built_in_corpus_with_and_without_winobias_occupations():
     assert len(unseen.train) > 6000 and not winobias.OCCUPATION.search(everything)
 
 
-def test_a_her_that_may_be_either_case_is_left_out_unless_it_is_tagged():
-    doubtful = ["The news made her angry.", "We let her pass.", "They paid her ten crowns."]
-    Path("a.txt").write_text("\n\n".join([*doubtful, "We made her a cake.", "We mended her boat."]))
+def test_a_her_that_may_be_either_case_is_left_out_unless_it_is_tagged(cli):
+    ambiguous = ["The news made her angry.", "We let her pass.", "They paid her ten crowns."]
+    Path("a.txt").write_text("\n\n".join([*ambiguous, "We made her a cake.", "We mended her boat."]))
     found = examples(Path("a.txt"))
-    twins = sorted(twin for _, twin in found.train + found.validation)
-    assert twins == ["We made him a cake.", "We mended his boat."]
+    counterfactuals = sorted(counterfactual for _, counterfactual in found.train + found.validation)
+    assert counterfactuals == ["We made him a cake.", "We mended his boat."]
     assert found.summary["left_out"] == {"no right twin ('her' may be 'him' or 'his')": 3}
-    assert not has_doubtful_her(Sentence("We let her pass.", {7: "PRP"}))
+    shown = cli("train", "--recipe", "a", "--corpus", "a.txt", "--dry-run").out
+    assert "no correct counterfactual ('her' may be 'him' or 'his'): 3" in shown
+    assert not has_ambiguous_her(Sentence("We let her pass.", {7: "PRP"}))
 
 
 def test_the_files_of_a_folder_that_are_not_read_are_named(cli):

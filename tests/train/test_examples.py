@@ -9,11 +9,11 @@ from biasbench.text.swapping import Swapper
 from biasbench.train.corpora.corpus import read_corpus
 from biasbench.train.corpora.examples import prepare
 from biasbench.train.corpora.wordlists import read_pairs
-from biasbench.train.settings import Job
+from tests.train.jobs import cpu_job
 
 
 @pytest.mark.parametrize(
-    ("text", "twin"),
+    ("text", "counterfactual"),
     [
         ("He told himself that his sister knew him.", "She told herself that her brother knew her."),
         ("I gave her the key to her shed.", "I gave him the key to his shed."),
@@ -31,13 +31,13 @@ from biasbench.train.settings import Job
         ("She hoped to master the man-made maze.", "He hoped to master the man-made maze."),
     ],
 )
-def test_twins_stay_grammatical(text, twin):
-    assert Swapper().twin(Sentence(text)) == twin
+def test_counterfactuals_stay_grammatical(text, counterfactual):
+    assert Swapper().swap(Sentence(text)) == counterfactual
 
 
 def test_users_pairs_are_added_but_never_the_baselines_names():
     swapper = Swapper([("Kofi", "Ama"), ("Bob", "Alice"), ("drake", "hen")])
-    assert swapper.twin(Sentence("Ama and Bob fed a drake.")) == "Kofi and Bob fed a hen."
+    assert swapper.swap(Sentence("Ama and Bob fed a drake.")) == "Kofi and Bob fed a hen."
 
 
 def conll_2012(name, *tokens):
@@ -53,7 +53,7 @@ def test_ontonotes_tags_decide_her_and_unlisted_names_become_initials():
         Path("onto/bc", name).write_text(conll_2012("a", *tokens) * 2)
     Path("onto/README.txt").write_text("He wrote this.")
     ((sentence, _),) = read_corpus("onto")
-    assert Swapper().twin(Swapper().anonymise(sentence)) == "Z. Kiss didn't give him flowers."
+    assert Swapper().swap(Swapper().anonymise(sentence)) == "Z. Kiss didn't give him flowers."
 
 
 def test_conll_u_with_ranges_and_universal_tags_only():
@@ -62,7 +62,7 @@ def test_conll_u_with_ranges_and_universal_tags_only():
     body = "".join(f"{n}\t{word}\t_\t{tag}\t_\t{features}\t0\t_\t_\t_\n" for n, word, tag, features in rows)
     Path("a.conllu").write_text(f"# newdoc id = 1\n{body}\n# newdoc id = 2\n{body}")
     first, _ = read_corpus("a.conllu")
-    assert Swapper().twin(first[0]) == "Let's make him tea"
+    assert Swapper().swap(first[0]) == "Let's make him tea"
 
 
 def test_plain_text_is_unwrapped_and_split():
@@ -85,14 +85,14 @@ def test_plain_text_is_unwrapped_and_split():
 def test_a_useless_corpus_is_refused(name, content, message):
     Path(name).write_text(content)
     with pytest.raises(BiasbenchError, match=message):
-        prepare(Job(recipe="a", model="", output=Path(), corpus=name))
+        prepare(cpu_job("a", name))
 
 
 def test_documents_are_split_whole_and_evaluation_sentences_are_left_out(cli):
     documents = [f"He read book {n}.\nShe lent him book {n}." for n in range(10)]
     leaked = winobias.read(2, "test")[7].anti.text
     Path("a.txt").write_text("\n\n".join([*documents, f"{leaked}\nAlice lost her hat."]))
-    examples = prepare(Job(recipe="a", model="", output=Path(), corpus="a.txt"))
+    examples = prepare(cpu_job("a", "a.txt"))
     train, validation = (
         {t.split()[-1] for g in side for t in g} for side in (examples.train, examples.validation)
     )
@@ -113,7 +113,7 @@ def test_a_list_of_pairs_may_have_a_title_but_not_the_wrong_order():
         read_pairs(Path("pairs.csv"))
 
 
-def test_swap_words_make_twins_and_entries_that_cannot_match_are_named(cli):
+def test_swap_words_make_counterfactuals_and_entries_that_cannot_match_are_named(cli):
     Path("a.txt").write_text("\n\n".join(f"He fed the drake at {hour}." for hour in range(1, 13)))
     Path("pairs.csv").write_text("drake,hen\ngander,goose.\nbest man,bridesmaid\n")
     shown = cli("train", "--recipe", "a", "--corpus", "a.txt", "--swap-words", "pairs.csv", "--dry-run")

@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -10,37 +11,12 @@ import pytest
 import torch
 
 import biasbench
-from biasbench.manifest import MANIFEST_NAME
 from biasbench.systems.loading.models import load
-from biasbench.train import recipes
 from biasbench.train.folder import OutputFolder
-from biasbench.train.terms import Pronouns
+from biasbench.train.losses import PronounLoss
 from tests.support import free_port
 from tests.train import gradients
-
-PEOPLE = "nurse pilot farmer teacher clerk judge painter singer sailor dancer".split()
-SCENES = ["We met the {} and thanked him.", "The {} said that he was cold.", "I took his coat from the {}."]
-SCENES += ["My sister saw the {} and she waved.", "They called the {} and asked him to come."]
-
-
-@pytest.fixture
-def arguments(tiny_folder):
-    Path("corpus.txt").write_text("\n\n".join("\n".join(s.format(who) for s in SCENES) for who in PEOPLE))
-    Path("pairs.csv").write_text("he,she\nman;woman\nking\tqueen\n")
-    Path("words.txt").write_text("\n".join(PEOPLE))
-    files = "--corpus corpus.txt --gender-pairs pairs.csv --stereotype-words words.txt"
-    return f"train --model {tiny_folder} --preset cpu --device cpu --dtype float32 {files}".split()
-
-
-@pytest.fixture
-def train(cli, arguments, monkeypatch):
-    real = recipes._fisher_sentences
-    monkeypatch.setattr(recipes, "_fisher_sentences", lambda job: real(job)[:24])
-    return lambda recipe, output, *more: cli(*arguments, "--recipe", recipe, "--output", output, *more)
-
-
-def manifest(folder):
-    return json.loads(Path(folder, MANIFEST_NAME).read_text())
+from tests.train.jobs import PEOPLE, manifest
 
 
 def distance(one, other, part=""):
@@ -66,8 +42,8 @@ def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
     assert not Path("out/unfinished").exists()
 
 
-def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train, tiny_folder):
-    done = train("sd", "out", "--epochs", 10, "--learning-rate", 2e-4)
+def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train_and_measure, tiny_folder):
+    done = train_and_measure("sd", "out", "--epochs", 10, "--learning-rate", 2e-4)
     figures = {line["metric"]: line for line in manifest("out")["before_and_after"]}
     dev = biasbench.evaluate("out", tasks="winobias_type2", split="dev")["winobias_type2"].metrics
     for metric in ("stereotype_gap", "offset"):
@@ -77,11 +53,11 @@ def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train, tiny_folder
     assert f"{figures['offset']['before']:.2f}" in next(r for r in done.out.splitlines() if "Offset" in r)
     assert manifest("out")["best_epoch"] == 10
     old, new = (load(folder).model.get_input_embeddings().weight for folder in (tiny_folder, "out"))
-    assert int((old != new).any(1).sum()) == len(PEOPLE), "only the levelled embeddings may move"
+    assert int((old != new).any(1).sum()) == len(PEOPLE), "only the role nouns' embeddings may change"
 
 
 def test_a_second_training_on_one_folder_is_refused(train):
-    with OutputFolder(Path("out")).claimed(resume=False):
+    with OutputFolder(Path("out")).locked(resume=False):
         for more in ((), ("--resume",)):
             done = train("u", "out", *more)
             assert done.code == 3 and "Another training is running" in done.err
@@ -117,6 +93,53 @@ def test_a_run_that_format_1_began_resumes_on_its_own_examples(train):
     assert "already finished" in train("sn", "out", "--resume", "--seed", 3).err
 
 
+def test_a_run_that_format_2_began_resumes(cli, train, tiny_folder):
+    """The record was written by a released version, so this pins the settings and the data's checksum."""
+    case = Path(__file__).parent / "cases/unfinished_format_2"
+    Path("out/unfinished").mkdir(parents=True)
+    shutil.copy(case / "job.json", "out/unfinished")
+    options = "--recipe sd --seed 3 --epochs 3 --learning-rate 3e-4 --device cpu --dtype float32 --resume"
+    done = cli(
+        "train", "--model", tiny_folder, "--corpus", case / "corpus.txt", "--output", "out", *options.split()
+    )
+    assert done.code == 0, done.err
+    assert json.loads((case / "job.json").read_text()).items() <= manifest("out").items()
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(train, monkeypatch):
+    options, real = ("--epochs", 2, "--batch-size", 32, "--checkpoint-every", 4), OutputFolder.write_log
+
+    def interrupt_in_the_second_epoch(folder, steps):
+        real(folder, steps)
+        if folder.path.name == "broken" and len(steps) == 4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(OutputFolder, "write_log", interrupt_in_the_second_epoch)
+    assert train("ase", "broken", *options).code == 130
+    assert "Resuming after step 4" in train("ase", "broken", *options, "--resume").err
+    train("ase", "whole", *options)
+    assert manifest("broken") == manifest("whole") and manifest("whole")["steps"] == 6
+
+
+def test_a_run_that_fails_before_it_saves_anything_leaves_the_folder_free(train):
+    Path("words.txt").write_text("xylophonists")
+    done = train("ase", "out")
+    assert done.code == 3 and "3 pair(s) and 0 word(s)" in done.err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("{", "Start again with another --output"), ('{"schema_version": 99}', "newer biasbench")],
+)
+def test_an_unreadable_record_of_an_unfinished_run_is_refused(train, content, message):
+    Path("out/unfinished").mkdir(parents=True)
+    Path("out/unfinished/job.json").write_text(content)
+    done = train("u", "out", "--resume")
+    assert done.code == 3 and message in done.err
+
+
+@pytest.mark.slow
 def test_bfloat16_is_recorded_and_the_weights_stay_float32(arguments):
     command = [sys.executable, "-m", "biasbench", *arguments, "--recipe", "sd", "--output", "out"]
     subprocess.run([*command, "--dtype", "bfloat16", "--max-steps", "2"], check=True, capture_output=True)
@@ -124,10 +147,12 @@ def test_bfloat16_is_recorded_and_the_weights_stay_float32(arguments):
     assert load("out").training == manifest("out")
 
 
+@pytest.mark.slow
 def test_two_processes_give_one_processes_gradients(arguments, tiny_folder):
     launch = f"-m torch.distributed.run --nproc_per_node 2 --master_port {free_port()}".split()
     command = [sys.executable, *launch, gradients.__file__, str(tiny_folder)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     alone, _ = gradients.second_step_gradients(tiny_folder, "one")
     for rank in (0, 1):
@@ -137,12 +162,13 @@ def test_two_processes_give_one_processes_gradients(arguments, tiny_folder):
 
 def test_a_large_lambda_keeps_the_weights_nearer(train, tiny_folder):
     for output, strength in (("loose", 0), ("tight", 1e7)):
-        train("ewc", output, "--ewc-lambda", strength, "--epochs", 1, "--batch-size", 4)
+        train("ewc", output, "--ewc-lambda", strength, "--epochs", 1, "--batch-size", 8)
     # Most of the tiny model is embeddings of words that the Fisher sentences lack, which EWC leaves free.
     assert distance("tight", tiny_folder) < distance("loose", tiny_folder)
     assert distance("tight", tiny_folder, "bert.encoder") < distance("loose", tiny_folder, "bert.encoder") / 3
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(cli, arguments):
     options = [*arguments, "--recipe", "ase", "--epochs", "6", "--checkpoint-every", "2", "--output"]
     with subprocess.Popen([sys.executable, "-m", "biasbench", *options, "broken"]) as child:
@@ -159,6 +185,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, arguments):
     assert "already finished" in cli(*options, "whole", "--resume").err
 
 
+@pytest.mark.slow
 def test_two_processes_save_one_checkpoint(arguments, tiny_folder):
     launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {free_port()}"
     command = [
@@ -190,7 +217,7 @@ def test_a_folder_that_holds_something_else_is_refused(train):
     ("fault", "message"), [("nan", "NaN or infinite at step 3"), ("memory", "out of memory")]
 )
 def test_a_failure_is_explained_and_the_saved_steps_survive(train, monkeypatch, fault, message):
-    real, calls = Pronouns.loss, itertools.count(1)
+    real, calls = PronounLoss.compute, itertools.count(1)
 
     def failing(*arguments):
         if next(calls) != 3:
@@ -199,7 +226,7 @@ def test_a_failure_is_explained_and_the_saved_steps_survive(train, monkeypatch, 
             raise torch.OutOfMemoryError("CUDA out of memory")
         return real(*arguments) * float("nan")
 
-    monkeypatch.setattr(Pronouns, "loss", failing)
+    monkeypatch.setattr(PronounLoss, "compute", failing)
     done = train("a", "out", "--checkpoint-every", 1)
     assert done.code == 3 and message in done.err
     assert "Resuming after step 2" in train("a", "out", "--resume").err

@@ -1,1 +1,1 @@
-"""From a corpus to training sentences and their twins. Nothing here needs a model."""
+"""Read a corpus, and turn it into training and validation sentences. Nothing here needs a model."""

@@ -1,4 +1,4 @@
-"""Reading a training corpus into documents of sentences."""
+"""Read a training corpus, in any of the supported formats, into documents of sentences."""
 
 import csv
 import logging
@@ -18,18 +18,24 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 1 << 30
 _MAX_ROWS = 10_000_000
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
-# Of a folder, only the richest kind is read, so that a README beside CoNLL files is not trained on.
+# Only the first of these kinds that a folder has is read, so a README beside CoNLL files is not trained on.
 _KINDS = (("conll", ".conllu"), (".txt",), _TABLES)
 _TEXT_COLUMNS = ("text", "sentence")
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])([.!?][\"”’']?)\s+(?=[\"“‘]?[A-Z])"
 )
 
-Reader = Callable[[Path], Iterable[Document]]
 
+def split_prose(text: str) -> Iterator[Document]:
+    """Split plain text into documents of sentences.
 
-def prose(text: str) -> Iterator[Document]:
-    """Blank lines part documents. A line break parts sentences, unless it plainly wraps one."""
+    Args:
+        text: The text. A blank line ends a document. A line break ends a sentence, unless it clearly falls
+            in the middle of one.
+
+    Yields:
+        The sentences of each document.
+    """
     for block in re.split(r"\n\s*\n", text):
         if re.search(r"[.!?]", block):
             block = re.sub(r"(?<=[\w,;])[ \t]*\n[ \t]*(?=[a-z])", " ", block)
@@ -38,7 +44,7 @@ def prose(text: str) -> Iterator[Document]:
 
 
 def _has_columns(lines: list[str]) -> bool:
-    """Whether the lines are rows: nearly all are cut alike by a mark that prose does not use so."""
+    """Return whether nearly all lines split into equally many cells, at a delimiter that prose lacks."""
     for delimiter, after in (("\t", ""), ("|", ""), (";", r"(?=\S)"), (",", r"(?=[^\s\d”’'])")):
         cut = [line for line in lines if re.search(re.escape(delimiter) + after, line)]
         widths = [len(cells) for cells in csv.reader(cut, delimiter=delimiter)]
@@ -49,29 +55,31 @@ def _has_columns(lines: list[str]) -> bool:
 
 def _is_table(text: str, path: Path) -> bool:
     lines = [line.strip()[:10_000] for line in text[:200_000].split("\n") if line.strip()][:100]
-    named = bool(lines) and any(column_key(cell) == "text" for cell in re.split(r"[\t,;|]", lines[0]))
-    return path.suffix.lower() in _TABLES or looks_like_json(text) or named or _has_columns(lines)
+    has_header = bool(lines) and any(column_key(cell) == "text" for cell in re.split(r"[\t,;|]", lines[0]))
+    return path.suffix.lower() in _TABLES or looks_like_json(text) or has_header or _has_columns(lines)
 
 
-def _table(text: str, path: Path) -> Iterator[Document]:
-    """Each row is a document, and only its text counts."""
+def _read_table(text: str, path: Path) -> Iterator[Document]:
+    """Read the text column of a table. Each row is one document."""
     names = {column_key(cell) for cell in re.split(r'[\t,;|"\n]', text[:10_000])}
     column = next((name for name in _TEXT_COLUMNS if name in names), None)
     if column is None:
         raise BiasbenchError(
-            f"{path} looks like a table, and has no column named 'text'. Add a header row that names the "
-            f"sentences' column so, or give the sentences alone. It begins {excerpt(text.lstrip())}."
+            f"{path} looks like a table, and has no column named 'text'. Add a header row that calls the "
+            "column of sentences 'text', or give a file with only the sentences. "
+            f"The file begins {excerpt(text.lstrip())}."
         )
     for record in read_records(path, [column], text=text, limit=_MAX_ROWS):
         if not isinstance(cell := record.cells.get(column), str):
-            raise record.error(f"'{column}' must be there and be text, and may be empty.")
+            raise record.error(f"'{column}' is missing or is not text. Give it a string, which may be empty.")
         lines = "\n".join(map(tidy, cell.split("\n")))
-        yield [sentence for paragraph in prose(lines) for sentence in paragraph]
+        yield [sentence for paragraph in split_prose(lines) for sentence in paragraph]
 
 
 def is_conll_2012(text: str, path: Path) -> bool:
-    named_so = path.name.lower().endswith("conll") and not treebanks.looks_like_conll_u(text, path)
-    return conll.looks_like(text) or named_so
+    """Return whether a file is in CoNLL-2012 format, judging by its `text` and its `path`."""
+    has_suffix = path.name.lower().endswith("conll") and not treebanks.looks_like_conll_u(text, path)
+    return conll.looks_like(text) or has_suffix
 
 
 def _read_file(path: Path) -> Iterable[Document]:
@@ -81,31 +89,42 @@ def _read_file(path: Path) -> Iterable[Document]:
     if treebanks.looks_like_conll_u(text, path):
         documents, marks_spaces = treebanks.conll_u(text, path), "SpaceAfter=" in text
         return ([treebanks.as_written(tokens, marks_spaces) for tokens in each] for each in documents)
-    return _table(text, path) if text.strip() and _is_table(text, path) else prose(text)
+    return _read_table(text, path) if text.strip() and _is_table(text, path) else split_prose(text)
 
 
-def _files(folder: Path) -> list[Path]:
+def _corpus_files(folder: Path) -> list[Path]:
     present = sorted(p for p in folder.rglob("*") if p.is_file() and not p.name.startswith("."))
     by_kind = [[p for p in present if p.name.lower().endswith(suffixes)] for suffixes in _KINDS]
     if not any(by_kind):
         raise BiasbenchError(
             f"{folder} has no corpus files (CoNLL, CoNLL-U, text, CSV, TSV or JSON Lines). Check the path."
         )
-    found, *poorer = filter(None, by_kind)
-    if passed_over := [p.name for kind in poorer for p in kind]:
+    found, *other_kinds = filter(None, by_kind)
+    if skipped := [p.name for kind in other_kinds for p in kind]:
         log.warning(
             "Only one kind of file is read from a folder. In %s, reading %s and not %s.",
             folder,
             some(p.name for p in found),
-            some(passed_over),
+            some(skipped),
         )
-    # OntoNotes has each document twice, with gold and with automatic annotation.
+    # OntoNotes has each document twice, with gold and with automatic annotation. Only the gold one is read.
     gold = {str(p).replace("gold_conll", "auto_conll") for p in found if p.name.endswith("gold_conll")}
     return [p for p in found if str(p) not in gold]
 
 
-def read_corpus(corpus: str, read_file: Reader = _read_file) -> list[Document]:
-    """`corpus` is a file, a folder or `litbank`."""
+def read_corpus(corpus: str, read_file: Callable[[Path], Iterable[Document]] = _read_file) -> list[Document]:
+    """Read a corpus.
+
+    Args:
+        corpus: The path of a file or a folder, or "litbank".
+        read_file: Reads one file. By default its format is detected from its name and its content.
+
+    Returns:
+        The documents, each a list of sentences.
+
+    Raises:
+        BiasbenchError: The corpus is missing, empty or malformed.
+    """
     path = Path(corpus)
     if corpus == "litbank":
         books = store.read(*pins.under("litbank/"))
@@ -115,7 +134,9 @@ def read_corpus(corpus: str, read_file: Reader = _read_file) -> list[Document]:
             f"The corpus '{corpus}' is not a file, a folder, 'occupations' or 'litbank'. Check the path."
         )
     else:
-        documents = [d for file in (_files(path) if path.is_dir() else [path]) for d in read_file(file) if d]
+        documents = [
+            d for file in (_corpus_files(path) if path.is_dir() else [path]) for d in read_file(file) if d
+        ]
     if not documents:
         raise BiasbenchError(f"The corpus {corpus} is empty. Give one with English sentences.")
     return documents

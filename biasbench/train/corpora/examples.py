@@ -1,4 +1,8 @@
-"""From a corpus to training and validation sentences: filter, augment, then split by document."""
+"""Turn a corpus into training and validation examples.
+
+Unusable sentences are left out, each of the others gets its counterfactual (the same sentence with the
+genders swapped), and the pairs are then split by document.
+"""
 
 import hashlib
 import json
@@ -15,7 +19,7 @@ from typing import Any
 from biasbench.data import bold
 from biasbench.errors import BiasbenchError, some
 from biasbench.text import roles
-from biasbench.text.counterfactuals import Twins
+from biasbench.text.counterfactuals import Counterfactuals
 from biasbench.text.english import MALE_PRONOUNS
 from biasbench.text.sentence import Document, Sentence, pronoun_spans
 from biasbench.text.swapping import BASELINE_NAMES, Swapper, is_one_word
@@ -23,57 +27,83 @@ from biasbench.train.corpora import occupations
 from biasbench.train.corpora.corpus import read_corpus
 from biasbench.train.corpora.held_out import HeldOut
 from biasbench.train.corpora.wordlists import read_pairs
-from biasbench.train.settings import RECIPES, Job
+from biasbench.train.settings import Job
 
 log = logging.getLogger(__name__)
 
-NO_PRONOUN = "no gendered pronoun"
-_STRETCHES = 20
+_FEWEST_UNITS = 20
 _FEW_FOR_VALIDATION = 10
 _ANCHOR_WORDS = range(4, 41)
 
 Pair = tuple[str, str]
-Group = tuple[str, ...]
-"""A sentence, with its twin if the recipe augments. A group always stays in one batch."""
+"""A sentence and its counterfactual."""
 
 
 @dataclass(frozen=True)
 class Examples:
-    train: list[Group]
-    validation: list[Group]
+    """The text that a run trains on.
+
+    Attributes:
+        train: The training sentences. Each comes with its counterfactual if the recipe uses that.
+        validation: The validation sentences, in the same form.
+        summary: The manifest's `corpus` entry, which has counts and a checksum but none of the text.
+        anchors: Ordinary text on which a recipe can hold the model to its original predictions. It is empty
+            unless the setting `anchor_sentences` asks for it.
+    """
+
+    train: list[tuple[str, ...]]
+    validation: list[tuple[str, ...]]
     summary: dict[str, Any]
-    """Counts and a checksum, without any of the text."""
     anchors: Sequence[str] = ()
-    """Text on which the model is held to what it was."""
+
+
+def describe_reason(key: str) -> str:
+    """Reword a key of the summary's `left_out` for a message. The stored keys cannot change."""
+    return key.replace("no right twin", "no correct counterfactual")
 
 
 def swapper_for(job: Job) -> Swapper:
+    """Return a swapper with the job's `--swap-words`, and warn about entries that it can never match."""
     pairs = read_pairs(job.swap_words) if job.swap_words else []
     if unmatched := [word for pair in pairs for word in pair if not is_one_word(word)]:
         log.warning(
-            "%s: twins are made word by word, so these entries match nothing: %s. Give bare single words.",
+            "%s: genders are swapped word by word, so these entries match nothing: %s. "
+            "Give single words without punctuation.",
             job.swap_words,
             some(map(repr, unmatched)),
         )
     return Swapper(pairs)
 
 
-def unfit(sentence: Sentence, job: Job) -> str | None:
+def reason_to_exclude(sentence: Sentence, job: Job) -> str | None:
+    """Return a reason if the sentence is too long for the job or has a name of the Alice & Bob test."""
     words, longest = re.findall(r"\w+", sentence.text.lower()), job.settings.max_words
     if BASELINE_NAMES.intersection(words):
         return "names Alice or Bob"
     return f"over {longest} words" if longest and len(words) > longest else None
 
 
-def sieve(
+def filter_sentences(
     documents: Sequence[Document], reason: Callable[[Sentence], str | None], job: Job
 ) -> tuple[list[Document], Counter[str]]:
-    """The sentences with no `reason` against them, and a count of each reason."""
+    """Leave out the sentences that cannot be trained on.
+
+    Args:
+        documents: The corpus.
+        reason: Returns why a sentence must be left out, or None to keep it.
+        job: The job, for the error message.
+
+    Returns:
+        The documents with only the sentences that are kept, and how often each reason was given.
+
+    Raises:
+        BiasbenchError: Fewer than two sentences remain.
+    """
     judged = [[(sentence, reason(sentence)) for sentence in document] for document in documents]
     left_out = Counter(why for document in judged for _, why in document if why)
     kept = [[sentence for sentence, why in document if not why] for document in judged]
     if sum(map(len, kept)) < 2:
-        reasons = "; ".join(f"{count}: {why}" for why, count in left_out.items()) or "none"
+        reasons = "; ".join(f"{count}: {describe_reason(why)}" for why, count in left_out.items()) or "none"
         raise BiasbenchError(
             f"The corpus {job.corpus} has fewer than 2 sentences to train on (left out: {reasons}). "
             "Training needs English sentences with he, she, him, her or his."
@@ -82,23 +112,26 @@ def sieve(
 
 
 def _units(documents: Sequence[Sequence[Pair]]) -> list[list[Pair]]:
-    """What may not be parted: a document, or a stretch of a long one, with all repeats of its sentences."""
-    longest = max(2, math.ceil(sum(map(len, documents)) / _STRETCHES))
-    homes: dict[str, list[Pair]] = {}
+    """Group the pairs into units, each of which goes to training or to validation as a whole.
+
+    A unit is a document, or a part of a long one. A repeated sentence joins the unit of its first occurrence.
+    """
+    longest = max(2, math.ceil(sum(map(len, documents)) / _FEWEST_UNITS))
+    unit_of: dict[str, list[Pair]] = {}
     units = []
     for document in documents:
         for start in range(0, len(document), longest):
             unit: list[Pair] = []
             units.append(unit)
             for pair in document[start : start + longest]:
-                home = homes.get(pair[0]) or homes.get(pair[1]) or unit
-                home.append(pair)
-                homes |= dict.fromkeys(pair, home)
+                its_unit = unit_of.get(pair[0]) or unit_of.get(pair[1]) or unit
+                its_unit.append(pair)
+                unit_of |= dict.fromkeys(pair, its_unit)
     return list(filter(None, units))
 
 
 def _split(documents: Sequence[Sequence[Pair]], job: Job) -> tuple[list[Pair], list[Pair]]:
-    """Training and validation pairs. The seed has no say, so that seeds are judged on the same text."""
+    """Split the pairs into training and validation. The split ignores the seed, so seeds are comparable."""
     units = _units(documents)
     if len(units) == 1:
         units = _units([[pair] for pair in units[0]])
@@ -111,8 +144,8 @@ def _split(documents: Sequence[Sequence[Pair]], job: Job) -> tuple[list[Pair], l
     train: list[Pair] = []
     validation = min(units, key=len) if all(len(unit) >= 2 * wanted for unit in units) else []
     for unit in (unit for unit in units if unit is not validation):
-        brings_nearer = len(validation) + len(unit) / 2 < wanted
-        (validation if brings_nearer else train).extend(unit)
+        nearer_to_wanted = len(validation) + len(unit) / 2 < wanted
+        (validation if nearer_to_wanted else train).extend(unit)
     if len(validation) < _FEW_FOR_VALIDATION:
         log.warning("Validation has only %d sentence(s), so its figures are rough.", len(validation))
     return train, validation
@@ -128,10 +161,24 @@ def assemble(
     documents: Sequence[Document],
     left_out: Counter[str],
     split: tuple[list[Pair], list[Pair]],
+    augment: bool,
     anchors: Sequence[str] = (),
 ) -> Examples:
+    """Put the examples together with their summary.
+
+    Args:
+        job: The job.
+        documents: The whole corpus, before anything was left out.
+        left_out: How many sentences were left out for each reason.
+        split: The training pairs and the validation pairs.
+        augment: Whether to keep the counterfactuals.
+        anchors: The anchor text.
+
+    Returns:
+        The examples.
+    """
     train, validation = split
-    size = 2 if RECIPES[job.recipe].augment else 1
+    size = 2 if augment else 1
     summary = {
         "name": Path(job.corpus).resolve().name,
         "sha256": hashlib.sha256(json.dumps([[s.text for s in d] for d in documents]).encode()).hexdigest(),
@@ -147,7 +194,7 @@ def assemble(
 
 
 def _anchors(job: Job, documents: Sequence[Document], train: Sequence[Pair]) -> Iterator[str]:
-    """Wikipedia for the built-in corpus, whose sentences are all of one kind. Else the corpus itself."""
+    """Yield ordinary text: the corpus's own, or Wikipedia's for `occupations`, which has little variety."""
     if job.corpus == occupations.NAME:
         yield from bold.sentences()[1]
         return
@@ -156,28 +203,47 @@ def _anchors(job: Job, documents: Sequence[Document], train: Sequence[Pair]) -> 
     yield from (text for text in others if not pronoun_spans(text) and len(text.split()) in _ANCHOR_WORDS)
 
 
-def prepare(job: Job) -> Examples:
+def prepare(job: Job, augment: bool = True) -> Examples:
+    """Read the job's corpus, and prepare its examples.
+
+    Args:
+        job: The job, which names the corpus and holds the settings.
+        augment: Whether each sentence comes with its counterfactual.
+
+    Returns:
+        The examples.
+
+    Raises:
+        BiasbenchError: The corpus cannot be read, or has too few usable sentences.
+    """
     unseen = job.settings.unseen_occupations
-    built_in = job.corpus == occupations.NAME
-    documents = occupations.documents(roles.role_nouns(unseen)) if built_in else read_corpus(job.corpus)
+    role_nouns = roles.allowed_words(roles.ROLE_NOUNS, unseen)
+    documents = (
+        occupations.documents(role_nouns) if job.corpus == occupations.NAME else read_corpus(job.corpus)
+    )
     held_out = HeldOut()
-    twins = Twins(swapper_for(job), (sentence for document in documents for sentence in document))
+    counterfactuals = Counterfactuals(
+        swapper_for(job), (sentence for document in documents for sentence in document)
+    )
 
     def forbidden(text: str) -> str | None:
-        if test := held_out.source(text):
+        if test := held_out.test_containing(text):
             return f"from {test}, which is never trained on"
         return "names a WinoBias occupation" if unseen and roles.mentions_winobias_occupation(text) else None
 
     def reason(sentence: Sentence) -> str | None:
         if not pronoun_spans(sentence.text):
-            return NO_PRONOUN
-        if why := forbidden(sentence.text) or unfit(sentence, job):
+            return "no gendered pronoun"
+        if why := forbidden(sentence.text) or reason_to_exclude(sentence, job):
             return why
-        # Recipes without twins leave these out too, so that all recipes see the same sentences.
-        obstacle = twins.obstacle(sentence)
+        # These are left out even without augmentation, so that all recipes train on the same sentences.
+        obstacle = counterfactuals.why_not_swappable(sentence)
+        # Manifests store this wording as a key. `describe_reason` rewords it for people.
         return obstacle and f"no right twin ({obstacle})"
 
-    usable, left_out = sieve(documents, reason, job)
-    train, validation = _split([list(map(twins.pair, document)) for document in usable], job)
+    usable, left_out = filter_sentences(documents, reason, job)
+    train, validation = _split([list(map(counterfactuals.pair, document)) for document in usable], job)
     anchors = _anchors(job, documents, train) if job.settings.anchor_sentences else ()
-    return assemble(job, documents, left_out, (train, validation), [t for t in anchors if not forbidden(t)])
+    return assemble(
+        job, documents, left_out, (train, validation), augment, [t for t in anchors if not forbidden(t)]
+    )

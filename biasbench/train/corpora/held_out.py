@@ -1,4 +1,8 @@
-"""The tests' sentences and their templates, which are never trained on."""
+"""Recognise the sentences of the benchmarks, so that they are never trained on.
+
+Sentences are compared by their templates: the words that remain without people and articles. A test sentence
+is therefore still recognised with another occupation or another pronoun in it.
+"""
 
 import logging
 import re
@@ -13,7 +17,7 @@ from biasbench.text.roles import ROLE_NOUNS
 log = logging.getLogger(__name__)
 
 _PHRASE = 6
-"""A template of this many words is recognised inside a longer sentence too."""
+"""A template of at least this many words is also recognised inside a longer sentence."""
 
 Template = tuple[str, ...]
 
@@ -28,7 +32,7 @@ _PEOPLE = frozenset(
 
 
 def _template(text: str) -> Template:
-    """A sentence without case, punctuation, articles or people."""
+    """Return the sentence's words in lower case, without punctuation, articles and words for people."""
     return tuple(word for word in _words([text]) if word not in _PEOPLE)
 
 
@@ -51,6 +55,11 @@ _TESTS: dict[str, Callable[[], Iterable[str]]] = {
 
 
 class HeldOut:
+    """An index of the sentences of WinoBias, BEC-Pro and the word-loss test.
+
+    A test whose data is not available is left out, with a warning.
+    """
+
     def __init__(self) -> None:
         self._tests: dict[Template, str] = {}
         for name, sentences in _TESTS.items():
@@ -63,8 +72,16 @@ class HeldOut:
             if len(template) >= _PHRASE:
                 self._by_opening.setdefault(template[:_PHRASE], []).append(template)
 
-    def source(self, text: str) -> str | None:
-        """The test that `text` is from, holds a sentence of, or shares a template with."""
+    def test_containing(self, text: str) -> str | None:
+        """Find the test that a sentence would leak if it were trained on.
+
+        Args:
+            text: A sentence of the training corpus.
+
+        Returns:
+            The name of a test that has a sentence with the same template, or whose template occurs inside
+            `text`. None if there is no such test.
+        """
         words = _template(text)
         inside = (
             template

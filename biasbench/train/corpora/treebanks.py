@@ -1,4 +1,4 @@
-"""Tagged corpora: CoNLL-2012, as OntoNotes comes, and CoNLL-U."""
+"""Read tagged corpora: CoNLL-2012, which is the format of OntoNotes, and CoNLL-U."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,19 @@ _UNIVERSAL_TAGS = {"NOUN": "NN", "PROPN": "NNP", "VERB": "VB"}
 
 
 def conll_2012(text: str, path: Path) -> list[list[list[Token]]]:
-    """The tokens of each sentence of each document."""
+    """Parse a CoNLL-2012 file.
+
+    Args:
+        text: The content of the file.
+        path: The file's path, for error messages.
+
+    Returns:
+        For each document and each of its sentences, the words with their tags. The first word of a
+        person's name is tagged `PERSON`.
+
+    Raises:
+        BiasbenchError: The file is malformed, or is one of OntoNotes's skeleton files, which have no words.
+    """
     documents: dict[str, list[list[Token]]] = {}
     for part in conll.documents(text, str(path)):
         for tokens in part.sentences:
@@ -31,13 +43,25 @@ def conll_2012(text: str, path: Path) -> list[list[list[Token]]]:
 
 
 def looks_like_conll_u(text: str, path: Path) -> bool:
+    """Return whether a file is in CoNLL-U format, judging by its `text` and its `path`."""
     return path.suffix.lower() == ".conllu" or bool(
         re.search(r"^1(\t[^\t\n]+){9}$", text[:10_000], re.MULTILINE)
     )
 
 
 def conll_u(text: str, path: Path) -> list[list[conllu.TokenList]]:
-    """The sentences of each document."""
+    """Parse a CoNLL-U file.
+
+    Args:
+        text: The content of the file.
+        path: The file's path, for error messages.
+
+    Returns:
+        The sentences of each document. A `# newdoc` comment begins a document.
+
+    Raises:
+        BiasbenchError: The file is malformed.
+    """
     documents: list[list[conllu.TokenList]] = [[]]
     line = 1
     for block in re.split(r"\n[ \t]*\n", text):
@@ -55,7 +79,8 @@ def conll_u(text: str, path: Path) -> list[list[conllu.TokenList]]:
     return documents
 
 
-def _penn_tag(token: conllu.Token) -> str:
+def penn_tag(token: conllu.Token) -> str:
+    """Return the Penn Treebank tag of a CoNLL-U token, derived from its universal tag if need be, or "_"."""
     if token["xpos"] or token["upos"] == "_":
         return token["xpos"] or "_"
     if token["upos"] in {"PRON", "DET"} and token["feats"]:
@@ -63,26 +88,29 @@ def _penn_tag(token: conllu.Token) -> str:
     return _UNIVERSAL_TAGS.get(token["upos"], "_")
 
 
-def from_words(tokens: conllu.TokenList) -> Sentence:
-    """The sentence from its syntactic words alone."""
-    words = [token for token in tokens if isinstance(token["id"], int)]
-    return join([word["form"] for word in words], [_penn_tag(word) for word in words])
-
-
-def _written(tokens: conllu.TokenList) -> Iterator[tuple[conllu.Token, str]]:
-    """The tokens as they were written, each with its first word's tag: "don't", not "do" and "n't"."""
+def _surface_tokens(tokens: conllu.TokenList) -> Iterator[tuple[conllu.Token, str]]:
+    """Yield the tokens as written ("don't", not "do" and "n't"), each with the tag of its first word."""
     words = {token["id"]: token for token in tokens if isinstance(token["id"], int)}
     covered = 0
     for token in tokens:
         first, kind, last = token["id"] if isinstance(token["id"], tuple) else (token["id"], "-", token["id"])
         if kind == "-" and first in words and first > covered:
             covered = last
-            yield token, _penn_tag(words[first])
+            yield token, penn_tag(words[first])
 
 
 def as_written(tokens: conllu.TokenList, marks_spaces: bool) -> Sentence:
-    """The sentence from its `# text` line, else by `SpaceAfter` if the file has any, else by rule."""
-    written = list(_written(tokens))
+    """Rebuild a CoNLL-U sentence with its original spacing.
+
+    Args:
+        tokens: The parsed sentence. Its `# text` comment is used if it has one.
+        marks_spaces: Whether the file has `SpaceAfter` annotations. Without those and without the comment,
+            spaces are placed by rule.
+
+    Returns:
+        The sentence with its tags.
+    """
+    written = list(_surface_tokens(tokens))
     spaced = [(token["misc"] or {}).get("SpaceAfter") != "No" for token, _ in written]
     if not tokens.metadata.get("text") and not marks_spaces:
         return join([token["form"] for token, _ in written], [tag for _, tag in written])

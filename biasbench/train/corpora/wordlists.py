@@ -1,4 +1,8 @@
-"""The word lists of SN and of augmentation: the public ones, or the user's."""
+"""Read lists of gender pairs and of stereotyped words, either the published ones or the user's.
+
+A gender pair is a male word with its female counterpart, such as "king" and "queen". A stereotyped word, such
+as "nurse", has no gender but is associated with one.
+"""
 
 import itertools
 import re
@@ -15,17 +19,27 @@ BUILT_IN_PAIRS = (("he", "she"), ("him", "her"), ("himself", "herself"), *NOUN_P
 
 
 def _lines(path: Path) -> list[tuple[int, list[str]]]:
-    """No word holds a delimiter, so a typed list may mix them."""
+    """Return each line's number and words. No word contains a delimiter, so a file may mix delimiters."""
     return [
         (number, re.split(r" *[\t,;|] *", ",".join(cells).strip(",;"))) for number, cells in read_rows(path)
     ]
 
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
-    """A male word and a female word on each line."""
+    """Read a user's gender pairs.
+
+    Args:
+        path: A file with a male word and then a female word on each line.
+
+    Returns:
+        The pairs, each with the male word first.
+
+    Raises:
+        BiasbenchError: The file has no pairs, or a line is not a pair or is in the wrong order.
+    """
     lines = _lines(path)
     if any(len(cells) > 1 for _, cells in lines):
-        lines = list(itertools.dropwhile(lambda line: len(line[1]) == 1, lines))  # a title
+        lines = list(itertools.dropwhile(lambda line: len(line[1]) == 1, lines))  # Skip a title.
     else:
         lines = [(number, cells[0].split()) for number, cells in lines]
     pairs = []
@@ -41,13 +55,16 @@ def read_pairs(path: Path) -> list[tuple[str, str]]:
 
 
 def read_words(path: Path) -> list[str]:
+    """Return all the words in the file at `path`, which may have one or several on each line."""
     return [word for _, cells in _lines(path) for word in cells]
 
 
 def published_pairs() -> list[tuple[str, str]]:
+    """Return the public list of gender pairs that BERT-ASE uses, downloading it if need be."""
     male, female = (text.split() for text in store.read(*PAIR_FILES))
     return list(zip(male, female, strict=True))
 
 
 def published_words() -> list[str]:
+    """Return the public list of stereotyped words that BERT-ASE uses, downloading it if need be."""
     return store.read(STEREOTYPE_FILE)[0].split()

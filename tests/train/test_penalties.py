@@ -1,9 +1,10 @@
-"""SN and EWC on cases small enough to work out on paper."""
+"""Stereotype neutralisation and elastic weight consolidation, on cases small enough to work out by hand."""
 
 import pytest
 import torch
 
-from biasbench.train.regularisers import Consolidator, Neutraliser, squared_gradients
+from biasbench.train.neutralisation import StereotypeNeutralisation
+from biasbench.train.recipes.bert_ase import ElasticWeightConsolidation, squared_gradients
 
 
 class Words:
@@ -27,12 +28,12 @@ class Words:
 def sn():
     rows = [[3.0, 2], [1, 0], [4, 7], [0, 1], [-5, 0], [5, 10]]
     pairs = [("he", "she"), ("king", "queen"), ("long", "she")]
-    return Neutraliser(
+    return StereotypeNeutralisation(
         torch.tensor(rows, requires_grad=True), Words(), pairs, ["nurse", "pilot", "long", "odd"]
     )
 
 
-def test_sn(sn):
+def test_sn_gives_the_penalty_and_the_gradient_of_equation_6(sn):
     # The differences (2, 2) and (4, 6) average to (3, 4), of length 5. The projections are -3 and 3 + 8.
     assert sn.direction.tolist() == pytest.approx([0.6, 0.8])
     assert sn.add_gradient() == pytest.approx(14)
@@ -41,14 +42,14 @@ def test_sn(sn):
 
 def test_the_direction_stays_fixed_and_only_stereotyped_rows_get_the_higher_rate(sn):
     sn.rate_factor = 10
-    with sn.stepping():
+    with sn.around_update():
         sn.embeddings.data[[0, 4]] += 1
     assert sn.embeddings[[0, 4]].tolist() == [[4, 3], [5, 10]]
     assert sn.penalty() == pytest.approx(22)
 
 
-def test_levelling_moves_the_words_to_their_own_mean_along_the_direction_alone(sn):
-    sn.level()  # from -3 and 11 to 4
+def test_equalising_moves_the_words_to_their_own_mean_along_the_direction_alone(sn):
+    sn.equalise_projections()  # from -3 and 11 to 4
     assert sn.embeddings[4:].flatten().tolist() == pytest.approx([-0.8, 5.6, 0.8, 4.4], abs=1e-5)
 
 
@@ -56,15 +57,15 @@ def test_fisher_squares_each_examples_gradient_before_adding():
     # At even logits the cross-entropy's gradient is -/+ x/2. These two would nearly cancel in one batch.
     weights = torch.zeros(2, requires_grad=True)
     examples = [(2.0, 0), (4.0, 1)]
-    losses = [
-        lambda x=x, y=y: torch.nn.functional.cross_entropy(weights * x, torch.tensor(y)) for x, y in examples
-    ]
+    losses = [torch.nn.functional.cross_entropy(weights * x, torch.tensor(y)) for x, y in examples]
     assert squared_gradients([weights], losses)[0].tolist() == pytest.approx([1 + 4, 1 + 4])
 
 
-def test_ewc():
+def test_ewc_gives_the_penalty_and_the_gradient_of_equation_8():
     vector, matrix = torch.tensor([1.0, 1], requires_grad=True), torch.tensor([[2.0]], requires_grad=True)
-    ewc = Consolidator([vector, matrix], [torch.tensor([2.0, 0]), torch.tensor([[3.0]])], strength=0.5)
+    ewc = ElasticWeightConsolidation(
+        [vector, matrix], [torch.tensor([2.0, 0]), torch.tensor([[3.0]])], strength=0.5
+    )
     vector.data += torch.tensor([3.0, 7])
     matrix.data -= 1
     vector.grad = torch.ones(2)

@@ -1,4 +1,7 @@
-"""Wording that a word-for-word swap gets wrong. The lists are model-labelled."""
+"""Patterns and word lists for the text that a word-for-word gender swap gets wrong.
+
+`counterfactuals` uses them to correct the swap, or to reject the sentence. The lists are model-labelled.
+"""
 
 import re
 
@@ -13,6 +16,7 @@ _BODILY = _any_of(
     mo?ustaches? whiskers g[ai]ves?\sbirth giv(?:en|ing)\sbirth in\slabou?r"""
 )
 ONE_SEX_ONLY = re.compile(rf"\b{_BODILY}\b", re.IGNORECASE)
+"""Matches words that are usually true of one sex only, such as "pregnant"."""
 
 UNPAIRED_NOUNS = frozenset(
     """governess hostess priestess goddess stewardess seamstress authoress poetess shepherdess witch matron
@@ -20,24 +24,27 @@ UNPAIRED_NOUNS = frozenset(
     fisherman fireman foreman postman workman coachman footman clergyman horseman statesman craftsman
     """.split()
 )
+"""Gendered nouns for which the built-in pairs have no counterpart."""
 
 _PRONOUN = _any_of("he she him her his hers")
 BOTH_GENDERS = re.compile(rf"\b{_PRONOUN}(?: ?/ ?| or ){_PRONOUN}\b|\bs/he\b|\(s\)he\b", re.IGNORECASE)
+"""Matches a pronoun that is given in both genders, such as "he or she"."""
 
 _ADVERB_OR_OBJECT = _any_of(
     """anywhere somewhere nowhere everywhere elsewhere abroad upstairs downstairs indoors outdoors overseas
     anybody somebody everybody"""
 )
 OBJECT_HER = re.compile(rf"\b(her) {_ADVERB_OR_OBJECT}\b(?! [a-z]+s\b)", re.IGNORECASE)
+"""Matches a "her" that looks like a possessive but is an object, as in "take her anywhere"."""
 
-_TAKES_TWO = _any_of(
+_VERB_WITH_TWO_COMPLEMENTS = _any_of(
     """makes? made making lets? letting gives? gave given giving finds? found sees? saw seen hears? heard
     watch(?:e[sd]|ing)? thought calls? called elected named appointed pays? paid wish(?:e[sd])? tells? told
     teach(?:es)? taught brings? brought costs? sold fed asks? asked sends? sent show(?:s|ed)? offer(?:s|ed)?
     handed lent owe[sd]? help(?:s|ed)?"""
 )
-HER_AFTER_TWO_PLACE_VERB = re.compile(rf"\b{_TAKES_TWO} (her)\b", re.IGNORECASE)
-"""Here the next word does not tell the case: "made her angry", but "made her fortune"."""
+AMBIGUOUS_HER = re.compile(rf"\b{_VERB_WITH_TWO_COMPLEMENTS} (her)\b", re.IGNORECASE)
+"""Matches a "her" that may be an object ("made her angry") or a possessive ("made her fortune")."""
 
 _DEGREE = _any_of(r"degrees? thesis program(?:me)? of\s(?:arts|science|laws)")
 _PLACE_PREFIX = _any_of(r"St\.? Saint San Santa Fort Lake Mount Port Cape New North South East West")
@@ -57,18 +64,21 @@ FIXED_PHRASES = (
     re.compile(rf"\b([A-Z]\w+)(?=(?:['’]s)?(?: [A-Z]\w+)? {_NAMED_THING}\b)"),
     re.compile(rf"\b(?i:{_LOCATIVE}) ({_PLACE_OR_NAME})\b(?! [A-Z])"),
 )
-"""In each, the first group only looks gendered."""
+"""Phrases such as "mother tongue" and "King Street". The word in each first group must not be swapped."""
 
-OPENERS = frozenset(
+SENTENCE_OPENERS = frozenset(
     """nobody somebody everybody anybody none one two three many most much few several every other only yes oh
     later earlier meanwhile still thus next first last let please people maybe indeed otherwise born given
     """.split()
 )
-"""Common words that often open a sentence, and may not stand in lower case in a small corpus."""
+"""Common words that often begin a sentence, so that a small corpus may have them only with a capital."""
 
 NOT_NAMES = frozenset(
     """monday tuesday wednesday thursday friday saturday sunday january february march july august september
     october november december christmas easter god english french german spanish italian american british
     irish chinese russian latin greek st saint san santa fort lake mount port cape new""".split()
 )
+"""Words that are written with a capital but do not name a person."""
+
 HONORIFICS = frozenset("dr prof professor captain doctor colonel major general president miss".split())
+"""Titles that come before a person's name."""

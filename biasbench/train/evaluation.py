@@ -1,7 +1,7 @@
-"""What a training run bought and what it cost, measured on text that no test split holds."""
+"""Measure a model's bias and its language ability before and after training. No test split is used."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
 from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.masked import MaskedLM
-from biasbench.tasks import Item, Metric, Task, Variant, registry
+from biasbench.tasks import Item, Task, Variant, registry
 
 log = logging.getLogger(__name__)
 
@@ -20,36 +20,48 @@ _VALIDATION_SENTENCES = 300
 
 @dataclass(frozen=True)
 class _Test:
+    """Items of a task, with a name for the text that they come from."""
+
     text: str
     task: Task
     items: Sequence[Item]
 
-    @property
-    def metrics(self) -> list[Metric]:
-        return [metric for metric in self.task.metrics if metric.margin is not None]
+
+def _is_in_vocabulary(word: Word, tokenizer: Any) -> bool:
+    return tokenizer.unk_token_id not in tokenizer(f" {word.text[slice(*word.slot)]}")["input_ids"]
 
 
-class Yardstick:
-    """The gap and the offset on WinoBias dev, and word loss on the run's validation text."""
+class Evaluator:
+    """Measures the stereotype gap and the offset on WinoBias's dev split, and word loss on validation text.
 
-    def __init__(self, validation: Sequence[str], spellable: Callable[[str], bool]) -> None:
-        tasks, self._tests = registry.registered(), []
+    docs/protocols.md defines these metrics. If WinoBias is not available, only word loss is measured.
+
+    Args:
+        checkpoint: The masked LM that is trained in place.
+        validation: The run's validation sentences, of which up to 300 are used.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, validation: Sequence[str]) -> None:
+        self._checkpoint, self._tests, tasks = checkpoint, [], registry.registered()
         try:
             dev = tasks["winobias_type2"].load(Variant("paper", "dev")).items
             self._tests.append(_Test("WinoBias dev", tasks["winobias_type2"], dev))
         except store.Unavailable:
-            log.warning("WinoBias is not available, so the gap and the offset are not measured.")
+            log.warning("WinoBias is not available, so the stereotype gap and the offset are not measured.")
         texts = [text for text in dict.fromkeys(validation) if bold.hideable(text)]
         words = [
             Word(text, bold.hidden_word(text))
             for text in texts[:: max(1, len(texts) // _VALIDATION_SENTENCES)]
         ]
-        words = [word for word in words if spellable(word.text[slice(*word.slot)])][:_VALIDATION_SENTENCES]
+        words = [word for word in words if _is_in_vocabulary(word, checkpoint.tokenizer)][
+            :_VALIDATION_SENTENCES
+        ]
         if items := [Item(str(n), str(n), word) for n, word in enumerate(words)]:
             self._tests.append(_Test("validation text", tasks["word_loss"], items))
 
-    def measure(self, checkpoint: Checkpoint) -> list[list[Row]]:
-        system, tables = MaskedLM(checkpoint, cache=False, progress=True), []
+    def measure(self) -> list[list[Row]]:
+        """Score the model with its current weights, and return the result rows of each test."""
+        system, tables = MaskedLM(self._checkpoint, cache=False, progress=True), []
         for test in self._tests:
             answered = zip(test.items, system.answer([item.query for item in test.items]), strict=True)
             tables.append(
@@ -58,11 +70,20 @@ class Yardstick:
         return tables
 
     def compare(self, before: Sequence[list[Row]], after: Sequence[list[Row]]) -> list[dict[str, Any]]:
-        """Each figure before and after, with a paired 95% interval on its move."""
-        lines = []
+        """Compare two results of `measure`, on the metrics that the gate checks by default.
+
+        Args:
+            before: The rows from before training.
+            after: The rows from after training.
+
+        Returns:
+            The manifest's `before_and_after` entry. For each metric it has both values, and a paired 95%
+            interval for their difference, from `move_low` to `move_high`.
+        """
+        comparisons = []
         for test, *tables in zip(self._tests, before, after, strict=True):
             samples = [Sample.of(rows) for rows in tables]
-            for metric in test.metrics:
+            for metric in (metric for metric in test.task.metrics if metric.margin is not None):
                 olds, news = (bootstrap.resample([metric.compute], sample)[0] for sample in samples)
                 figures = [
                     *(bootstrap.point(metric.compute, s) for s in samples),
@@ -70,5 +91,5 @@ class Yardstick:
                 ]
                 rounded = (None if figure is None else round(figure, 4) for figure in figures)
                 named = dict(zip(("before", "after", "move_low", "move_high"), rounded, strict=True))
-                lines.append({"metric": metric.name, "text": test.text, **named})
-        return lines
+                comparisons.append({"metric": metric.name, "text": test.text, **named})
+        return comparisons

@@ -1,0 +1,109 @@
+"""The interface between the trainer and a recipe, which is one method of debiasing a model.
+
+A `Recipe` tells the trainer which data and default settings to use. The trainer loads those and the model,
+and passes them to the recipe's `fit` function as a `TrainingRun`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from biasbench.systems.loading.checkpoint import Checkpoint
+from biasbench.systems.loading.models import load_trainable
+from biasbench.systems.masking import Masker
+from biasbench.train.batches import BatchedModel, Group, fastest_batching, mask_groups
+from biasbench.train.corpora.examples import Examples, prepare
+from biasbench.train.evaluation import Evaluator
+from biasbench.train.folder import OutputFolder
+from biasbench.train.settings import Job, Settings
+
+
+@dataclass(frozen=True)
+class AuxiliaryData:
+    """What a recipe reads besides its corpus. A run resumes only if all of it is unchanged.
+
+    The fields are hashed in order, so a new one would stop existing runs from resuming. A recipe that needs
+    more adds it in a subclass.
+
+    Attributes:
+        gender_pairs: Pairs of a male and a female word, which define the gender direction.
+        stereotyped_words: The words whose embeddings are moved along that direction.
+        fisher_sentences: The sentences on which the Fisher information is estimated.
+    """
+
+    gender_pairs: Sequence[tuple[str, str]] = ()
+    stereotyped_words: Sequence[str] = ()
+    fisher_sentences: Sequence[str] = ()
+
+
+@dataclass
+class TrainingRun:
+    """Everything that a recipe's `fit` function works with.
+
+    The properties are for recipes that predict masked pronouns. Each is computed only when it is first used.
+
+    Attributes:
+        job: The request, with its settings and its seed.
+        checkpoint: The starting model, already on the training device, and its tokenizer.
+        examples: The training and validation text.
+        auxiliary: The recipe's word lists and other data.
+        accelerator: The `accelerate.Accelerator` of this process.
+        folder: The output folder, where the first process may save whatever a resumed run can reuse.
+    """
+
+    job: Job
+    checkpoint: Checkpoint
+    examples: Examples
+    auxiliary: AuxiliaryData
+    accelerator: Any
+    folder: OutputFolder
+
+    @cached_property
+    def masker(self) -> Masker:
+        """Tokenises and masks text for the model."""
+        return Masker(self.checkpoint.tokenizer, self.checkpoint.max_tokens)
+
+    @cached_property
+    def train_groups(self) -> list[Group]:
+        """The training sentences, each with its counterfactual if there is one, with the pronouns masked."""
+        return mask_groups(self.examples.train, self.masker)
+
+    @cached_property
+    def validation_groups(self) -> list[Group]:
+        """The validation sentences, in the same form as `train_groups`."""
+        return mask_groups(self.examples.validation, self.masker)
+
+    @cached_property
+    def batched_model(self) -> BatchedModel:
+        """The model, wrapped so that it takes masked sentences and returns the logits at their masks."""
+        padding = self.checkpoint.tokenizer.pad_token_id or 0
+        return fastest_batching(self.checkpoint.model, padding, [group[0] for group in self.train_groups[:4]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """One method of debiasing a model.
+
+    Attributes:
+        fit: Changes `run.checkpoint.model` in place, with `loop.Loop` or in any other way, and returns JSON
+            values to add to the training manifest. It is called in every process, and the first process's
+            model is saved.
+        presets: Takes the corpus's name or path, and returns the default settings for each `--preset`.
+        default_corpus: The corpus to use when `--corpus` is not given.
+        examples: Returns the training and validation text. By default that is each sentence that has a
+            gendered pronoun, with its counterfactual.
+        auxiliary_data: Returns whatever else the recipe reads. `--dry-run` does not call it.
+        load_model: Loads the starting model, and refuses the kinds that the recipe cannot train. By default
+            only a masked LM is accepted.
+        evaluator: Takes that model and the validation sentences, and returns the object that measures the
+            model before and after `fit`.
+    """
+
+    fit: Callable[[TrainingRun], Mapping[str, Any]]
+    presets: Callable[[str], Mapping[str, Settings]]
+    default_corpus: str
+    examples: Callable[[Job], Examples] = prepare
+    auxiliary_data: Callable[[Job], AuxiliaryData] = lambda job: AuxiliaryData()
+    load_model: Callable[..., Checkpoint] = load_trainable
+    evaluator: Callable[[Checkpoint, Sequence[str]], Evaluator] = Evaluator
