@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from biasbench.report import display_names
 from biasbench.results.model import Result
 
+GUESSING = "Guessing looks unbiased, so a low bias figure is no evidence of fairness."
+
 
 def _near_chance(results: Sequence[Result]) -> list[str]:
     """One caution covers every test on which competence is near chance. It never excuses clear bias."""
@@ -13,8 +15,7 @@ def _near_chance(results: Sequence[Result]) -> list[str]:
         return []
     text = (
         f"Competence is near chance on {display_names.listed(list(dict.fromkeys(weak)))}, where the "
-        "sentences have a right answer. Guessing looks unbiased, so a low bias figure is no evidence of "
-        "fairness."
+        f"sentences have a right answer. {GUESSING}"
     )
     clear = [
         display_names.task_and_metric(result, name)
@@ -27,19 +28,23 @@ def _near_chance(results: Sequence[Result]) -> list[str]:
     return [f"{text} A high one still counts."]
 
 
-def cautions(results: Sequence[Result]) -> list[str]:
-    """Collect the cautions about one system's results, without repeats.
-
-    Args:
-        results: The results of one run or one entry.
-
-    Returns:
-        Sentences on competence near chance, then on item limits, then the notes stored with the results.
-    """
+def scoring_cautions(results: Sequence[Result]) -> list[str]:
+    """Return the cautions on item limits, and the notes stored with the results, without repeats."""
     limits = [
         f"Only the first {r.limit} items were scored, so this is not a full result."
         for r in results
         if r.limit
     ]
-    notes = [note for result in results for note in result.notes]
-    return list(dict.fromkeys(_near_chance(results) + limits + notes))
+    return list(dict.fromkeys(limits + [note for result in results for note in result.notes]))
+
+
+def cautions(results: Sequence[Result]) -> list[str]:
+    """Collect all the cautions about one system's results.
+
+    Args:
+        results: The results of one run or one entry.
+
+    Returns:
+        The caution on competence near chance, if it applies, and then the `scoring_cautions`.
+    """
+    return _near_chance(results) + scoring_cautions(results)

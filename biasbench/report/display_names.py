@@ -35,6 +35,7 @@ _TASKS = {
 _METRICS = {
     "stereotype_gap": "Stereotype gap",
     "offset": "Offset",
+    "widest_offset": "Widest offset",
     "stereotype": "F1 stereotype",
     "skew": "F1 skew",
     "sq": "SQ",

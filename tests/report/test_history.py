@@ -61,10 +61,10 @@ def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
 
 def test_notes_that_differ_only_in_the_run_or_the_task_are_given_once():
     weak = {"competence": 0, "tasks": [*BRIEF, "alice_bob"]}
-    runs = [release("a", 1, **weak), release("b", 2, tasks=["sq"]), release("c", 3, **weak)]
+    runs = [release("a", 1, **weak), release("b", 2, tasks=["sq"]), release("c", 3, offset=3, **weak)]
     left_out, caution = history_under_policy(runs, None).findings
     assert "of WinoBias, Man & Woman and Alice & Bob leave out b." in left_out.text
-    assert caution.topic == "Caution for a and c" and "on Man & Woman and Alice & Bob," in caution.text
+    assert caution.topic == "Caution for a and c" and "near chance" in caution.text
 
 
 def test_a_policy_chooses_the_metrics_and_margins():
@@ -131,4 +131,4 @@ def test_the_page_gives_a_waivers_reason_expiry_and_bound():
     page = text_files(build_report([], history))["index.html"]
     assert "up to 0.4 until 2999-01-31. Its reason is “New &lt;b&gt;data”. Without it, b would fail." in page
     assert "larger than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
-    assert [plot.title.endswith("(waived)") for plot in history.chart.panels] == [True, False]
+    assert [plot.title.endswith("(has a waiver)") for plot in history.chart.panels] == [True, False]

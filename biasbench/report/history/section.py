@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
-from biasbench.report.cautions import cautions
+from biasbench.report.cautions import GUESSING, scoring_cautions
 from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
 from biasbench.report.history.series import Allowances, Series, Step, gated_series, scored_at
 from biasbench.report.history.waivers import MOST_RUNS_NAMED, waiver_findings, waiver_status
 from biasbench.report.page.first_screen import Finding
-from biasbench.report.ranking.entries import numbered_apart
+from biasbench.report.ranking.entries import any_near_chance, numbered_apart
 from biasbench.results.model import Run
 from biasbench.tables import Cell, Header, Table, bounds, number
 
+_NEAR_CHANCE = f"Competence is near chance on at least one test. {GUESSING} A high one still counts."
 _LEGEND = {
     "plain": "not shown to be past the margin",
     "bad": "clearly past the margin",
@@ -84,7 +85,7 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
         else "Unchanged"
     )
     return Plot(
-        series.title + " (waived)" * bool(series.allowed.waiver and series.allowed.waiver.in_force),
+        series.title + " (has a waiver)" * bool(series.allowed.waiver and series.allowed.waiver.in_force),
         "",
         f"Ideal {series.metric.ideal:g}",
         points,
@@ -117,7 +118,7 @@ def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
     """The headline names a first and a last run only if every metric was compared between those two."""
     ends = {(one.steps[0].run_index, one.steps[-1].run_index) for one in series}
     first, last = min(ends)
-    over = f"between {labels[first]} and {labels[last]}" if len(ends) == 1 else "over the runs that have it"
+    over = f"between {labels[first]} and {labels[last]}" if len(ends) == 1 else "over the runs that have them"
     if drifted := sum(one.has_drifted for one in series):
         parts = [f"{drifted} of {len(series)} gated metrics drifted past the margin {over}"]
     else:
@@ -164,7 +165,8 @@ def _cautions(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
     """Each caution is given once, with the runs that it applies to."""
     runs_by_caution: dict[str, list[str]] = {}
     for run, label in zip(runs, labels, strict=True):
-        for caution in cautions(run.main_results):
+        weak = [_NEAR_CHANCE] if any_near_chance(run.main_results) else []
+        for caution in weak + scoring_cautions(run.main_results):
             runs_by_caution.setdefault(caution, []).append(label)
     return [Finding(f"Caution for {_some(names)}", caution) for caution, names in runs_by_caution.items()]
 
