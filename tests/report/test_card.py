@@ -135,6 +135,7 @@ def test_task_files_of_any_name_get_valid_and_distinct_dataset_types(cli):
 def test_markers_that_a_card_only_quotes_are_left_alone(cli):
     quoted = "Use `<!-- biasbench:start -->`:\n\n```\n<!-- biasbench:start -->\n<!-- biasbench:end -->\n```\n"
     README.write_text(quoted)
-    assert [cli("card", BERT, "--update", README).code for _ in range(2)] == [0, 0]
+    run = made_up("one")
+    assert [cli("card", run.path, "--update", README).code for _ in range(2)] == [0, 0]
     text = README.read_text("utf-8")
     assert quoted in text and text.count("## Gender bias") == 1

@@ -120,8 +120,8 @@ def test_intervals_cover_the_truth_with_three_seeds(item_noise):
     for _ in range(500):
         shared = random.normal() * item_noise
         old, new = side(), side()
-        (low, high), move = old.interval, seeds.move(old, new)
-        covered.append((low < 0 < high, move.low < 0 < move.high))
+        (low, high), difference = old.interval, seeds.difference(old, new)
+        covered.append((low < 0 < high, difference.low < 0 < difference.high))
     assert all(0.93 <= share <= 0.995 for share in np.mean(covered, axis=0))
 
 
