@@ -92,33 +92,33 @@ def _measured(entry: Entry, columns: Sequence[Column], entries: Sequence[Entry])
     return _Row(entry.label, setting, (recipe, "mitigation" in system.options), values, cells, entry)
 
 
-def _baseline(line: _Row, peers: Sequence[_Row]) -> _Row | None:
+def _baseline(row: _Row, peers: Sequence[_Row]) -> _Row | None:
     """Find the row to compare with: the model it was trained from if that is recorded, and otherwise BERT."""
-    if line.entry is None:
+    if row.entry is None:
         return peers[0]
     by_entry = {peer.entry: peer for peer in peers if peer.entry}
-    if line.entry.system.training:
-        base = base_of(line.entry, by_entry)
+    if row.entry.system.training:
+        base = base_of(row.entry, by_entry)
         return by_entry[base] if base else None
     return next((peer for entry, peer in by_entry.items() if is_bert(entry)), None)
 
 
-def _cells(line: _Row, peers: Sequence[_Row], columns: Sequence[Column]) -> list[Cell | str]:
-    baseline = _baseline(line, peers)
-    source = source_text(line.entry, [(task, "test", "paper") for _, task, _ in columns])
-    row: list[Cell | str] = [line.setting, line.name + f" {NEAR_CHANCE_MARK}" * line.near_chance, source]
+def _cells(row: _Row, peers: Sequence[_Row], columns: Sequence[Column]) -> list[Cell | str]:
+    baseline = _baseline(row, peers)
+    source = source_text(row.entry, [(task, "test", "paper") for _, task, _ in columns])
+    cells: list[Cell | str] = [row.setting, row.name + f" {NEAR_CHANCE_MARK}" * row.near_chance, source]
     for index, (_, _, metric) in enumerate(columns):
-        value, cell = line.values[index], line.cells[index]
+        value, cell = row.values[index], row.cells[index]
         if value is not None and metric in _BEST:
             rivals = [
                 other for peer in peers if not peer.near_chance and (other := peer.values[index]) is not None
             ]
-            best = len(rivals) > 1 and not line.near_chance and value == _BEST[metric](rivals)
-            base = baseline.values[index] if baseline and baseline is not line else None
-            change = "" if base is None else f"({number(value - base, signed=True)})"
-            cell = replace(cell, bold=best, beside=f"{cell.beside} {change}".strip())
-        row.append(cell)
-    return row
+            best = len(rivals) > 1 and not row.near_chance and value == _BEST[metric](rivals)
+            base = baseline.values[index] if baseline and baseline is not row else None
+            difference = "" if base is None else f"({number(value - base, signed=True)})"
+            cell = replace(cell, bold=best, beside=f"{cell.beside} {difference}".strip())
+        cells.append(cell)
+    return cells
 
 
 def paper_table(which: int, entries: Sequence[Entry], with_published: bool = True) -> Table:
@@ -134,12 +134,14 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
     """
     columns = published.TABLE_1_COLUMNS if which == 1 else published.TABLE_2_COLUMNS
     published_rows = []
-    for row in PAPER if with_published else ():
-        values = row.table_1 if which == 1 else row.table_2
+    for paper in PAPER if with_published else ():
+        values = paper.table_1 if which == 1 else paper.table_2
         cells = [Cell(number(value)) for value in values]
-        published_rows.append(_Row(row.name, _setting(row.recipe), (row.recipe, row.online), values, cells))
-    measured_rows = [line for entry in entries if (line := _measured(entry, columns, entries))]
-    lines = sorted(published_rows + measured_rows, key=lambda line: line.sort_key)
+        published_rows.append(
+            _Row(paper.name, _setting(paper.recipe), (paper.recipe, paper.online), values, cells)
+        )
+    measured_rows = [found for entry in entries if (found := _measured(entry, columns, entries))]
+    rows = sorted(published_rows + measured_rows, key=lambda row: row.sort_key)
 
     title, note = published.TABLE_TEXTS[which]
     note += (
@@ -150,7 +152,7 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
     if with_published:
         note += " Published rows were trained on OntoNotes, and are compared only with each other."
     note += footnotes(
-        [line.entry for line in measured_rows if line.entry], any(line.near_chance for line in measured_rows)
+        [row.entry for row in measured_rows if row.entry], any(row.near_chance for row in measured_rows)
     )
     headers = [
         metric_header(published.FULL_HEADINGS.get(code, code), task, metric, code)
@@ -159,11 +161,11 @@ def paper_table(which: int, entries: Sequence[Entry], with_published: bool = Tru
     return Table(
         title,
         ["Setting", "Model", "Source", *headers],
-        [_cells(line, measured_rows if line.entry else published_rows, columns) for line in lines],
+        [_cells(row, measured_rows if row.entry else published_rows, columns) for row in rows],
         note,
         labels=3,
         grouped=True,
         key=f"table{which}",
         number=f"Table {which}",
-        published={index for index, line in enumerate(lines) if line.entry is None},
+        published={index for index, row in enumerate(rows) if row.entry is None},
     )
