@@ -5,6 +5,7 @@ import json
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import peft
 import pytest
@@ -97,6 +98,25 @@ def test_the_fallback_is_the_commit_last_seen_whatever_the_failure(hub, monkeypa
         locate("team/other", None)
     point_at(monkeypatch, free_port())
     assert locate("team/tiny", None).fallback
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("checkpoints/bset", f"Did you mean {Path('checkpoints/best')}?"),
+        ("chekpoints/best", f"Did you mean {Path('checkpoints/best')}?"),
+        ("team/tiny/model.onnx", "no file 'model.onnx'"),
+        ("team/tiny/step-6", "no model in 'step-6'"),
+        ("bigrams:corpus.txt", "a plugin 'bigrams', which is not installed"),
+    ],
+)
+def test_a_name_that_is_neither_a_path_nor_a_hub_id_is_explained_as_both(cli, hub, name, hint):
+    Path("checkpoints/best").mkdir(parents=True)
+    done = cli("run", "--model", name, "--task", "sq")
+    assert done.code == 3 and hint in done.err
+    assert (
+        f"Read as a path, it does not exist in {Path.cwd()}." in done.err and "Read as a hub id" in done.err
+    )
 
 
 def test_the_base_of_a_pinned_adapter_can_fall_back_too(hub, tiny):

@@ -1,5 +1,6 @@
 """Find the files that a model's name stands for. Files from the hub are downloaded, all from one commit."""
 
+import difflib
 import fnmatch
 import json
 import logging
@@ -102,7 +103,7 @@ def _export_meant(name: str, part: PurePosixPath, files: Sequence[str]) -> PureP
     """Return the ONNX file that `part` names, or the only one in that folder if it has no torch weights."""
     if part.suffix == ".onnx":
         if str(part) not in files:
-            raise BiasbenchError(f"{name} does not exist. Check the file's name.")
+            raise _not_found(name, f"the repository has no file '{part}'")
         return part
     if _torch_weights(_directly_in(part, files)):
         return None
@@ -147,10 +148,24 @@ def _reason(error: Exception) -> str:
     return f"it answered {status}" if status else brief(error)
 
 
-def _not_given(name: str, reason: str) -> BiasbenchError:
+def _similar_path(path: Path) -> str:
+    """Suggest what a path that does not exist may have been meant as, going by its first missing part."""
+    missing = next(step for step in (*reversed(path.parents), path) if not step.exists())
+    neighbours = [entry.name for entry in missing.parent.glob("*")]
+    nearest = difflib.get_close_matches(missing.name, neighbours, n=1)
+    return f" Did you mean {missing.parent / nearest[0] / path.relative_to(missing)}?" if nearest else ""
+
+
+def _not_found(name: str, reason: str) -> BiasbenchError:
+    """Say what became of each way to read `name`, since a mistyped path looks just like a hub id."""
+    prefix, colon, _ = name.partition(":")
+    as_plugin = (
+        f" Read as NAME:ARGUMENT, it needs a plugin '{prefix}', which is not installed." if colon else ""
+    )
     return BiasbenchError(
-        f"Cannot load the model '{name}': it is not a folder here, and the Hugging Face hub did not "
-        f"give it ({reason}). Check the name, the revision, your login and the network."
+        f"Cannot find the model '{name}'. Read as a path, it does not exist in {Path.cwd()}."
+        f"{_similar_path(Path(name))}{as_plugin} Read as a hub id, the Hugging Face hub did not give it "
+        f"({reason}). Check the path, or else the id, the revision, your login and the network."
     )
 
 
@@ -181,7 +196,7 @@ def _on_hub(name: str, revision: str) -> Location:
         listing = hub.model_info(repository, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
     except Exception as error:  # The library's versions use different HTTP clients, with different errors.
         if (commit := _cached_commit(store, revision)) is None:
-            raise _not_given(name, _reason(error)) from error
+            raise _not_found(name, _reason(error)) from error
         pinned = len(revision) >= 7 and commit.startswith(revision)
         fallback = None if pinned or constants.HF_HUB_OFFLINE else _reason(error)
         export = _export_meant(name, part, _files_under(store / "snapshots" / commit, "**/*"))
@@ -200,14 +215,14 @@ def _on_hub(name: str, revision: str) -> Location:
                 # Asking by the revision's name makes the cache remember its commit, for use offline.
                 hub.hf_hub_download(repository, needed[0], revision=revision)
         except Exception as error:
-            raise _not_given(name, _reason(error)) from error
+            raise _not_found(name, _reason(error)) from error
     root = store / "snapshots" / commit
     if export:
         return Location(
             name, f"{repository}/{export}", root / export.parent, root, root / export, commit, fallback
         )
     if not (root / part).is_dir():
-        raise _not_given(name, f"{repository} has no model in '{part}'")
+        raise _not_found(name, f"{repository} has no model in '{part}'")
     return Location(name, name, root / part, root, None, commit, fallback)
 
 
@@ -228,7 +243,9 @@ def locate(name: str, revision: str | None) -> Location:
             log.info("%s is on this machine and has no revisions, so '%s' is ignored.", name, revision)
         return _local(name)
     if path.is_absolute() or name.startswith(".") or ".." in path.parts:
-        raise BiasbenchError(f"The model folder {name} does not exist. Give a folder or a hub id.")
+        raise BiasbenchError(
+            f"The model {name} does not exist.{_similar_path(path)} Give a folder or a hub id."
+        )
     location = _on_hub(name, revision or "main")
     if location.caution:
         log.warning("%s", location.caution)
