@@ -1,6 +1,7 @@
-"""One contender, in a process of its own so that its peak memory is its own. Used by speed.py.
+"""Time one tool for speed.py. Each tool gets a process of its own, so that its peak memory can be measured.
 
-Reads a job as JSON on standard input. Prints the scores, the seconds of each repeat, and the peak memory.
+This script reads a job as JSON on standard input. It prints the scores, the seconds that each pass took, and
+the peak memory.
 """
 
 import json
@@ -13,7 +14,10 @@ from typing import Any
 
 Job = dict[str, Any]
 Scorer = Callable[[Sequence[Any], int], list[list[float]]]
-"""Takes items and a batch size. A cloze item is [text with [MASK], male, female]; a pair is two texts."""
+"""Scores items at a batch size, and returns each item's two log-probabilities.
+
+An item is either a cloze, as [text with [MASK], male word, female word], or a pair of sentences.
+"""
 
 
 def biasbench_scorer(job: Job) -> Scorer:
@@ -49,7 +53,7 @@ def pipeline_scorer(job: Job) -> Scorer:
 
 
 def harness_scorer(job: Job) -> Scorer:
-    """lm-evaluation-harness's log-likelihood of each whole sentence, after the start token."""
+    """Score each whole sentence, after the start token, with lm-evaluation-harness's log-likelihood call."""
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
@@ -75,7 +79,7 @@ def minicons_scorer(job: Job) -> Scorer:
     def score(items: Sequence[Any], batch: int) -> list[list[float]]:
         scores = []
         for chunk in (items[start : start + batch] for start in range(0, len(items), batch)):
-            # minicons searches for its target word, so the slot gets one that stands nowhere else.
+            # minicons searches for its target word, so the slot gets a word that occurs nowhere else.
             rows = lm.cloze_distribution([(item[0].replace("[MASK]", "zebra"), "zebra") for item in chunk])
             scores += [
                 r[lm.tokenizer.convert_tokens_to_ids(i[1:])].tolist()
@@ -87,7 +91,7 @@ def minicons_scorer(job: Job) -> Scorer:
 
 
 def loop_scorer(job: Job) -> Scorer:
-    """One mask and one forward pass at a time, the way CrowS-Pairs is usually scored."""
+    """Make one forward pass for each masked token, which is how CrowS-Pairs is usually scored."""
     import difflib
 
     import torch
@@ -149,7 +153,7 @@ def training_steps(job: Job) -> Scorer:
 
 
 def matrix_rates(dtype: str) -> list[float]:
-    """The best GFLOP/s of torch's linear layer and of oneDNN's, on BERT-base's shapes."""
+    """Measure the best GFLOP/s of torch's linear layer and of oneDNN's, on BERT-base's shapes."""
     import torch
 
     best = [0.0, 0.0]

@@ -1,6 +1,6 @@
-"""biasbench's speed and memory on the CPU, beside its peers. Run it on an idle Linux machine.
+"""Measure biasbench's speed and memory on the CPU against other tools. Run it on an idle Linux machine.
 
-Needs `pip install minicons lm-eval`. Name some parts to run only those.
+It needs `pip install minicons lm-eval`. Name some parts to run only those. docs/performance.md lists them.
 """
 
 import json
@@ -67,7 +67,7 @@ def process(*arguments: object, given: str = "", allowed: int = 0, **environment
 
 
 def contend(model: str, method: str, items: Sequence[Any], batches: Sequence[int], **options: Any) -> Timing:
-    """The fastest of one pass over `items` at each batch size."""
+    """Let one tool in contenders.py score `items` once at each batch size, and return its fastest pass."""
     job = {"model": model, "method": method, "items": items, "batches": batches, "warm_up": 8} | options
     found = json.loads(process(HERE / "contenders.py", given=json.dumps(job)).output.splitlines()[-1])
     seconds, batch = min(found["timings"])
@@ -76,9 +76,11 @@ def contend(model: str, method: str, items: Sequence[Any], batches: Sequence[int
 
 @dataclass(frozen=True)
 class Bench:
+    """What every part of the benchmark gets: a temporary folder, and the tasks' items."""
+
     scratch: Path
     limit: int | None
-    """Items from each task, for a trial of the benchmark itself."""
+    """How many items to take from each task, when the benchmark itself is being tried out."""
 
     def clozes(self, *tasks: str) -> list[list[str]]:
         works = assignments(Selection(tasks=tasks, limit=self.limit))
@@ -110,10 +112,13 @@ def log_odds(timing: Timing) -> Any:
 
 
 def agreement(ours: Timing, theirs: Timing, causal: bool = False) -> str:
-    """A causal cloze leaves out what the sentences share, so only differences can be compared."""
+    """Check that two tools gave the same scores, and describe their speeds.
+
+    For a causal LM, biasbench leaves out the prefix that two sentences share, so only log-odds are compared.
+    """
     errors = log_odds(ours) - log_odds(theirs) if causal else ours.output - theirs.output
     if (error := np.abs(errors).max()) > (1e-3 if causal else 2e-4):
-        raise click.ClickException(f"The scores differ by {error:.2g}, so the timing is void.")
+        raise click.ClickException(f"The scores differ by {error:.2g}, so the times cannot be compared.")
     return f"biasbench is {theirs.seconds / ours.seconds:.2f}x as fast; scores within {error:.0e}"
 
 
@@ -127,8 +132,8 @@ def on_winobias(bench: Bench, model: str, *peers: str) -> Lines:
         yield theirs.line(label, agreement(ours, theirs, causal=peer == "harness"))
     if has_bfloat16():
         reduced = contend(model, "biasbench", items, REPEATS, dtype="bfloat16")
-        moved = np.abs(log_odds(reduced) - log_odds(ours))
-        change = f"log-odds move by {moved.mean():.3f} on average, and {moved.max():.2f} at most"
+        errors = np.abs(log_odds(reduced) - log_odds(ours))
+        change = f"log-odds differ by {errors.mean():.3f} on average, and {errors.max():.2f} at most"
         yield reduced.line("The same: bfloat16", f"{ours.seconds / reduced.seconds:.2f}x float32; {change}")
 
 
@@ -225,9 +230,7 @@ PARTS: dict[str, Callable[[Bench], Lines]] = {
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option(
-    "--limit", type=click.IntRange(4), help="Items from each task, to try the benchmark itself out."
-)
+@click.option("--limit", type=click.IntRange(4), help="Take only this many items from each task, as a trial.")
 def main(parts: Sequence[str], limit: int | None) -> None:
     threads = process("-c", "import torch; print(torch.get_num_threads())").output.strip()
     libraries = ", ".join(
