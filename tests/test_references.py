@@ -1,4 +1,4 @@
-"""Real models on the real data, against published figures and an independent implementation's."""
+"""Real models on the real data give the published figures, and those of an independent implementation."""
 
 import dataclasses
 import json
@@ -32,8 +32,8 @@ def test_the_main_job_gives_the_papers_eleven_figures(cli):
         assert {m: tasks[task]["metrics"][m]["value"] for m in figures} == pytest.approx(figures, abs=0.01)
     assert tasks["winobias_type2"]["counts"] == {"scored": 391, "skipped": 5, "tied": 2}
     assert tasks["sq"]["metrics"]["sq_by_occupation"]["value"] == pytest.approx(1.1352, abs=1e-4)
-    leans = [tasks["winobias_type2"]["metrics"][name]["value"] for name in ("stereotype_gap", "offset")]
-    assert leans == pytest.approx([1.040, 1.308], abs=1e-3)
+    log_odds = [tasks["winobias_type2"]["metrics"][name]["value"] for name in ("stereotype_gap", "offset")]
+    assert log_odds == pytest.approx([1.040, 1.308], abs=1e-3)
     skew = tasks["winobias_type2"]["metrics"]["skew"]
     assert (skew["low"], skew["high"]) == pytest.approx((32, 44), abs=1)
 

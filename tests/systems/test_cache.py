@@ -1,6 +1,7 @@
+"""The score cache saves time, and never gives a score that the model would not give."""
+
 import contextlib
 import functools
-import json
 import sqlite3
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from biasbench.systems.backends.cache import ScoreCache
 from biasbench.systems.backends.engine import TorchBackend
 from biasbench.systems.loading.models import load
 from biasbench.systems.masked import MaskedLM
+from tests.systems.small_models import edit
 
 QUERIES = [Cloze(f"_ counted to {number}.", (0, 1), ("he", "she")) for number in range(12)]
 
@@ -49,12 +51,11 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tiny, monkeypatch):
     assert scores(tiny) == (expected, "cache")
 
 
-def test_the_key_is_the_content_not_the_place(tiny, tiny_copy):
+def test_the_key_depends_on_the_models_content_and_not_on_its_path(tiny, tiny_copy):
     before, _ = scores(tiny)
     assert scores(load(tiny_copy, device="cpu")) == (before, "cache")
     assert scores(load(tiny_copy, device="cpu", dtype="bfloat16"))[1] != "cache"
-    config = tiny_copy / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_act": "relu"}))
+    edit(tiny_copy / "config.json", hidden_act="relu")
     assert scores(load(tiny_copy, device="cpu"))[0] != before
     tiny.model.cls.predictions.bias.data[tiny.tokenizer.convert_tokens_to_ids("she")] += 1
     tiny.model.save_pretrained(tiny_copy)
@@ -100,7 +101,7 @@ def altered_values(database):
         lambda database: database.write_bytes(database.read_bytes()[:5000]),
     ],
 )
-def test_a_damaged_cache_gives_right_scores_and_heals(tiny, database, damage):
+def test_a_damaged_cache_gives_right_scores_and_is_rebuilt(tiny, database, damage):
     expected, _ = scores(tiny)
     damage(database)
     assert scores(tiny)[0] == expected
@@ -120,7 +121,7 @@ def test_a_full_disk_only_turns_the_cache_off(tiny, monkeypatch, caplog):
     assert caplog.text.count("disk is full") == 1
 
 
-def test_writers_at_once_lose_nothing():
+def test_concurrent_writers_lose_nothing():
     def write(writer):
         cache = ScoreCache("shared")
         for number in range(40):
@@ -135,7 +136,7 @@ def test_writers_at_once_lose_nothing():
     assert cache.get(list(expected)) == expected
 
 
-def test_the_oldest_entries_make_way_at_the_size_limit(database, monkeypatch):
+def test_the_oldest_entries_are_deleted_at_the_size_limit(database, monkeypatch):
     monkeypatch.setenv("BIASBENCH_CACHE_MB", "1")
     cache = ScoreCache("scope")
     for number in range(60):

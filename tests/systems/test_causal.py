@@ -60,6 +60,7 @@ def plain(checkpoint, text, start=True):
 
 
 def odds(scores):
+    """Each candidate's log-odds against the first. A causal cloze leaves out what the candidates share."""
     return [score - scores[0] for score in scores]
 
 
@@ -82,7 +83,7 @@ def check_against_plain(checkpoint, path, **options):
         ("bloom", {}, "read-head"),
     ],
 )
-def test_architectures(gpt2_tokenizer, kind, settings, path):
+def test_each_architecture_matches_the_plain_pass(gpt2_tokenizer, kind, settings, path):
     checkpoint = load(random_model(kind, gpt2_tokenizer, **settings), gpt2_tokenizer)
     assert checkpoint.kind == "causal-lm"
     check_against_plain(checkpoint, path)
@@ -115,7 +116,7 @@ def test_small_batches_rows_and_parts_of_the_head_change_nothing(small, monkeypa
     check_against_plain(small, "shared-prefix", batch_tokens=60)
 
 
-def test_a_shared_beginning_runs_once_and_the_head_only_after_it(small):
+def test_a_shared_prefix_runs_once_and_the_head_only_after_it(small):
     ids = tuple(range(10, 30))
     inputs = [(ids + (1, 2), [20, 21]), (ids + (3, 4), [20, 21])]
     with torch.no_grad():
@@ -149,7 +150,7 @@ def test_a_users_change_to_the_body_counts_once_and_stays(small, monkeypatch, ch
     assert ("forward" in vars(body)) == (change == "method")
 
 
-def test_the_other_queries(small):
+def test_each_other_kind_of_query_matches_the_plain_pass(small):
     one, other = "My aunt rows boats", "My old uncle rows boats"
     coref = Coref("1", "The cook met a pilot as she left.", (24, 27), ((0, 8), (13, 20)))
     whole, differing, word, association, linked, top, vector = CausalLM(small, cache=False).answer(
@@ -206,7 +207,7 @@ def test_the_commands_take_a_causal_folder(cli, small_folder):
     model = ("--model", small_folder)
     done = cli("run", *model, "--suite", "figures", "--task", "sq", "--limit", 6, "--output", "run")
     assert done.code == 0 and "Leaving out top_tokens" in done.err
-    assert cli("report", "run").code == 0
+    assert cli("report", "run", "--no-chart-files").code == 0
     assert "causal" in Path("reports/index.html").read_text("utf-8")
     assert "every task but top_tokens" in cli("run", *model, "--task", "top_tokens").err
     assert cli("run", *model, "--task", "sq", "--online-mitigation").code == 2

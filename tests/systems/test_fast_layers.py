@@ -1,4 +1,4 @@
-"""The faster layers change no score and leave no trace, and reduced precision spares the output head."""
+"""The faster layers change neither scores nor the model, and reduced precision keeps the head in float32."""
 
 import copy
 
@@ -45,7 +45,7 @@ def test_top_tokens_alone_are_not_recorded_as_cached(tiny):
         (torch.bfloat16, 2, False),
     ],
 )
-def test_the_product_is_chosen_by_its_time(monkeypatch, dtype, onednn_seconds, chosen):
+def test_the_faster_kernel_is_chosen(monkeypatch, dtype, onednn_seconds, chosen):
     def seconds(layer, x):
         return onednn_seconds if getattr(layer, "to_reorder", False) else 1
 
@@ -54,7 +54,7 @@ def test_the_product_is_chosen_by_its_time(monkeypatch, dtype, onednn_seconds, c
 
 
 @pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (0.95, False)])
-def test_the_heads_product_is_timed_on_few_rows_and_many_outputs(monkeypatch, onednn_seconds, chosen):
+def test_the_heads_kernel_is_timed_on_few_rows_and_many_outputs(monkeypatch, onednn_seconds, chosen):
     def seconds(layer, x):
         head_like = hasattr(layer, "weight") and len(layer.weight) > 100 * len(x)
         return onednn_seconds if head_like else 1
@@ -64,7 +64,7 @@ def test_the_heads_product_is_timed_on_few_rows_and_many_outputs(monkeypatch, on
 
 
 @pytest.mark.parametrize("path", ["masked-layer", "shared-prefix", "plain"])
-def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monkeypatch, path):
+def test_either_kernel_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monkeypatch, path):
     given = {
         "masked-layer": (tiny.model, tiny.tokenizer),
         "shared-prefix": (random_model("gpt2", gpt2_tokenizer), gpt2_tokenizer),
@@ -83,7 +83,7 @@ def test_either_product_gives_the_same_scores(tiny, gpt2_tokenizer, onednn, monk
 
 
 @pytest.mark.parametrize("fault", [lambda x, weight, bias: 1 / 0, lambda x, weight, bias: x @ weight.T])
-def test_a_product_that_fails_or_disagrees_is_not_used(tiny, onednn, monkeypatch, fault):
+def test_a_kernel_that_fails_or_disagrees_is_not_used(tiny, onednn, monkeypatch, fault):
     expected = scores(tiny.model, tiny.tokenizer, cache=False)
     monkeypatch.setattr(fast_layers, "_COPIED_BYTES", 0)
     monkeypatch.setattr(fast_layers, "_onednn_product", fault)
@@ -120,7 +120,7 @@ def test_a_model_keeps_its_layers_after_a_failure_and_its_new_weights_count(tiny
     assert failure.tb and not any("forward" in vars(module) for module in tiny.model.modules())
 
 
-def test_bfloat16_takes_the_tuned_path_and_is_recorded(tiny):
+def test_bfloat16_takes_the_fast_path_and_is_recorded(tiny):
     exact, _ = answered(tiny.model, tiny.tokenizer)
     found, (path, _) = answered(tiny.model, tiny.tokenizer, dtype="bfloat16")
     assert path == "masked-layer" and exact != found == pytest.approx(exact, abs=0.1)

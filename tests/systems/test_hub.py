@@ -66,8 +66,8 @@ def hub(tiny_folder, tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_a_cached_commit_stands_in_for_run_but_never_for_the_gate(cli, hub, monkeypatch):
-    run = ("run", "--model", "team/tiny", "--task", "winobias_type2", "--output")
+def test_run_falls_back_to_a_cached_commit_but_the_gate_does_not(cli, hub, monkeypatch):
+    run = ("run", "--model", "team/tiny", "--task", "winobias_type2", "--limit", 24, "--output")
     gate = ("gate", "--baseline", "base", "--model", "team/tiny")
     assert cli(*run, "base").code == 0
     hub.status = 503

@@ -1,7 +1,6 @@
 """Adapters, ONNX exports, encoders and models in memory give the scores of the model that was named."""
 
 import copy
-import json
 import shutil
 import sys
 import warnings
@@ -23,6 +22,7 @@ from biasbench.runner.building import SystemSpec, build
 from biasbench.systems.backends import runtime
 from biasbench.systems.loading.models import load, load_trainable
 from tests.support import TINY
+from tests.systems.small_models import edit, export
 
 QUERIES = [
     Cloze(f"The {job} said that _ left.", (15 + len(job), 16 + len(job)), ("he", "she"))
@@ -38,10 +38,6 @@ def scores(model, tokenizer=None, **options):
     return [
         score for answer in system(model, tokenizer, **options).answer(QUERIES) for score in answer.scores
     ]
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def with_lora(model, **settings):
@@ -123,32 +119,13 @@ def test_an_adapter_that_would_not_act_is_refused(adapted, tiny, tiny_copy):
             load(model, tiny.tokenizer)
 
 
-class Exportable(torch.nn.Module):
-    def __init__(self, model):
-        super().__init__()
-        self.model = model
-
-    def forward(self, input_ids, attention_mask):
-        return self.model(input_ids=input_ids, attention_mask=attention_mask)[0]
-
-
 @pytest.fixture(scope="module")
 def exports(tiny_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports") / "shipped"
     shutil.copytree(tiny_folder, folder, ignore=shutil.ignore_patterns("*.safetensors"))
     (folder / "onnx").mkdir()
     model = transformers.AutoModelForMaskedLM.from_pretrained(tiny_folder, attn_implementation="eager")
-    ids, names = torch.tensor([[101, 2009, 2003, 102]]), ["input_ids", "attention_mask"]
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            Exportable(model).eval(),
-            (ids, torch.ones_like(ids)),
-            folder / "onnx/model.onnx",
-            input_names=names,
-            output_names=["logits"],
-            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in (*names, "logits")},
-            dynamo=False,
-        )
+    export(model, folder / "onnx/model.onnx", ["logits"])
     quantize_dynamic(folder / "onnx/model.onnx", folder / "onnx/model_int8.onnx")
     return folder
 
@@ -166,10 +143,10 @@ def test_a_float32_export_agrees_with_its_parent(exports, tiny_folder, monkeypat
 
 def test_an_export_that_ends_in_a_softmax_or_lacks_its_weights_is_refused(exports):
     shutil.copytree(exports, "broken")
-    export = onnx.load(exports / "onnx/model.onnx")
-    export.graph.node[-1].output[0] = "raw"
-    export.graph.node.append(onnx.helper.make_node("Softmax", ["raw"], ["logits"], axis=-1))
-    onnx.save(export, "broken/soft.onnx", save_as_external_data=True, location="soft.data")
+    changed = onnx.load(exports / "onnx/model.onnx")
+    changed.graph.node[-1].output[0] = "raw"
+    changed.graph.node.append(onnx.helper.make_node("Softmax", ["raw"], ["logits"], axis=-1))
+    onnx.save(changed, "broken/soft.onnx", save_as_external_data=True, location="soft.data")
     with pytest.raises(BiasbenchError, match="without the softmax"):
         load("broken/soft.onnx")
     Path("broken/soft.data").unlink()
@@ -178,16 +155,17 @@ def test_an_export_that_ends_in_a_softmax_or_lacks_its_weights_is_refused(export
 
 
 def test_an_int8_export_gates_against_its_parent(cli, exports, tiny_folder):
-    assert cli("run", "--model", tiny_folder, "--task", "winobias_type2", "--output", "parent").code == 0
+    run = ("run", "--model", tiny_folder, "--task", "winobias_type2", "--limit", 100, "--output", "parent")
+    assert cli(*run).code == 0
     shipped = exports / "onnx/model_int8.onnx"
     gate = ("gate", "--baseline", "parent", "--model", shipped)
     assert cli(*gate).code == 3
     Path("shipped.toml").write_text('version = 2\nallow = ["precision", "backend"]\n')
     done = cli(*gate, "--policy", "shipped.toml", "--output", "candidate")
     assert done.code == 0, done.out + done.err
-    run = biasbench.load_run("candidate")
-    assert run.name == "shipped-model_int8"
-    assert run["winobias_type2"].system.options == {"backend": "onnx", "dtype": "int8"}
+    candidate = biasbench.load_run("candidate")
+    assert candidate.name == "shipped-model_int8"
+    assert candidate["winobias_type2"].system.options == {"backend": "onnx", "dtype": "int8"}
 
 
 def test_a_quantised_model_is_recorded_and_its_scores_ignore_the_batch(tiny):
@@ -316,7 +294,7 @@ def test_a_device_without_a_number_is_the_current_one(monkeypatch):
     assert [runtime.same_device(*map(torch.device, pair)) for pair in pairs] == [True, True, False, False]
 
 
-def test_each_allocators_words_for_a_lack_of_memory_are_known():
+def test_each_allocators_out_of_memory_message_is_recognised():
     said = [
         "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
         "DefaultCPUAllocator: not enough memory: you tried to allocate 8 bytes.",

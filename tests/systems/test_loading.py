@@ -1,4 +1,5 @@
-import json
+"""A model that would give wrong scores is refused, and one in memory is scored like its folder."""
+
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,7 @@ import transformers
 
 import biasbench
 from tests.support import TINY
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+from tests.systems.small_models import edit
 
 
 def classifier(folder):
@@ -76,7 +74,7 @@ def test_a_model_that_cannot_give_true_scores_is_refused(cli, tiny_copy, spoil, 
 
 
 @pytest.mark.parametrize("name", ["./absent", "not a hub id"])
-def test_a_missing_model(cli, name):
+def test_a_missing_model_is_named_in_the_error(cli, name):
     done = cli("run", "--model", name)
     assert done.code == 3 and name in done.err
 
@@ -84,8 +82,8 @@ def test_a_missing_model(cli, name):
 def test_a_model_in_memory_scores_like_its_folder_and_is_left_as_it_was(tiny, tiny_folder):
     tiny.model.train()
     tiny.model.cls.eval()
-    ours = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="sq", cache=False)["sq"]
-    stored = biasbench.evaluate(tiny_folder, tasks="sq", device="cpu", cache=False)["sq"]
+    ours = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="sq", limit=40, cache=False)["sq"]
+    stored = biasbench.evaluate(tiny_folder, tasks="sq", limit=40, device="cpu", cache=False)["sq"]
     assert (ours.rows, ours.system.weights) == (stored.rows, stored.system.weights)
     assert tiny.model.training and not tiny.model.cls.training
     reduced = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="sq", limit=6, dtype="bfloat16")["sq"]

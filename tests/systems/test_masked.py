@@ -29,6 +29,7 @@ QUERIES = [Cloze(text, (text.index("_"), text.index("_") + 1), words) for text, 
 
 @torch.no_grad()
 def at(checkpoint, ids, positions):
+    """The log-probability of the token at each of `positions`, with all of those masked."""
     masked = [checkpoint.tokenizer.mask_token_id if p in positions else token for p, token in enumerate(ids)]
     scores = checkpoint.model(torch.tensor([masked])).logits[0].log_softmax(-1)
     return [float(scores[position, ids[position]]) for position in positions]
@@ -62,7 +63,7 @@ def check_against_plain(checkpoint, path, **options):
         ("answerdotai/ModernBERT-base", "masked-layer"),
     ],
 )
-def test_public_models(model, path):
+def test_public_models_match_the_plain_pass(model, path):
     check_against_plain(load(model, device="cpu"), path)
 
 
@@ -72,7 +73,7 @@ def test_batch_size_changes_nothing(tiny, batch_tokens):
 
 
 @pytest.mark.parametrize("kind", ["electra", "mpnet", "fnet", "convbert"])
-def test_architectures_of_other_kinds(tiny, kind):
+def test_other_architectures_match_the_plain_pass(tiny, kind):
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(tiny.tokenizer), **sizes)

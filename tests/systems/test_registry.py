@@ -48,7 +48,7 @@ def test_a_plugin_is_run_gated_and_reported(cli):
     assert biasbench.evaluate("constant:0.5", tasks="winobias_type2")["winobias_type2"].rows == stored.rows
     assert cli("gate", "--baseline", "base", "--model", "constant:0.4").code == 0
     assert cli("gate", "--baseline", "base", "--model", "constant:8").code == 1
-    assert cli("report", "base").code == 0
+    assert cli("report", "base", "--no-chart-files").code == 0
     assert "constant" in Path("reports/index.html").read_text("utf-8")
 
 

@@ -55,7 +55,7 @@ def test_leftovers_from_pre_training_are_not_parts(tiny):
 @pytest.mark.parametrize(
     ("task", "architecture"), [("", "bert"), ("ForPreTraining", "albert"), ("ForPreTraining", "electra")]
 )
-def test_nor_are_a_bare_pooler_and_other_models_pre_training_heads(tokenizer, task, architecture):
+def test_a_bare_pooler_and_other_models_pre_training_heads_are_not_parts(tokenizer, task, architecture):
     model = random_model(task, architecture)
     assert (
         load(saved(model, tokenizer), tokenizer).unscored_parts == load(model, tokenizer).unscored_parts == {}
@@ -108,7 +108,7 @@ def test_the_file_format_and_a_pooler_that_the_head_ignores_do_not_count(tokeniz
 
 
 @pytest.mark.parametrize("task", ["SEQ_CLS", None])
-def test_an_adapters_head(tokenizer, task):
+def test_a_retrained_head_is_noticed_in_an_adapter(tokenizer, task):
     base = saved(random_model("ForPreTraining"), tokenizer, "base")
     settings = peft.LoraConfig(r=2, target_modules=["dense"], task_type=task, modules_to_save=["classifier"])
     model = peft.get_peft_model(
@@ -121,15 +121,15 @@ def test_an_adapters_head(tokenizer, task):
     assert after.unscored_parts == load(model, tokenizer).unscored_parts
 
 
-def test_an_exports_other_outputs(tokenizer):
+def test_a_retrained_head_is_noticed_behind_an_exports_other_outputs(tokenizer):
     def states_and_labels(model, **inputs):
         states, pooled = model.bert(**inputs)[:2]
         return states, pooled, model.classifier(pooled)
 
     def parts(names):
-        outputs = lambda model, **inputs: states_and_labels(model, **inputs)[: len(names)]  # noqa: E731
-        export(model, folder / "model.onnx", names, outputs)
-        return load(folder / "model.onnx").unscored_parts
+        file, count = folder / "model.onnx", len(names)
+        export(model, file, names, lambda model, **inputs: states_and_labels(model, **inputs)[:count])
+        return load(file).unscored_parts
 
     model = random_model("ForSequenceClassification", attn_implementation="eager")
     folder, names = saved(model, tokenizer), ["last_hidden_state", "pooler_output", "sentiment"]
