@@ -92,20 +92,18 @@ class LanguageModel:
             checkpoint, causal=self.causal, **options
         )
         self.backend: Backend = self.engine
-        settings = {
-            "mitigation": "online" if online_mitigation and self.can_mitigate else None,
-            "dtype": checkpoint.precision,
-            "backend": checkpoint.backend,
-        }
+        # Results record only the scoring options that differ from the defaults.
+        recorded = {"mitigation": "online"} if online_mitigation and self.can_mitigate else {}
+        if checkpoint.precision != "float32":
+            recorded["dtype"] = checkpoint.precision
+        if checkpoint.backend != "torch":
+            recorded["backend"] = checkpoint.backend
         self.info = SystemInfo(
             kind=checkpoint.kind,
             id=checkpoint.id,
             weights=checkpoint.weights,
             revision=checkpoint.revision,
-            # Results record only the options that differ from the defaults.
-            options={
-                key: value for key, value in settings.items() if value not in {"float32", "torch"} if value
-            },
+            options=recorded,
             training=checkpoint.training,
             setup=checkpoint.setup,
         )

@@ -49,8 +49,9 @@ def find_patches(model: Any) -> Iterator[tuple[str, Any]]:
             yield name, type(module)
         elif function is not type(module).forward or not _from_library(function):
             yield name, function
-        hooks = _global_forward_pre_hooks | module._forward_pre_hooks | _global_forward_hooks
-        yield from ((name, h) for h in (hooks | module._forward_hooks).values() if not _from_library(h))
+        before = _global_forward_pre_hooks | module._forward_pre_hooks
+        after = _global_forward_hooks | module._forward_hooks
+        yield from ((name, hook) for hook in (*before.values(), *after.values()) if not _from_library(hook))
 
 
 @functools.lru_cache(256)
