@@ -62,8 +62,8 @@ def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
 def test_notes_that_differ_only_in_the_run_or_the_task_are_given_once():
     weak = {"competence": 0, "tasks": [*BRIEF, "alice_bob"]}
     runs = [release("a", 1, **weak), release("b", 2, tasks=["sq"]), release("c", 3, offset=3, **weak)]
-    drift, left_out, caution = history_under_policy(runs, None).findings
-    assert drift.topic == "WinoBias: Offset"
+    *drifts, left_out, caution = history_under_policy(runs, None).findings
+    assert [drift.topic for drift in drifts] == ["WinoBias: Offset", "Man & Woman: F1", "Alice & Bob: F1"]
     assert "of WinoBias, Man & Woman and Alice & Bob leave out b." in left_out.text
     assert caution.topic == "Caution for a and c" and "near chance" in caution.text
 
