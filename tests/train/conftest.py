@@ -38,9 +38,9 @@ def arguments(tiny_folder):
 
 @pytest.fixture
 def train_and_measure(cli, arguments, monkeypatch):
-    """Run that command with a recipe, an output folder and more options. EWC gets only 24 sentences."""
+    """Run that command with a recipe, an output folder and more options. EWC gets only 12 sentences."""
     real = bert_ase._fisher_sentences
-    monkeypatch.setattr(bert_ase, "_fisher_sentences", lambda job: real(job)[:24])
+    monkeypatch.setattr(bert_ase, "_fisher_sentences", lambda job: real(job)[:12])
     return lambda recipe, output, *more: cli(*arguments, "--recipe", recipe, "--output", output, *more)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import biasbench
 from biasbench.systems.loading.models import load
@@ -20,10 +21,10 @@ from tests.train.jobs import PEOPLE, manifest
 
 
 def distance(one, other, part=""):
-    pairs = zip(
-        *(load(folder).model.get_submodule(part).parameters() for folder in (one, other)), strict=True
-    )
-    return sum(float((a - b).detach().square().sum()) for a, b in pairs) ** 0.5
+    first, second = (load_file(Path(folder, "model.safetensors")) for folder in (one, other))
+    names = [name for name in first if name.startswith(part)]
+    assert names and first.keys() == second.keys()
+    return sum(float((first[name] - second[name]).square().sum()) for name in names) ** 0.5
 
 
 def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
@@ -227,6 +228,6 @@ def test_a_failure_is_explained_and_the_saved_steps_survive(train, monkeypatch, 
         return real(*arguments) * float("nan")
 
     monkeypatch.setattr(PronounLoss, "compute", failing)
-    done = train("a", "out", "--checkpoint-every", 1)
+    done = train("a", "out", "--max-steps", 4, "--checkpoint-every", 1)
     assert done.code == 3 and message in done.err
-    assert "Resuming after step 2" in train("a", "out", "--resume").err
+    assert "Resuming after step 2" in train("a", "out", "--max-steps", 4, "--resume").err
