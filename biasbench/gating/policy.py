@@ -1,4 +1,4 @@
-"""Read the policy file, which says what is gated and how strictly. docs/gate.md describes each key."""
+"""Read the policy file, which says what is gated and how strictly. docs/policy.md describes each key."""
 
 import tomllib
 from datetime import date
