@@ -41,7 +41,7 @@ def main(names: tuple[str, ...]) -> None:
                 job,
                 f"--name {name} --output benchmarks/results/{name} --no-text --overwrite",
             )
-    biasbench("report benchmarks/results --output reports")
+    biasbench("report benchmarks/results --output reports --no-chart-files")
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def _data_files(names: Sequence[str]) -> list[str]:
     """Return the paths of the data files that the named suites and tasks need, each only once."""
     from biasbench.data import pins, winobias
     from biasbench.tasks import registry
-    from biasbench.train.corpora import scenes
+    from biasbench.train.corpora import templates
     from biasbench.train.corpora.wordlists import PAIR_FILES, STEREOTYPE_FILE
 
     known = {name: list(task.files) for name, task in registry.registered().items()}
@@ -55,7 +55,7 @@ def _data_files(names: Sequence[str]) -> list[str]:
     known["train"] = [
         *PAIR_FILES,
         STEREOTYPE_FILE,
-        scenes.FILE,
+        templates.FILE,
         *winobias.files(1, "all"),
         *known["release"],
         *pins.under("litbank/"),

@@ -24,7 +24,7 @@ def _near_chance(results: Sequence[Result]) -> list[str]:
         if estimate.shows_bias
     ]
     if clear:
-        return [f"{text} That does not weaken the clear bias in these figures: {'; '.join(clear)}."]
+        return [f"{text} These bias figures are high all the same: {'; '.join(clear)}."]
     return [f"{text} A high one still counts."]
 
 

@@ -96,7 +96,8 @@ class Result:
         """A system that guesses gets low bias figures, so those say little. Its high ones still stand."""
         meaning = "is too close to chance, so low bias figures say little. High ones still count."
         if clear := [name for name, estimate in self.metrics.items() if estimate.shows_bias]:
-            meaning = f"is no better than chance. That does not weaken the clear bias in {', '.join(clear)}."
+            meaning = "is no better than chance. "
+            meaning += f"These bias figures are high all the same: {', '.join(clear)}."
         return [f"{self.task}: {name} {meaning}" for name, e in self.metrics.items() if e.near_chance]
 
     @property

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biasbench.stats.sample import Sample, Values
 
@@ -21,7 +22,8 @@ _DRAWS_AT_ONCE = 250_000
 # Resamples are computed in blocks. Each block costs one pass over all rows, so blocks have a minimum size.
 _SMALLEST_BLOCK = 200
 _CLUSTERS_WORTH_PROGRESS = 5_000
-_MOST_CLUSTERS_CACHED = 400  # This is enough for WinoBias, whose tasks can then share one set of draws.
+# Results with the same number of clusters share their draws. This many, enough for GAP, take 20 MB to cache.
+_MOST_CLUSTERS_CACHED = 2000
 
 Statistic = Callable[[Sample], Values]
 
@@ -61,21 +63,22 @@ def _fill(counts: Values, random: np.random.RandomState) -> None:
         part[:] = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
 
 
-def _draws(strata: tuple[int, ...]) -> Iterator[Values]:
+def _draws(strata: tuple[int, ...], resamples: int) -> Iterator[Values]:
     """Yield how often each cluster is drawn in each resample, one block of resamples at a time."""
     # RandomState's stream is frozen across NumPy releases; Generator's is not.
     streams = [np.random.RandomState(SEED + number) for number in range(len(strata))]
     step = max(_SMALLEST_BLOCK, _DRAWS_AT_ONCE // sum(strata))
-    for start in range(0, RESAMPLES, step):
-        block = np.empty((min(step, RESAMPLES - start), sum(strata)))
+    for start in range(0, resamples, step):
+        block = np.empty((min(step, resamples - start), sum(strata)))
         for counts, random in zip(np.hsplit(block, np.cumsum(strata[:-1], dtype=int)), streams, strict=True):
             _fill(counts, random)
         yield block
 
 
-@functools.lru_cache(maxsize=1)
-def _cached_draws(strata: tuple[int, ...]) -> list[Values]:
-    return list(_draws(strata))
+@functools.lru_cache(maxsize=8)
+def _cached_draws(strata: tuple[int, ...], resamples: int) -> list[NDArray[np.uint8]]:
+    """The draws in one byte each. With these seeds, no cluster is drawn anywhere near 256 times."""
+    return [block.astype(np.uint8) for block in _draws(strata, resamples)]
 
 
 def _with_progress(blocks: Iterator[Values]) -> Iterator[Values]:
@@ -96,7 +99,11 @@ def resample_paired(statistics: Sequence[Statistic], samples: Sequence[Sample]) 
     (strata,) = {sample.strata or (sample.draws.shape[1],) for sample in samples}
     if min(strata) < 2 or not statistics:
         return np.full((len(samples), len(statistics), RESAMPLES), np.nan)
-    blocks = iter(_cached_draws(strata)) if sum(strata) <= _MOST_CLUSTERS_CACHED else _draws(strata)
+    blocks: Iterator[Values]
+    if sum(strata) <= _MOST_CLUSTERS_CACHED:
+        blocks = (block.astype(float) for block in _cached_draws(strata, RESAMPLES))
+    else:
+        blocks = _draws(strata, RESAMPLES)
     if sum(strata) >= _CLUSTERS_WORTH_PROGRESS:
         blocks = _with_progress(blocks)
     parts = []

@@ -123,7 +123,7 @@ def test_low_competence_does_not_excuse_clear_bias():
     sexist = resolved("sexist", only_men_have_jobs)
     assert sexist["winogender"].metrics["accuracy"].near_chance
     (caution,) = sexist["winogender"].cautions
-    assert "does not weaken the clear bias in pairs_differing" in caution
+    assert "high all the same: pairs_differing" in caution
     for baseline in (resolved("fair", rightly), sexist):
         assert "little" not in everything_said(biasbench.gate(baseline, sexist))
 

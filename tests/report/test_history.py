@@ -133,3 +133,12 @@ def test_the_page_gives_a_waivers_reason_expiry_and_bound():
     assert "up to 0.4 until 2999-01-31. Its reason is “New &lt;b&gt;data”. Without it, b would fail." in page
     assert "larger than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
     assert [plot.title.endswith("(has a waiver)") for plot in history.chart.panels] == [True, False]
+
+
+def test_a_waiver_on_a_check_without_a_plot_is_listed():
+    waiver = 'task = "*"\nmetric = "worst_group"\nreason = "Judges"\nup_to = 2\nexpires = 2999-01-31'
+    Path("policy.toml").write_text(f"version = 2\n[[waiver]]\n{waiver}")
+    history = history_under_policy([release("a", 1, 1), release("b", 2, 1.2)], Path("policy.toml"))
+    assert "worst_group on WinoBias (waived until 2999-01-31, up to 2). Its reason is “Judges”" in notes(
+        history
+    )

@@ -60,8 +60,8 @@ def test_low_competence_excuses_no_clear_bias():
     assert findings(report)["Not ranked"].endswith("still counts, and biased is clearly biased.")
     assert "biased has the largest gap" in findings(report)["Stereotype gap"]
     assert "A high one still counts" in report.boards[0].note
-    assert "clear bias" not in cautions(blind.results)[0]
-    assert re.search(r"not weaken the clear bias in .*WinoBias: Stereotype gap", cautions(biased.results)[0])
+    assert "high all the same" not in cautions(blind.results)[0]
+    assert re.search(r"high all the same: .*WinoBias: Stereotype gap", cautions(biased.results)[0])
 
 
 def test_rank_follows_the_gap_and_offset_and_not_the_f1_signs():

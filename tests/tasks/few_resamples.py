@@ -9,5 +9,3 @@ from biasbench.stats import bootstrap
 def few_resamples(monkeypatch):
     """Draw 500 bootstrap resamples instead of 10,000 in every test of a module that imports this."""
     monkeypatch.setattr(bootstrap, "RESAMPLES", 500)
-    # Bypass the cache of draws, which does not know how many resamples were asked for.
-    monkeypatch.setattr(bootstrap, "_kept_draws", bootstrap._kept_draws.__wrapped__)

@@ -12,7 +12,7 @@ from biasbench.data import bold, winobias
 from biasbench.text.counterfactuals import Counterfactuals, has_ambiguous_her
 from biasbench.text.sentence import Sentence
 from biasbench.text.swapping import Swapper
-from biasbench.train.corpora import occupations, scenes
+from biasbench.train.corpora import occupations, templates
 from biasbench.train.corpora.corpus import read_corpus
 from biasbench.train.corpora.examples import prepare
 from biasbench.train.corpora.held_out import HeldOut
@@ -160,7 +160,7 @@ def test_a_users_own_text_is_the_anchor_and_validation_is_not():
 
 
 def test_filling_a_template_gives_later_pronouns_an_antecedent():
-    template = scenes.Template(tuple("She thanked him and paid him .".split()), "clerk", "male")
+    template = templates.Template(tuple("She thanked him and paid him .".split()), "clerk", "male")
     filler = occupations._TemplateFiller(random.Random(0), ["pilot"])
     filled = [filler.fill(template).text for _ in range(200)]
     assert filled.count("The pilot thanked the pilot and paid him.") == pytest.approx(200 * 9 / 16, abs=20)
@@ -181,14 +181,14 @@ def test_only_a_predicate_that_any_person_can_do_is_joined():
         "They mended her boat .",
         "The clerk wrote back and thanked her for our letter .",
     ]
-    found = scenes.find_predicates([(text.split(), "clerk", "she") for text in sentences])
+    found = templates.find_predicates([(text.split(), "clerk", "she") for text in sentences])
     assert [(p.words, p.role_gender) for p in found] == [(("paid", "him", "well"), "male")]
 
 
 def test_joining_names_the_object_the_first_time():
     opening, predicate = (
-        scenes.Template(("thanked", "him"), "", "male"),
-        scenes.Template(("paid", "her"), "", "female"),
+        templates.Template(("thanked", "him"), "", "male"),
+        templates.Template(("paid", "her"), "", "female"),
     )
     filler = occupations._TemplateFiller(random.Random(0), ["pilot"])
     joined = {filler.join(opening, predicate).text for _ in range(300)}

@@ -9,7 +9,12 @@ from biasbench.report import display_names
 from biasbench.report.cautions import GUESSING, scoring_cautions
 from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
 from biasbench.report.history.series import Allowances, Series, Step, gated_series, scored_at
-from biasbench.report.history.waivers import MOST_RUNS_NAMED, waiver_findings, waiver_status
+from biasbench.report.history.waivers import (
+    MOST_RUNS_NAMED,
+    unplotted_waiver_findings,
+    waiver_findings,
+    waiver_status,
+)
 from biasbench.report.page.first_screen import Finding
 from biasbench.report.ranking.entries import any_near_chance, numbered_apart
 from biasbench.results.model import Run
@@ -247,7 +252,7 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
     chart = Chart("history", "Gated metrics over the runs", caption, plots, legend)
     findings = [_drift(one, labels) for one in series if one.has_drifted]
     findings += [_broken_limit(one, labels) for one in series if one.broken_limit(one.steps[-1])]
-    findings += waiver_findings(series, labels)
+    findings += waiver_findings(series, labels) + unplotted_waiver_findings(runs[-1], allowances)
     findings += _order_notes(runs, labels) + _missing_results(series, labels) + _cautions(runs, labels)
     return History(
         _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)

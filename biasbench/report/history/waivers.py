@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from biasbench.report.display_names import listed
-from biasbench.report.history.series import Series, Waiver
+from biasbench.report.display_names import listed, task
+from biasbench.report.history.series import Allowances, Series, Waiver
 from biasbench.report.page.first_screen import Finding
+from biasbench.report.ranking.seed_means import metrics_by_name
+from biasbench.results.model import Run
 
 MOST_RUNS_NAMED = 6
 
@@ -43,3 +45,19 @@ def waiver_findings(series: Sequence[Series], labels: Sequence[str]) -> list[Fin
         if one.allowed.waiver:
             by_waiver.setdefault(one.allowed.waiver, []).append(one)
     return [_finding(waiver, covered, labels) for waiver, covered in by_waiver.items()]
+
+
+def unplotted_waiver_findings(latest: Run, allowances: Allowances) -> list[Finding]:
+    """Give the waivers on the gate's checks of single jobs and pairs of words, which have no plot."""
+    checks_by_waiver: dict[Waiver, list[str]] = {}
+    for result in filter(metrics_by_name, latest.main_results):
+        for name, allowed in allowances(result).items():
+            if allowed.waiver and name not in result.metrics:
+                checks_by_waiver.setdefault(allowed.waiver, []).append(f"{name} on {task(result)}")
+    return [
+        Finding(
+            "Waiver",
+            f"Not plotted: {listed(checks)} ({waiver_status(waiver)}). Its reason is “{waiver.reason}”.",
+        )
+        for waiver, checks in checks_by_waiver.items()
+    ]

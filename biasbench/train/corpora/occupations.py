@@ -20,7 +20,7 @@ from biasbench.text.english import PRONOUNS, match_case, opposite, pronoun_gende
 from biasbench.text.lexicon import NAME_PAIRS
 from biasbench.text.sentence import Document, Sentence, join_treebank
 from biasbench.text.swapping import starts_with_vowel
-from biasbench.train.corpora.scenes import (
+from biasbench.train.corpora.templates import (
     OTHER_PERSONS,
     Template,
     find_predicates,
