@@ -117,33 +117,31 @@ def loop_scorer(job: Job) -> Scorer:
 
 
 def training_steps(job: Job) -> Scorer:
-    """The trainer's pass, pronoun loss and optimiser. It gives each step's loss."""
-    from pathlib import Path
-
+    """Run the trainer's forward pass, pronoun loss and optimiser. The scorer returns each step's loss."""
     import torch
 
+    from biasbench.cli.train import keep_freed_memory
     from biasbench.systems.loading.models import load_trainable
     from biasbench.systems.masking import Filled, Masker
-    from biasbench.train import hardware, reader, settings, terms
+    from biasbench.train import batches, hardware, losses
 
     base = load_trainable(job["model"])
-    accelerator = hardware.accelerator_for(
-        settings.Job(recipe="u", model=job["model"], output=Path(), device="cpu", dtype=job["dtype"])
-    )
+    accelerator = hardware.make_accelerator("cpu", job["dtype"])
+    keep_freed_memory()  # The `train` command does this too.
 
     def masked(items: Sequence[Any]) -> list[Any]:
         slots = [(text.replace("[MASK]", word), text.index("[MASK]"), len(word)) for text, word, _ in items]
         fills = [Filled(text, (start, start + length)) for text, start, length in slots]
         return list(Masker(base.tokenizer, base.max_tokens).mask(fills))
 
-    read, optimiser = accelerator.prepare(
-        reader.choose_reader(base.model, base.tokenizer.pad_token_id, masked(job["items"][:4])).train(),
+    model, optimiser = accelerator.prepare(
+        batches.fastest_batching(base.model, base.tokenizer.pad_token_id, masked(job["items"][:4])).train(),
         torch.optim.Adam(base.model.parameters(), 2e-5, fused=True),
     )
 
     def step(examples: Sequence[Any]) -> list[float]:
-        (logits,) = read([examples])
-        loss = torch.nn.functional.cross_entropy(logits, terms.targets(examples, logits.device))
+        (logits,) = model([examples])
+        loss = torch.nn.functional.cross_entropy(logits, losses.targets(examples, logits.device))
         accelerator.backward(loss)
         optimiser.step()
         optimiser.zero_grad()
