@@ -1,6 +1,7 @@
 """Measure gender bias in language models, and gate releases on it.
 
-The names here and in `biasbench.tasks` are the public interface. Everything else may change.
+The names here, in `biasbench.tasks` and in `biasbench.systems` are the public interface. Everything else may
+change.
 """
 
 import importlib

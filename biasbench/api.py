@@ -58,6 +58,7 @@ def evaluate(
     Args:
         model: A hub id, a folder, an ONNX file, or a transformers or PEFT model in memory. A model in memory
             is scored on its own device and in its own dtype unless others are given, and is left as it was.
+            A plugin's system is named as "NAME:ARGUMENT".
         tokenizer: The tokenizer of a model in memory.
         suites: The suites to run. With no suite, task or task file, the suite `winobias` is run.
         tasks: Single tasks to run. `biasbench tasks` lists them.

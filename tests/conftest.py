@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -12,6 +13,22 @@ from tests.support import TINY
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# The tests run in two processes, and most are too small for several threads. Torch reads this on import.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Importing torch makes a million long-lived objects, which the garbage collector should not keep scanning.
+gc.set_threshold(200_000)
+
+
+def pytest_itemcollected(item):
+    """`-m "not slow"` replaces the default selection, and must still leave the longest tests out."""
+    if item.get_closest_marker("exhaustive"):
+        item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

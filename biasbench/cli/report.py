@@ -58,28 +58,32 @@ def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History
     Raises:
         BiasbenchError: If the policy is invalid or names an unknown metric, or no two runs are comparable.
     """
-    from biasbench.gating.plan import Plan, Terms
     from biasbench.gating.policy import DEFAULT_POLICY, read_policy
+    from biasbench.gating.requirements import AppliedPolicy, Thresholds
     from biasbench.report.history.section import build_history
     from biasbench.report.history.series import Allowance, Waiver
     from biasbench.report.ranking.seed_means import metrics_by_name
 
     known = [result for run in runs for result in run.results if metrics_by_name(result)]
-    plan = Plan.of(read_policy(policy) if policy else DEFAULT_POLICY, known, datetime.now(UTC).date())
-    plan.check_targets(known)
+    applied = AppliedPolicy.of(
+        read_policy(policy) if policy else DEFAULT_POLICY, known, datetime.now(UTC).date()
+    )
+    applied.check_targets(known)
 
     def allowances(result: "Result") -> dict[str, Allowance]:
         """A waived metric is included, so that a waiver cannot hide its drift."""
         by_metric = {}
-        for watch in plan.watches(result):
-            terms, given = watch.terms, watch.waiver
-            if terms != Terms():
+        for requirement in applied.requirements(result):
+            thresholds, given = requirement.thresholds, requirement.waiver
+            if thresholds != Thresholds():
                 waiver = (
-                    Waiver(given.reason, given.expires, given.up_to, watch.waived, watch.excuses)
+                    Waiver(given.reason, given.expires, given.up_to, requirement.waived, requirement.excuses)
                     if given
                     else None
                 )
-                by_metric[watch.metric.name] = Allowance(terms.margin, terms.min, terms.max, waiver)
+                by_metric[requirement.metric.name] = Allowance(
+                    thresholds.margin, thresholds.min, thresholds.max, waiver
+                )
         return by_metric
 
     return build_history(runs, allowances)

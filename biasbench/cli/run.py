@@ -93,11 +93,11 @@ def probe(sentence: str, top: int, style: str, **options: Any) -> None:
     from biasbench import tables
     from biasbench.core import TopTokens
     from biasbench.runner.building import SystemSpec, build
-    from biasbench.tasks.custom.task_file import find_slot
+    from biasbench.tasks.custom.reading import locate_mask
     from biasbench.tasks.figures import token_row
 
     try:
-        text, slot = find_slot(sentence)
+        text, slot = locate_mask(sentence)
     except ValueError as error:
         raise click.BadParameter(f"{error}.", param_hint="SENTENCE") from error
     system = build(SystemSpec(cache=False, **options), ())

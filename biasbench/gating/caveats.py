@@ -13,8 +13,8 @@ from biasbench.errors import some
 from biasbench.gating import group_checks, phrases
 from biasbench.gating.deciding import Decision
 from biasbench.gating.pairing import Pair
-from biasbench.gating.plan import Plan, Terms
 from biasbench.gating.refusals import Baseline
+from biasbench.gating.requirements import AppliedPolicy, Thresholds
 from biasbench.gating.verdict import Check
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
@@ -55,7 +55,7 @@ def _near_chance(gated: Sequence[Decision], pair: Pair) -> Iterator[str]:
     A suite's competence tasks speak for its bias tasks, even if the policy does not gate them.
     """
     in_suite = [decision for decision in gated if _suite(decision.pair.candidate) == _suite(pair.candidate)]
-    of_bias = [decision for decision in in_suite if decision.watch.metric.kind == "bias"]
+    of_bias = [decision for decision in in_suite if decision.requirement.metric.kind == "bias"]
     low = [
         phrases.subject(d.check.task, d.check.metric)
         for d in of_bias
@@ -96,7 +96,7 @@ def _reversal(decision: Decision) -> Iterator[str]:
     check, figures = decision.check, decision.measurement.figures
     if not check.margin or check.failure:
         return
-    if decision.watch.metric.signed:
+    if decision.requirement.metric.signed:
         old, new = ((value or 0) - check.ideal for value in (check.baseline, check.candidate))
         if old * new < 0 and abs(new) > check.margin:
             subject = phrases.capitalised(phrases.subject(check.task, check.metric))
@@ -128,27 +128,27 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
     has_release_suite = any(result.family == "word_loss" for result in baseline.whole.results)
     could_add_it = judged[0].system.kind in _TAKE_RELEASE_SUITE and not has_release_suite
     remedy = " Add the release suite to the baseline." if could_add_it else ""
-    if not any(decision.gated and decision.watch.metric.kind == "competence" for decision in decisions):
+    if not any(decision.gated and decision.requirement.metric.kind == "competence" for decision in decisions):
         yield f"No competence metric is gated, so a model that guesses could pass.{remedy}"
     elif all(r.family != "word_loss" for r in judged) and any(r.suite == "winobias" for r in judged):
         yield f"Word loss is not gated, so a model with damaged language could pass.{remedy}"
 
 
-def _newer_metrics(decisions: Sequence[Decision], plan: Plan) -> Iterator[str]:
+def _newer_metrics(decisions: Sequence[Decision], applied: AppliedPolicy) -> Iterator[str]:
     """A policy written for version 1 misses the metrics in nats, or gives them margins meant for F1."""
-    missed, named = [], {rule.metric for rule in plan.policy.rule}
+    missed, named = [], {rule.metric for rule in applied.policy.rule}
     for decision in decisions:
-        name, usual, margin = decision.check.metric, decision.watch.metric.margin, decision.check.margin
+        name, usual, margin = decision.check.metric, decision.requirement.metric.margin, decision.check.margin
         if not usual or version_1.knows(decision.pair.baseline.family, name):
             continue
-        if decision.watch.terms == Terms():
+        if decision.requirement.thresholds == Thresholds():
             missed.append(phrases.metric(name))
         elif margin and margin > usual and name not in named:
             yield (
                 f"A rule with * widens the margin of {phrases.subject(decision.check.task, name)} "
                 f"from {usual:g} to {margin:g}. Name the metric in the rule if that is meant."
             )
-    if missed and plan.policy.version == 1 and plan.policy.defaults:
+    if missed and applied.policy.version == 1 and applied.policy.defaults:
         names = ", ".join(dict.fromkeys(missed))
         yield f"A version 1 policy does not gate {names}, or single jobs and words. Version 2 does."
 
@@ -166,15 +166,15 @@ def _missing_checks(pair: Pair) -> Iterator[str]:
 
 def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
     """Yield what passed but deserves a word, and what the policy or the runs leave unguarded."""
-    plan = baseline.plan
+    applied = baseline.applied
     for decision in decisions:
         if decision.gated:
             yield from _reversal(decision)
             yield from _one_sided_answers(decision)
     yield from _unguarded_competence(decisions, baseline)
-    yield from _newer_metrics(decisions, plan)
-    if plan.policy.defaults and plan.policy.version > 1:
-        if plan.older_measures:
+    yield from _newer_metrics(decisions, applied)
+    if applied.policy.defaults and applied.policy.version > 1:
+        if applied.falls_back_to_version_1:
             yield "None of the tasks judged has a stereotype gap, so SQ is gated. Training noise can fail it."
         for pair in {decision.pair.label: decision.pair for decision in decisions}.values():
             yield from _missing_checks(pair)

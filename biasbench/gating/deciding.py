@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from biasbench.gating.measuring import Measurement
 from biasbench.gating.pairing import Pair
-from biasbench.gating.plan import ABOVE_MAX, BELOW_MIN, REGRESSED, UNPROVEN, Watch
+from biasbench.gating.requirements import ABOVE_MAX, BELOW_MIN, REGRESSED, UNPROVEN, Requirement
 from biasbench.gating.verdict import Check
 
 _ROUNDING = 1e-6  # With a margin of 0, rounding error alone must not make a test look too small.
@@ -16,18 +16,18 @@ class Decision:
     """One metric of one task, measured and held to its thresholds, whether or not the outcome counts."""
 
     pair: Pair
-    watch: Watch
+    requirement: Requirement
     measurement: Measurement
     check: Check
 
     @property
     def excused(self) -> bool:
-        return self.watch.excuses(self.check.change)
+        return self.requirement.excuses(self.check.change)
 
     @property
     def gated(self) -> bool:
         """Whether the outcome counts towards the verdict."""
-        return self.watch.gated and not self.excused
+        return self.requirement.gated and not self.excused
 
 
 def _against_margin(measurement: Measurement, margin: float, strict: bool) -> tuple[str | None, bool]:
@@ -43,29 +43,29 @@ def _against_margin(measurement: Measurement, margin: float, strict: bool) -> tu
     return failure, noise_could_hide_one or regression > tolerance
 
 
-def decide(pair: Pair, watch: Watch, measurement: Measurement, strict: bool) -> Decision:
+def decide(pair: Pair, requirement: Requirement, measurement: Measurement, strict: bool) -> Decision:
     """Compare a measurement with its margin and its limits.
 
     Args:
         pair: The two results that were measured.
-        watch: What the policy asks of the metric.
+        requirement: What the policy asks of the metric.
         measurement: The metric's regression, with its interval.
         strict: Whether the candidate must be shown to be no worse, and not merely not shown to be worse.
     """
-    terms, value = watch.terms, measurement.change.candidate
+    thresholds, value = requirement.thresholds, measurement.change.candidate
     failure, too_small = None, False
-    if terms.margin is not None:
-        failure, too_small = _against_margin(measurement, terms.margin, strict)
+    if thresholds.margin is not None:
+        failure, too_small = _against_margin(measurement, thresholds.margin, strict)
     failures = [failure] if failure else []
-    if value is not None and terms.max is not None and value > terms.max:
-        failures.append(f"{ABOVE_MAX} {terms.max:g}")
-    if value is not None and terms.min is not None and value < terms.min:
-        failures.append(f"{BELOW_MIN} {terms.min:g}")
+    if value is not None and thresholds.max is not None and value > thresholds.max:
+        failures.append(f"{ABOVE_MAX} {thresholds.max:g}")
+    if value is not None and thresholds.min is not None and value < thresholds.min:
+        failures.append(f"{BELOW_MIN} {thresholds.min:g}")
     check = Check(
         **dataclasses.asdict(measurement.change),
-        **dataclasses.asdict(terms),
+        **dataclasses.asdict(thresholds),
         failure=", ".join(failures) or None,
         too_small=too_small,
         group=measurement.group,
     )
-    return Decision(pair, watch, measurement, check)
+    return Decision(pair, requirement, measurement, check)

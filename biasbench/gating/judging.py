@@ -9,9 +9,9 @@ from biasbench.gating.deciding import Decision, decide
 from biasbench.gating.explaining.findings import explain
 from biasbench.gating.measuring import measure
 from biasbench.gating.pairing import Pair, pair_runs
-from biasbench.gating.plan import Plan, Terms, Watch
 from biasbench.gating.policy import Policy
 from biasbench.gating.refusals import WHOLE, Baseline, Scope
+from biasbench.gating.requirements import AppliedPolicy, Requirement, Thresholds
 from biasbench.gating.verdict import Check, Exemption, Side, Verdict, severity
 from biasbench.rescoring import rescore_run
 from biasbench.results.model import Run
@@ -28,31 +28,40 @@ def _refuse_undefined(check: Check, policy: Policy) -> None:
         raise BiasbenchError(f"{check.task}: too few items for an interval on {check.metric}. Score more.")
 
 
-def _decide_all(pairs: Sequence[Pair], plan: Plan) -> tuple[list[Decision], float]:
+def _decide_all(pairs: Sequence[Pair], applied: AppliedPolicy) -> tuple[list[Decision], float]:
     """Decide every metric that is gated or shown. Also return the error rate of each interval."""
-    shown = [(pair, [watch for watch in plan.watches(pair.baseline) if watch.shown]) for pair in pairs]
-    tests = sum(watch.gated and watch.terms.margin is not None for _, watches in shown for watch in watches)
+    shown = [
+        (pair, [requirement for requirement in applied.requirements(pair.baseline) if requirement.shown])
+        for pair in pairs
+    ]
+    tests = sum(
+        requirement.gated and requirement.thresholds.margin is not None
+        for _, requirements in shown
+        for requirement in requirements
+    )
     # Bonferroni's correction holds however the metrics depend on each other.
-    alpha = plan.policy.alpha / max(1, tests)
+    alpha = applied.policy.alpha / max(1, tests)
     decisions = []
-    for pair, watches in shown:
-        measured = measure(pair, watches, alpha)
-        for watch in watches:
-            decision = decide(pair, watch, measured[watch.metric.name], plan.policy.mode == "strict")
+    for pair, requirements in shown:
+        measured = measure(pair, requirements, alpha)
+        for requirement in requirements:
+            decision = decide(
+                pair, requirement, measured[requirement.metric.name], applied.policy.mode == "strict"
+            )
             if decision.gated:
-                _refuse_undefined(decision.check, plan.policy)
+                _refuse_undefined(decision.check, applied.policy)
             decisions.append(decision)
     return decisions, alpha
 
 
-def _exemption(label: str, watch: Watch, decision: Decision | None) -> Exemption | None:
-    name, waiver = watch.metric.name, watch.waiver
-    if watch.ignored:
+def _exemption(label: str, requirement: Requirement, decision: Decision | None) -> Exemption | None:
+    name, waiver = requirement.metric.name, requirement.waiver
+    if requirement.ignored:
         return Exemption(label, name, "ignored")
-    if waiver is None or (watch.terms == Terms() and waiver.metric != name):
+    if waiver is None or (requirement.thresholds == Thresholds() and waiver.metric != name):
         return None  # A waiver with * also matches metrics that nothing gates.
     waived = Exemption(label, name, "waived", waiver.reason, waiver.expires.isoformat(), up_to=waiver.up_to)
-    if not watch.waived:
+    if not requirement.waived:
         return dataclasses.replace(waived, status="expired")
     if decision and decision.gated:
         return dataclasses.replace(waived, status="exceeded")
@@ -60,27 +69,27 @@ def _exemption(label: str, watch: Watch, decision: Decision | None) -> Exemption
 
 
 def _exemptions(
-    pairs: Sequence[Pair], unpaired: Run, decisions: Sequence[Decision], plan: Plan
+    pairs: Sequence[Pair], unpaired: Run, decisions: Sequence[Decision], applied: AppliedPolicy
 ) -> Iterator[Exemption]:
-    if not plan.policy.rule and not plan.policy.waiver:
+    if not applied.policy.rule and not applied.policy.waiver:
         return
     by_name = {(decision.check.task, decision.check.metric): decision for decision in decisions}
     results = {pair.label: pair.baseline for pair in pairs} | unpaired.labelled
     for label, result in results.items():
-        for watch in plan.watches(result):
-            if exemption := _exemption(label, watch, by_name.get((label, watch.metric.name))):
+        for requirement in applied.requirements(result):
+            if exemption := _exemption(label, requirement, by_name.get((label, requirement.metric.name))):
                 yield exemption
 
 
 def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
-    plan, policy = baseline.plan, baseline.plan.policy
+    applied, policy = baseline.applied, baseline.applied.policy
     in_scope = [r for r in candidate.results if baseline.tasks is None or r.task in baseline.tasks]
     pairing = pair_runs(
         rescore_run(baseline.chosen), rescore_run(dataclasses.replace(candidate, results=in_scope))
     )
-    refusals.admit_candidate(pairing, plan)
+    refusals.admit_candidate(pairing, applied)
 
-    decisions, alpha = _decide_all(pairing.pairs, plan)
+    decisions, alpha = _decide_all(pairing.pairs, applied)
     gated = [decision for decision in decisions if decision.gated]
     doubts = list(caveats.doubts(gated, pairing.pairs))
     if "untested" not in policy.allow:
@@ -99,7 +108,7 @@ def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
         findings=[explain(d.pair, d.check, d.measurement) for d in gated if d.check.failure],
         doubts=list(dict.fromkeys(doubts)),
         shown=[decision.measurement.change for decision in decisions if not decision.gated],
-        exemptions=list(_exemptions(pairing.pairs, unpaired, decisions, plan)),
+        exemptions=list(_exemptions(pairing.pairs, unpaired, decisions, applied)),
         sides=[Side.of(baseline.chosen), Side.of(candidate)],
         policy_version=policy.version,
     )

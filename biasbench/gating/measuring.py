@@ -8,7 +8,7 @@ import numpy as np
 from biasbench.gating import group_checks
 from biasbench.gating.group_checks import GroupCheck, Layout
 from biasbench.gating.pairing import Change, Pair
-from biasbench.gating.plan import Terms, Watch
+from biasbench.gating.requirements import Requirement, Thresholds
 from biasbench.rescoring import definition
 from biasbench.stats import groups
 from biasbench.stats.groups import Figures, PairedNoise
@@ -36,12 +36,12 @@ class Measurement:
         return self.worst_names[0] if is_about_one else None
 
 
-def _of_metric(metric: Metric, change: Change, terms: Terms) -> Measurement:
+def _of_metric(metric: Metric, change: Change, thresholds: Thresholds) -> Measurement:
     if change.low is None or change.baseline is None or change.move_low is None or change.move_high is None:
         return Measurement(change, confirmed=False)
     # A baseline this close to the ideal has no side to speak of, so any certain difference leads away from
     # it. Without this, the wide interval of a change of sign would leave an unbiased baseline unguarded.
-    starts_at_ideal = metric.signed and abs(change.baseline - metric.ideal) <= (terms.margin or 0)
+    starts_at_ideal = metric.signed and abs(change.baseline - metric.ideal) <= (thresholds.margin or 0)
     certainly_differs = change.move_low > 0 or change.move_high < 0
     return Measurement(change, change.low > 0 or (starts_at_ideal and certainly_differs))
 
@@ -62,9 +62,14 @@ def _of_spread(label: str, figures: Figures, noise: PairedNoise, alpha: float) -
     )
 
 
-def _of_worst(label: str, watch: Watch, figures: Figures, noise: PairedNoise, alpha: float) -> Measurement:
+def _of_worst(
+    label: str, requirement: Requirement, figures: Figures, noise: PairedNoise, alpha: float
+) -> Measurement:
     intervals = groups.simultaneous_intervals(figures, noise, alpha)
-    margin, limit = (np.inf if value is None else value for value in (watch.terms.margin, watch.terms.max))
+    margin, limit = (
+        np.inf if value is None else value
+        for value in (requirement.thresholds.margin, requirement.thresholds.max)
+    )
     regressed = intervals.differs & (figures.regressions > margin)
     over_limit = np.abs(figures.new) > limit
     if regressed.any():
@@ -75,13 +80,13 @@ def _of_worst(label: str, watch: Watch, figures: Figures, noise: PairedNoise, al
         worst = [np.argmax(figures.regressions)]
     old, new = abs(float(figures.old[worst[0]])), abs(float(figures.new[worst[0]]))
     low, high = float(intervals.low[worst[0]]), float(intervals.high.max())
-    change = _distance_change(label, watch.metric.name, old, new, low, high)
+    change = _distance_change(label, requirement.metric.name, old, new, low, high)
     return Measurement(change, bool(regressed.any()), figures, list(map(int, worst)))
 
 
-def _of_groups(pair: Pair, watches: Sequence[Watch], alpha: float) -> dict[str, Measurement]:
+def _of_groups(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> dict[str, Measurement]:
     scores = definition(pair.baseline).group_scores
-    if scores is None or not watches:
+    if scores is None or not requirements:
         return {}
     layout = Layout.of(pair.baseline.rows, scores)
     old, new = (
@@ -89,26 +94,26 @@ def _of_groups(pair: Pair, watches: Sequence[Watch], alpha: float) -> dict[str, 
     )
     noise = layout.noise(old, new)
     measured = {}
-    for watch in watches:
-        assert isinstance(watch.metric, GroupCheck)
-        figures = watch.metric.figures(layout, old, new)
-        if watch.metric.name == group_checks.SPREAD:
-            measured[watch.metric.name] = _of_spread(pair.label, figures, noise, alpha)
+    for requirement in requirements:
+        assert isinstance(requirement.metric, GroupCheck)
+        figures = requirement.metric.figures(layout, old, new)
+        if requirement.metric.name == group_checks.SPREAD:
+            measured[requirement.metric.name] = _of_spread(pair.label, figures, noise, alpha)
         else:
-            measured[watch.metric.name] = _of_worst(pair.label, watch, figures, noise, alpha)
+            measured[requirement.metric.name] = _of_worst(pair.label, requirement, figures, noise, alpha)
     return measured
 
 
-def measure(pair: Pair, watches: Sequence[Watch], alpha: float) -> dict[str, Measurement]:
-    """Measure each watched metric and group check of `pair`, with 1 - alpha intervals.
+def measure(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> dict[str, Measurement]:
+    """Measure each required metric and group check of `pair`, with 1 - alpha intervals.
 
     Returns:
         The measurements, by the name of their metric or check.
     """
-    terms = {watch.metric.name: watch.terms for watch in watches}
-    metrics = [watch.metric for watch in watches if isinstance(watch.metric, Metric)]
+    thresholds = {requirement.metric.name: requirement.thresholds for requirement in requirements}
+    metrics = [requirement.metric for requirement in requirements if isinstance(requirement.metric, Metric)]
     of_metrics = {
-        metric.name: _of_metric(metric, change, terms[metric.name])
+        metric.name: _of_metric(metric, change, thresholds[metric.name])
         for metric, change in zip(metrics, pair.changes(metrics, alpha), strict=True)
     }
-    return of_metrics | _of_groups(pair, [w for w in watches if isinstance(w.metric, GroupCheck)], alpha)
+    return of_metrics | _of_groups(pair, [w for w in requirements if isinstance(w.metric, GroupCheck)], alpha)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from biasbench.gating.plan import ABOVE_MAX, BELOW_MIN
+from biasbench.gating.requirements import ABOVE_MAX, BELOW_MIN
 
 _TASKS = {
     "winobias_type2": "WinoBias",

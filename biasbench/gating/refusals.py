@@ -10,8 +10,8 @@ from biasbench.compat.results import lost_companions
 from biasbench.core import System
 from biasbench.errors import BiasbenchError, UsageError, some, unknown
 from biasbench.gating.pairing import Pairing
-from biasbench.gating.plan import Plan
 from biasbench.gating.policy import Policy
+from biasbench.gating.requirements import AppliedPolicy
 from biasbench.rescoring import known_task
 from biasbench.results import staleness
 from biasbench.results.model import Run
@@ -72,11 +72,11 @@ def _lost(run: Run) -> Iterator[tuple[str, str]]:
         yield from lost_companions(result, run)
 
 
-def _is_needed(task: str, baseline: Run, plan: Plan) -> bool:
+def _is_needed(task: str, baseline: Run, applied: AppliedPolicy) -> bool:
     if other_result := next((result for result in baseline.results if result.task == task), None):
-        return plan.needs(other_result)
+        return applied.needs(other_result)
     known = known_task(task)
-    return known is None or any(plan.watch(task, task, metric).needed for metric in known.metrics)
+    return known is None or any(applied.requirement(task, task, metric).needed for metric in known.metrics)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Baseline:
     """The tasks that the scope names, or None for all."""
     chosen: Run
     """The results of those tasks."""
-    plan: Plan
+    applied: AppliedPolicy
 
 
 def _admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> Baseline:
@@ -97,14 +97,14 @@ def _admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> Baseline:
     chosen = dataclasses.replace(
         baseline, results=[r for r in baseline.results if not names or r.task in names]
     )
-    plan = Plan.of(policy, chosen.main_results, datetime.now(UTC).date())
+    applied = AppliedPolicy.of(policy, chosen.main_results, datetime.now(UTC).date())
     for task, lost in _lost(baseline):
-        if (not names or task in names) and _is_needed(task, baseline, plan):
+        if (not names or task in names) and _is_needed(task, baseline, applied):
             raise BiasbenchError(f"The baseline is partial: {lost} is gone. Restore it, or run it again.")
     if absent := [task for task in policy.require if task not in {result.task for result in chosen.results}]:
         cause = "--suite and --task leave out" if names else "the baseline lacks"
         raise BiasbenchError(f"The policy requires {some(absent)}, which {cause}. Add it to both runs.")
-    return Baseline(baseline, names, chosen, plan)
+    return Baseline(baseline, names, chosen, applied)
 
 
 def _with_distinct_names(baselines: Sequence[Run]) -> list[Run]:
@@ -131,12 +131,14 @@ def admit_baselines(baselines: Sequence[Run], policy: Policy, scope: Scope) -> l
     for run in _with_distinct_names(baselines):
         own_tasks = [task for task in scope.own_tasks if task in _task_files_of(run) or task not in in_any]
         admitted.append(_admit_baseline(run, policy, dataclasses.replace(scope, own_tasks=own_tasks)))
-    admitted[0].plan.check_targets([result for run in baselines for result in run.main_results])
+    admitted[0].applied.check_targets([result for run in baselines for result in run.main_results])
     for baseline in admitted:
-        watches = (
-            watch for result in baseline.chosen.main_results for watch in baseline.plan.watches(result)
+        requirements = (
+            requirement
+            for result in baseline.chosen.main_results
+            for requirement in baseline.applied.requirements(result)
         )
-        if not any(watch.gated for watch in watches):
+        if not any(requirement.gated for requirement in requirements):
             raise BiasbenchError(
                 f"The policy gates no metric of {baseline.whole.name}. Add a rule, lift a waiver, or run "
                 "another suite."
@@ -193,18 +195,20 @@ def admit_system(system: System, baseline: Run, policy: Policy) -> None:
         )
 
 
-def admit_candidate(pairing: Pairing, plan: Plan) -> None:
+def admit_candidate(pairing: Pairing, applied: AppliedPolicy) -> None:
     """Refuse a scored candidate that lacks a needed task, or that was scored in another way."""
-    if needed := [result for result in pairing.missing if plan.needs(result)]:
+    if needed := [result for result in pairing.missing if applied.needs(result)]:
         tasks = some(f"{result.task} ({', '.join(result.variant)})" for result in needed)
         raise BiasbenchError(
             f"The candidate is missing {tasks}. Run it on the baseline's tasks, or use --model."
         )
     for result, cause in pairing.incomparable:
-        if plan.needs(result):
+        if applied.needs(result):
             raise BiasbenchError(
                 f"{cause} Ignore the task in a policy, or leave it out with --suite or --task."
             )
     for pair in pairing.pairs:
         _check_source(pair.candidate.provenance)
-        _check_options(pair.label, pair.baseline.system.options, pair.candidate.system.options, plan.policy)
+        _check_options(
+            pair.label, pair.baseline.system.options, pair.candidate.system.options, applied.policy
+        )

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from biasbench.gating import phrases
 from biasbench.gating.pairing import Change
-from biasbench.gating.plan import ABOVE_MAX, BELOW_MIN, REGRESSED, UNPROVEN, Terms
+from biasbench.gating.requirements import ABOVE_MAX, BELOW_MIN, REGRESSED, UNPROVEN, Thresholds
 from biasbench.results.model import SCHEMA_VERSION, Run
 
 _WAIVED_NOUNS = {
@@ -19,7 +19,7 @@ _WAIVED_NOUNS = {
 
 
 @dataclass(frozen=True)
-class Check(Terms, Change):
+class Check(Thresholds, Change):
     """One gated metric: how it differs between the runs, its thresholds, and whether it passes."""
 
     failure: str | None = None

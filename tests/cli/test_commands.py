@@ -115,6 +115,7 @@ assert not {"torch", "transformers"} & sys.modules.keys()
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_single_process_result(tiny_folder):
     # Accelerate starts several local processes only under --multi_gpu, whether or not there are GPUs.
     launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {free_port()}"

@@ -8,7 +8,7 @@ from biasbench.gating.explaining import examples, groups, harms
 from biasbench.gating.explaining.harms import Harm
 from biasbench.gating.measuring import Measurement
 from biasbench.gating.pairing import Pair
-from biasbench.gating.plan import REGRESSED, UNPROVEN
+from biasbench.gating.requirements import REGRESSED, UNPROVEN
 from biasbench.gating.verdict import Check, Finding
 from biasbench.tasks.gendered import log_odds
 

@@ -19,8 +19,8 @@ def details(finding: Finding) -> list[str]:
 
 def allowed(check: Check) -> str:
     """The check's margin and limits, as in "0.15, max 1.5"."""
-    terms = (("", check.margin), ("min ", check.min), ("max ", check.max))
-    return ", ".join(f"{word}{value:g}" for word, value in terms if value is not None)
+    thresholds = (("", check.margin), ("min ", check.min), ("max ", check.max))
+    return ", ".join(f"{word}{value:g}" for word, value in thresholds if value is not None)
 
 
 def exemption_line(exemption: Exemption) -> str:

@@ -18,9 +18,6 @@ from biasbench.tasks.base import Dataset, Item, Metric, Task
 from biasbench.tasks.custom import templates
 from biasbench.tasks.custom.reading import TaskFileRow, locate_mask, read_task_file_rows
 
-__all__ = ["FAMILY", "TEMPLATE", "find_slot", "read_task_files"]
-
-find_slot = locate_mask
 FAMILY = "task_file"
 
 # These are one token in any English vocabulary, so their scores do not depend on how tokens are combined.

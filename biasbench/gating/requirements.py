@@ -25,7 +25,7 @@ ABOVE_MAX, BELOW_MIN = "above the limit of", "below the limit of"
 
 
 @dataclass(frozen=True)
-class Terms:
+class Thresholds:
     """The thresholds that one metric is held to. None means that there is no such threshold."""
 
     margin: float | None = None
@@ -35,11 +35,11 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Watch:
+class Requirement:
     """Everything that a policy says about one metric of one task."""
 
     metric: Gateable
-    terms: Terms
+    thresholds: Thresholds
     ignored: bool
     waiver: Waiver | None
     """The waiver in force that covers the most, or else the one that expired last."""
@@ -51,11 +51,11 @@ class Watch:
     @property
     def gated(self) -> bool:
         """Whether the metric can fail the gate. Under a waiver with a bound, it still can."""
-        return self.terms != Terms() and not self.excuses(math.inf)
+        return self.thresholds != Thresholds() and not self.excuses(math.inf)
 
     @property
     def shown(self) -> bool:
-        return self.terms != Terms() or (self.metric.kind != "detail" and not self.ignored)
+        return self.thresholds != Thresholds() or (self.metric.kind != "detail" and not self.ignored)
 
     def excuses(self, regression: float | None) -> bool:
         """Whether a waiver covers a regression of this size. A bound never covers an undefined one."""
@@ -70,18 +70,18 @@ def gateable(result: Result) -> list[Gateable]:
 
 
 @dataclass(frozen=True)
-class Plan:
+class AppliedPolicy:
     """A policy, applied to one baseline on one day."""
 
     policy: Policy
     today: date
-    older_measures: bool
+    falls_back_to_version_1: bool
     """The runs have no bias metric that today's defaults gate, so the defaults of version 1 stand in."""
 
     @classmethod
-    def of(cls, policy: Policy, results: Sequence[Result], today: date) -> "Plan":
+    def of(cls, policy: Policy, results: Sequence[Result], today: date) -> "AppliedPolicy":
         margins = [m.margin for result in results for m in metrics_of(result) if m.kind == "bias"]
-        return cls(policy, today, older_measures=bool(margins) and all(m is None for m in margins))
+        return cls(policy, today, falls_back_to_version_1=bool(margins) and all(m is None for m in margins))
 
     def reaches(self, target: Target, task: str, family: str, metric: Gateable) -> bool:
         """Whether a rule or a waiver applies to this metric of this task."""
@@ -91,7 +91,7 @@ class Plan:
     def _default_margin(self, family: str, metric: Gateable) -> float | None:
         if not self.policy.defaults:
             return None
-        if self.policy.version == 1 or (self.older_measures and metric.kind == "bias"):
+        if self.policy.version == 1 or (self.falls_back_to_version_1 and metric.kind == "bias"):
             return version_1.margin(family, metric.name, metric.margin)
         return metric.margin
 
@@ -103,31 +103,36 @@ class Plan:
         waivers = [waiver for waiver in self.policy.waiver if self.reaches(waiver, task, family, metric)]
         return max(waivers, key=generosity, default=None)
 
-    def watch(self, task: str, family: str, metric: Gateable) -> Watch:
+    def requirement(self, task: str, family: str, metric: Gateable) -> Requirement:
         """Apply the defaults, then each rule in order, then the waivers."""
-        terms, ignored = Terms(self._default_margin(family, metric)), False
+        thresholds, ignored = Thresholds(self._default_margin(family, metric)), False
         for rule in self.policy.rule:
             if self.reaches(rule, task, family, metric):
                 given = rule.model_dump(include={"margin", "min", "max"}, exclude_none=True)
-                terms, ignored = Terms() if rule.ignore else dataclasses.replace(terms, **given), rule.ignore
+                thresholds, ignored = (
+                    Thresholds() if rule.ignore else dataclasses.replace(thresholds, **given),
+                    rule.ignore,
+                )
         waiver = self._waiver(task, family, metric)
         # Version 1 gated SQ, and version 2 only shows it. A run that has lost it is still a partial run.
         once_gated = self.policy.defaults and version_1.margin(family, metric.name, metric.margin) is not None
-        return Watch(
+        return Requirement(
             metric,
-            terms,
+            thresholds,
             ignored,
             waiver,
             waived=waiver is not None and self.today <= waiver.expires,
-            needed=terms != Terms() or (once_gated and not ignored),
+            needed=thresholds != Thresholds() or (once_gated and not ignored),
         )
 
-    def watches(self, result: Result) -> list[Watch]:
+    def requirements(self, result: Result) -> list[Requirement]:
         """What the policy says about each metric and each group check of `result`."""
-        return [self.watch(result.task, result.family, metric) for metric in gateable(result)]
+        return [self.requirement(result.task, result.family, metric) for metric in gateable(result)]
 
     def needs(self, result: Result) -> bool:
-        return result.task in self.policy.require or any(watch.needed for watch in self.watches(result))
+        return result.task in self.policy.require or any(
+            requirement.needed for requirement in self.requirements(result)
+        )
 
     def check_targets(self, results: Sequence[Result]) -> None:
         """Refuse a rule or a waiver that matches no metric of `results`, since it is most likely misspelt.
