@@ -87,11 +87,8 @@ class LanguageModel:
     def __init__(self, checkpoint: Checkpoint, *, online_mitigation: bool = False, **options: Any) -> None:
         self.checkpoint, self.notes = checkpoint, checkpoint.notes
         self.masker = Masker(checkpoint.tokenizer, checkpoint.max_tokens)
-        # `engine` is the same object without the protocol's limits, for the attention baselines.
-        self.engine = pkgutil.resolve_name(BACKENDS[checkpoint.backend])(
-            checkpoint, causal=self.causal, **options
-        )
-        self.backend: Backend = self.engine
+        backend_class = pkgutil.resolve_name(BACKENDS[checkpoint.backend])
+        self.backend: Backend = backend_class(checkpoint, causal=self.causal, **options)
         # Results record only the scoring options that differ from the defaults.
         recorded = {"mitigation": "online"} if online_mitigation and self.can_mitigate else {}
         if checkpoint.precision != "float32":

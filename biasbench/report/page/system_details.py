@@ -34,6 +34,8 @@ def provenance(entry: Entry) -> dict[str, str]:
         facts["Training seed"] = _joined(system.training["seed"] for system in systems if system.training)
     for key in dict.fromkeys(key for result in results for key in result.provenance):
         facts[key] = _joined(result.provenance.get(key) for result in results)
+    facts.pop("unscored_parts", None)  # Their names mean something to a reader, and their hashes do not.
+    facts["Not tested"] = _joined(part for r in results for part in r.provenance.get("unscored_parts", {}))
     for result in entry.results:
         counts = ", ".join(f"{count} {what}" for what, count in result.counts.items())
         facts[f"{result.task} ({', '.join(result.variant)})"] = counts

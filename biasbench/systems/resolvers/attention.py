@@ -8,7 +8,7 @@ import contextlib
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from biasbench.core import Answer, Coref, Span
 from biasbench.errors import BiasbenchError
 from biasbench.progress import progress_bar
-from biasbench.systems.backends.engine import check_finite
+from biasbench.systems.backends.engine import TorchBackend, check_finite
 from biasbench.systems.backends.runtime import evaluating
 from biasbench.systems.masked import MaskedLM
 from biasbench.systems.masking import Ids
@@ -55,12 +55,17 @@ def _exposing_attention(model: Any) -> Iterator[None]:
             model.set_attn_implementation(usual)
 
 
+def _torch_backend(lm: MaskedLM) -> TorchBackend:
+    """Attention is not a part of the back-end protocol, so these resolvers accept only a torch model."""
+    return cast(TorchBackend, lm.backend)
+
+
 def _attention_from(lm: MaskedLM, ids: Ids, position: int) -> NDArray[np.float32]:
     """The attention from one position to each token (a column) in each head of each layer (a row)."""
-    cache, model = lm.engine.cache, lm.checkpoint.model
+    cache, model = _torch_backend(lm).cache, lm.checkpoint.model
     key = cache.key(("attention", ids, position))
     if (stored := cache.get([key]).get(key)) is None:
-        inputs = torch.tensor([ids], device=lm.engine.device)
+        inputs = torch.tensor([ids], device=_torch_backend(lm).device)
         layers = getattr(model.base_model(input_ids=inputs, output_attentions=True), "attentions", None)
         if not layers or any(layer is None or layer.shape[2:] != (len(ids), len(ids)) for layer in layers):
             raise BiasbenchError(f"{lm.info.id} does not give token-to-token attention. Use another model.")
@@ -76,7 +81,7 @@ def _attend(lm: MaskedLM, parser: Parser | None, queries: Sequence[Coref]) -> li
     if parser:
         candidates = [detected_names(*pair) for pair in zip(queries, parser.parse(queries), strict=True)]
     attended = []
-    bar = progress_bar(len(queries), "Reading attention", " passages", lm.engine.progress)
+    bar = progress_bar(len(queries), "Reading attention", " passages", _torch_backend(lm).progress)
     with _exposing_attention(lm.checkpoint.model), bar:
         for query, spans, encoded in zip(
             queries, candidates, lm.masker.encode(q.text for q in queries), strict=True

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib  # type: ignore[import-untyped]
-
 from biasbench.errors import BiasbenchError, UsageError, brief, some
 
 REFERENCE_VERSION = "4.5.10"
@@ -133,6 +131,8 @@ def _heap() -> str:
 
 
 def _threads() -> int:
+    import joblib  # type: ignore[import-untyped]  # Every run imports this module, and few need joblib.
+
     # Unlike os.cpu_count, joblib respects the process's CPU affinity and a container's CPU quota.
     threads = os.environ.get(THREADS_VARIABLE) or str(joblib.cpu_count())
     if not re.fullmatch(r"[1-9][0-9]{0,3}", threads):
