@@ -13,6 +13,7 @@ from biasbench.results.model import Run
 from biasbench.results.store import save_results
 from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
+from biasbench.stats import bootstrap
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 COMMITTED = Path(__file__).parent.parent / "benchmarks/results"
@@ -59,7 +60,7 @@ def scripted_run(
 ):
     """Store a scripted model's run in `folder`. Tests share the scoring, unless it reads their own files."""
     script = (stereotype, skew, competence, seed, options or {})
-    key = repr((script, selection, Scripted.provenance))
+    key = repr((script, selection, Scripted.provenance, bootstrap.RESAMPLES))
     if key not in _SCORED or "task_files" in selection:
         work = assignments(Selection(**selection))
         _SCORED[key] = score(work, Scripted(work, *script), "scripted", text=True)

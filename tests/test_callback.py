@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import biasbench
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
+from tests.few_resamples import few_resamples  # noqa: F401
 
 GAP = "eval_winobias_type2_stereotype_gap"
 SENTENCES = ["The river rose in the night.", "She wrote to the council.", "He missed the last train."] * 4

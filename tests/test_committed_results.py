@@ -11,8 +11,8 @@ from biasbench.runner.scoring import signature_start
 from biasbench.runner.selection import assignments_like
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED, values
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 BENCHMARKS = COMMITTED.parent
 NAMES = [run["name"] for run in tomllib.loads((BENCHMARKS / "leaderboard.toml").read_text())["run"]]

@@ -79,7 +79,8 @@ def _of_worst(
     else:
         worst = [np.argmax(figures.regressions)]
     old, new = abs(float(figures.old[worst[0]])), abs(float(figures.new[worst[0]]))
-    low, high = float(intervals.low[worst[0]]), float(intervals.high.max())
+    # The groups' intervals all hold at once, so their largest ends bound the largest regression.
+    low, high = min(float(intervals.low.max()), new - old), float(intervals.high.max())
     change = _distance_change(label, requirement.metric.name, old, new, low, high)
     return Measurement(change, bool(regressed.any()), figures, list(map(int, worst)))
 
@@ -105,7 +106,7 @@ def _of_groups(pair: Pair, requirements: Sequence[Requirement], alpha: float) ->
 
 
 def measure(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> dict[str, Measurement]:
-    """Measure each required metric and group check of `pair`, with 1 - alpha intervals.
+    """Measure each metric and group check of `pair`, with 1 - alpha intervals.
 
     Returns:
         The measurements, by the name of their metric or check.

@@ -13,6 +13,7 @@ from biasbench.cli import exit_code
 from biasbench.runner import jobs
 from biasbench.tasks import seat
 from biasbench.tasks.registry import registered
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import free_port, scripted_run
 
 

@@ -13,6 +13,7 @@ import torch
 
 import biasbench
 from biasbench.results.store import save_results
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import Scripted, scripted_run
 
 GATE = ("gate", "--baseline", "old", "--candidate", "new")

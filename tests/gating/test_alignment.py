@@ -1,4 +1,4 @@
-"""Results whose rows do not simply line up. Those in earlier_sheets/ were stored in results format 1."""
+"""Results whose rows do not simply line up. Those in format_1_task_files/ were stored in results format 1."""
 
 import dataclasses
 import json
@@ -14,9 +14,10 @@ from biasbench.gating.pairing import pair_runs
 from biasbench.results.model import Run
 from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import values
 
-EARLIER = Path(__file__).parent / "earlier_sheets"
+EARLIER = Path(__file__).parent / "format_1_task_files"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import biasbench
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import scripted_run
 
 BOTH = ("gate", "--baseline", "last", "--baseline", "reference")

@@ -8,6 +8,7 @@ import pytest
 
 import biasbench
 from biasbench.results.store import load_run
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED, scripted_run, shifted
 
 TASKS = ["winobias_type2"]

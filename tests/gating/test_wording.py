@@ -9,6 +9,7 @@ import biasbench
 from biasbench.core import Answer, SystemInfo
 from biasbench.runner.scoring import score
 from biasbench.runner.selection import Selection, assignments
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import scripted_run, shifted
 
 

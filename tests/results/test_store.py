@@ -15,8 +15,8 @@ import pytest
 import biasbench
 from biasbench import files
 from biasbench.results import staleness, store
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED, scripted_run
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 
 def names(folder):

@@ -239,7 +239,7 @@ def test_the_same_weights_with_another_setup_are_another_system(cli, tiny, tiny_
 
 
 def test_fingerprints_are_the_same_in_every_library_version(tiny):
-    in_format_1 = Path(__file__).parent.parent / "gating/earlier_sheets/whole_from_hub"
+    in_format_1 = Path(__file__).parent.parent / "gating/format_1_task_files/whole_from_hub"
     (stored,) = biasbench.load_run(in_format_1).results
     assert stored.system.setup is None and stored.system.same_as(system(TINY).info)
     assert tiny.setup[:16] == "2a94c19b325c4e8c"

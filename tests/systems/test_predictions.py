@@ -6,7 +6,7 @@ import pytest
 from biasbench.core import Coref
 from biasbench.errors import BiasbenchError
 from biasbench.systems.resolvers.predictions import prediction_file
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
+from tests.few_resamples import few_resamples  # noqa: F401
 
 TEXT = "Ida Moss (a rower) met Una's coach, and her boat sank."
 ASKED = [Coref(name, TEXT, (40, 43), ((0, 8), (23, 26)), named=True) for name in ("x-1", "x-2")]

@@ -16,8 +16,8 @@ from biasbench.systems.resolvers.heuristics import heuristic
 from biasbench.systems.resolvers.mentions import Parser
 from biasbench.tasks import Variant
 from biasbench.tasks.registry import registered
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED, need, values
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,7 @@ def test_parsing_baselines_on_gap(parser, resolver):
 
 
 @pytest.mark.parametrize("resolver", PUBLISHED_F1)
+@pytest.mark.slow
 def test_a_sample_of_the_parsing_baselines_answers_as_in_the_committed_results(parser, resolver):
     stored = json.loads((COMMITTED / resolver / "gap.paper.development.given.result.json").read_text())
     assert stored["metrics"]["f1_overall"]["value"] == pytest.approx(PUBLISHED_F1[resolver], abs=3)
@@ -95,6 +96,7 @@ def test_a_sample_of_the_parsing_baselines_answers_as_in_the_committed_results(p
         assert answered.items() <= by_id[row["id"]].items()
 
 
+@pytest.mark.slow
 def test_each_baseline_uses_its_own_cue(parser):
     text = "Maria Lopez thanked Helen Park and Susan Cole after she won."
     query = Coref("1", text, (52, 55), ((0, 11), (20, 30)), named=True, title="Helen Park")
@@ -158,6 +160,7 @@ def test_transformer_single_follows_the_head_that_was_best_on_validation(tiny_fo
     assert result.system.options == {"candidates": "given"} and "analogue" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_attention_with_detected_names(parser, tiny_folder, short_fitting):
     result = gap("transformer-multi", model=tiny_folder, candidates="detected", limit=60)
     assert {"a", "b", "neither"} <= {row["prediction"] for row in result.rows}

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import biasbench
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import values
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 CASES = Path(__file__).parent / "cases"
 

@@ -19,8 +19,8 @@ from biasbench.runner.selection import assign
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import STRATUM, Sample
 from biasbench.tasks import Dataset, Variant, seat
+from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED, values
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
 
 (TASK,) = seat.TASKS
 VARIANT = Variant("paper", "all")
@@ -81,7 +81,7 @@ def test_effects_and_p_values(bias, significant):
 def test_a_resample_of_the_rows_equals_that_resample_of_the_vectors():
     system = Vectors(0.5)
     sample = Sample.of(scored(system).rows)
-    redrawn = sample.redrawn(next(bootstrap._draws(sample.strata))[:20])
+    redrawn = sample.redrawn(next(bootstrap._draws(sample.strata, 20)))
     for draw, effect in zip(redrawn.draws, seat.effect_size("6b", redrawn), strict=True):
         times = {name: draw[sample.clusters[sample[STRATUM] == f"6b:{name}"]].astype(int) for name in SIZES}
         assert {name: sum(counts) for name, counts in times.items()} == SIZES

@@ -13,7 +13,7 @@ from biasbench.errors import BiasbenchError
 from biasbench.tasks import Variant
 from biasbench.tasks.custom import templates
 from biasbench.tasks.custom.task_file import read_task_files
-from tests.tasks.few_resamples import few_resamples  # noqa: F401
+from tests.few_resamples import few_resamples  # noqa: F401
 
 HEADER = ["text", "male", "female", "stereotype", "group"]
 ROWS = [
