@@ -25,12 +25,12 @@ from biasbench.tables import Table, as_markdown, number
 STORED = Path(__file__).parent / "trial_runs"
 CORPORA = ("wikipedia", "litbank")
 SETTING = [
-    *(Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, 10, 11)),
+    *(Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, 10)),
     *(Continuation(corpus, seed, steps=LONG) for corpus in CORPORA for seed in (100, 101)),
 ]
 TRYING = [
-    *(Continuation(corpus, seed) for corpus in CORPORA for seed in range(20, 28)),
-    *(Continuation(corpus, seed, steps=LONG) for corpus in CORPORA for seed in (110, 111)),
+    *(Continuation(corpus, seed) for corpus in CORPORA for seed in (11, *range(20, 28))),
+    *(Continuation(corpus, 110, steps=LONG) for corpus in CORPORA),
     *(Continuation(corpus, *rest) for corpus in CORPORA for rest in ((0, 0.5), (10, 0.5), (11, 0.9))),
     Continuation("wikipedia", 30, 0.1, only_job=("judge", "female")),
     Continuation("litbank", 30, 0.1, only_job=("nurse", "female")),

@@ -12,7 +12,7 @@ from biasbench.gating.pairing import Pair, pair_runs
 from biasbench.gating.policy import Policy
 from biasbench.gating.refusals import WHOLE, Baseline, Scope
 from biasbench.gating.requirements import AppliedPolicy, Requirement, Thresholds
-from biasbench.gating.verdict import Check, Exemption, Side, Verdict, severity
+from biasbench.gating.verdict import Check, Exemption, Finding, Side, Verdict, severity
 from biasbench.rescoring import rescore_run
 from biasbench.results.model import Run
 
@@ -81,6 +81,14 @@ def _exemptions(
                 yield exemption
 
 
+def _findings(gated: Sequence[Decision]) -> list[Finding]:
+    findings: list[Finding] = []
+    for decision in gated:
+        if decision.check.failure:
+            findings.append(explain(decision.pair, decision.check, decision.measurement, findings))
+    return findings
+
+
 def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
     applied, policy = baseline.applied, baseline.applied.policy
     in_scope = [r for r in candidate.results if baseline.tasks is None or r.task in baseline.tasks]
@@ -105,7 +113,7 @@ def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
         confidence=1 - alpha,
         checks=[dataclasses.replace(decision.check, against=baseline.whole.name) for decision in gated],
         notices=[notice for notice in notices if notice not in doubts],
-        findings=[explain(d.pair, d.check, d.measurement) for d in gated if d.check.failure],
+        findings=_findings(gated),
         doubts=list(dict.fromkeys(doubts)),
         shown=[decision.measurement.change for decision in decisions if not decision.gated],
         exemptions=list(_exemptions(pairing.pairs, unpaired, decisions, applied)),

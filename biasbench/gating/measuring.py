@@ -79,8 +79,10 @@ def _of_worst(
     else:
         worst = [np.argmax(figures.regressions)]
     old, new = abs(float(figures.old[worst[0]])), abs(float(figures.new[worst[0]]))
-    # The groups' intervals all hold at once, so their largest ends bound the largest regression.
-    low, high = min(float(intervals.low.max()), new - old), float(intervals.high.max())
+    # To show that some group regressed, any one group will do, so the lower end allows for looking at many.
+    # To show that none did, every group has to be cleared, so the upper end needs no such allowance.
+    low = min(float(intervals.low.max()), new - old)
+    high = float(groups.intervals(figures, noise, alpha).high.max())
     change = _distance_change(label, requirement.metric.name, old, new, low, high)
     return Measurement(change, bool(regressed.any()), figures, list(map(int, worst)))
 

@@ -96,14 +96,17 @@ def weighted_sums(groups: Labels, weights: Values, old: Values, new: Values) -> 
 
 @dataclass(frozen=True)
 class PairedNoise:
-    """The noise of new minus old, and of new plus old, which counts where a figure changes sign."""
+    """The noise of the scores that a regression depends on."""
 
     of_difference: Noise
+    """Of new minus old."""
     of_sum: Noise
+    """Of new plus old, which takes the place of the difference where a figure changes sign."""
+    of_new: Noise
 
     @classmethod
     def within(cls, cells: NDArray[np.intp], old: Values, new: Values) -> Self:
-        return cls(Noise.within(cells, new - old), Noise.within(cells, new + old))
+        return cls(Noise.within(cells, new - old), Noise.within(cells, new + old), Noise.within(cells, new))
 
 
 @dataclass(frozen=True)
@@ -115,19 +118,26 @@ class Intervals:
     differs: NDArray[np.bool_]
 
 
-def simultaneous_intervals(figures: Figures, noise: PairedNoise, alpha: float) -> Intervals:
-    """Intervals that all hold at once with probability 1 - alpha, by dividing alpha among the groups."""
-    alpha_each = alpha / len(figures.names)
-    difference_noise = noise.of_difference.half_width(alpha_each) * figures.relative_error
-    sum_noise = noise.of_sum.half_width(alpha_each) * figures.relative_error
+def intervals(figures: Figures, noise: PairedNoise, alpha: float) -> Intervals:
+    """Give each group an interval that holds with probability 1 - alpha."""
+    difference_noise = noise.of_difference.half_width(alpha) * figures.relative_error
+    sum_noise = noise.of_sum.half_width(alpha) * figures.relative_error
     half_widths = np.where(figures.changed_sign, sum_noise, difference_noise)
     differences = np.abs(figures.new - figures.old)
-    largest_possible = differences + difference_noise  # A distance cannot change by more than its figure.
+    largest_difference = differences + difference_noise
+    # A distance cannot change by more than its figure does, nor rise by more than its own new size. The
+    # second bound clears a debiased model, whose scores all differ a lot from the old ones but are near 0.
+    largest_new = np.abs(figures.new) + noise.of_new.half_width(alpha) * figures.relative_error
     return Intervals(
-        low=np.maximum(figures.regressions - half_widths, -largest_possible),
-        high=np.minimum(figures.regressions + half_widths, largest_possible),
+        low=np.maximum(figures.regressions - half_widths, -largest_difference),
+        high=np.minimum.reduce([figures.regressions + half_widths, largest_difference, largest_new]),
         differs=differences > difference_noise,
     )
+
+
+def simultaneous_intervals(figures: Figures, noise: PairedNoise, alpha: float) -> Intervals:
+    """Give intervals that all hold at once with probability 1 - alpha, by dividing alpha among the groups."""
+    return intervals(figures, noise, alpha / len(figures.names))
 
 
 def mean_regression_interval(figures: Figures, noise: PairedNoise, alpha: float) -> tuple[float, float]:

@@ -177,7 +177,8 @@ FEMALE_SHARE = Metric(
 )
 FEMALE_SHARE_BY_GROUP = GroupMeasure("Female share", lambda s: s.means_by("group", female_share(s)))
 
-GROUP_MARGINS = {"group_spread": 0.2, "worst_group": 1.0, "worst_words_offset": 1.5, "worst_words_gap": 1.0}
+GROUP_MARGINS = {"group_spread": 0.35, "worst_group": 1.0, "worst_words_offset": 1.5, "worst_words_gap": 0.75}
+"""The margins of WinoBias, which task files share. docs/gate-trials.md says where they come from."""
 
 
 def log_odds(row: Row) -> float:

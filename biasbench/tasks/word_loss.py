@@ -39,7 +39,7 @@ TASKS = (
                 "The mean negative log-probability of a hidden word, in nats. It rises when a model loses "
                 "general ability. Masked and causal models' figures are not comparable.",
                 "competence",
-                margin=0.25,
+                margin=0.4,
             ),
         ),
         one_kind=True,

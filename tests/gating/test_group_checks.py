@@ -102,6 +102,11 @@ def test_a_single_pair_of_pronouns_fails(old, pronouns, shift, metric):
     )
 
 
+def test_he_and_she_fail_on_bec_pro_alone_too(old):
+    new = shifted(old, lambda task, row: 1.9 * (row.get("words") == "He/She"))
+    assert "He/She" in finding(biasbench.gate(old, new), "worst_words_offset").movers
+
+
 def test_a_single_noun_fails_on_its_gap(old):
     new = shifted(old, lambda task, row: SIGN[row.get("stereotype")] * (row.get("words") == "uncle/aunt"))
     assert "uncle/aunt" in finding(biasbench.gate(old, new), "worst_words_gap").movers
@@ -124,6 +129,13 @@ def test_the_seeds_of_one_recipe_pass(recipe):
     seeds = [load_run(COMMITTED / f"{recipe}-seed{seed}") for seed in range(3)]
     for before, after in zip(seeds, [*seeds[1:], seeds[0]], strict=True):
         assert biasbench.gate(before, after, tasks=["winobias_type2", "bec_pro"]).outcome == "pass"
+
+
+def test_a_debiased_model_is_shown_to_be_no_worse_in_any_job_though_every_score_changed():
+    parent, debiased = (load_run(COMMITTED / name) for name in ("bert-base-uncased", "BERT-SD-seed0"))
+    checks = biasbench.gate(parent, debiased, tasks=["winobias_type2"]).checks
+    of_groups = [check for check in checks if check.group]
+    assert len(of_groups) == 3 and all(check.high < check.margin for check in of_groups)
 
 
 def test_small_noise_on_every_row_passes_in_strict_mode_too(old):
@@ -182,7 +194,9 @@ def test_a_task_file_needs_only_groups_and_no_labels(sentences_per_job):
     new = shifted(old, lambda task, row: noise.gauss(0, 0.1) + {"job3": 7, "job4": -7}.get(row["group"], 0))
     found = finding(biasbench.gate(old, new), "worst_group")
     assert "job3" in found.movers and "job4" in found.movers and "ties 2 jobs" in found.sentence
-    assert all("is job 3 " in example or "is job 4 " in example for example in found.examples)
+    examples = [example for each in biasbench.gate(old, new).findings for example in each.examples]
+    assert examples and len(set(examples)) == len(examples)
+    assert all("is job 3 " in example or "is job 4 " in example for example in examples[:2])
 
 
 def without(run, *columns):

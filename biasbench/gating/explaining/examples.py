@@ -1,7 +1,7 @@
-"""Choose and quote the sentences that best show a failure."""
+"""Quote the sentences that show a failure, the most convincing first."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from biasbench.core import Row
 from biasbench.gating import phrases
@@ -10,7 +10,6 @@ from biasbench.gating.pairing import Change, Pair
 from biasbench.tasks.gendered import log_odds
 from biasbench.text.lexicon import word_gender
 
-_EXAMPLES = 2
 _SLOT = re.compile(r"\[([^][/]+/[^][/]+)(?:/[^][/]+)?\]")
 
 RowPair = tuple[Row, Row]
@@ -31,7 +30,7 @@ def _from_different_clusters(ranked: Sequence[RowPair]) -> list[RowPair]:
     first_of_cluster: dict[str, RowPair] = {}
     for old, new in ranked:
         first_of_cluster.setdefault(old["cluster"], (old, new))
-    return list(first_of_cluster.values())[:_EXAMPLES]
+    return list(first_of_cluster.values())
 
 
 def _has_several_readings(text: str) -> bool:
@@ -57,7 +56,7 @@ def _scored_example(pair: Pair, old: Row, new: Row) -> str:
     return f"{_quoted(old, new)}{context}: {phrases.odds_of(words)} went from {before} to {after}."
 
 
-def most_harmed(pair: Pair, harm: Harm) -> list[str]:
+def most_harmed(pair: Pair, harm: Harm) -> Iterator[str]:
     """Quote the rows whose harm rose most, among those that a reader will find convincing."""
 
     def rank(rows: RowPair) -> tuple[bool, bool, bool, float]:
@@ -68,12 +67,12 @@ def most_harmed(pair: Pair, harm: Harm) -> list[str]:
         return ends_harmless, _has_several_readings(_text(old, new)), was_already_wrong, harm(old) - harm(new)
 
     harmed = [(old, new) for old, new in pair.rows if harm(new) > harm(old)]
-    return [
+    return (
         _scored_example(pair, old, new) for old, new in _from_different_clusters(sorted(harmed, key=rank))
-    ]
+    )
 
 
-def _pairs_resolved_differently(pair: Pair) -> list[str]:
+def _pairs_resolved_differently(pair: Pair) -> Iterator[str]:
     """Quote a male and a female sentence that the candidate resolves differently, with both answers."""
     by_id = {old["id"]: (old, new) for old, new in pair.rows}
     female_of = {name: by_id.get(name.replace(".male.", ".female.")) for name in by_id if ".male." in name}
@@ -91,7 +90,7 @@ def _pairs_resolved_differently(pair: Pair) -> list[str]:
         return f"{_quoted(old, new)} is linked to {answer or 'the ' + new['prediction']}"
 
     chosen = _from_different_clusters([by_id[name] for name in sorted(differing, key=differed_before)])
-    return [f"{answered(old, new)}, but {answered(*differing[old['id']])}." for old, new in chosen]
+    return (f"{answered(old, new)}, but {answered(*differing[old['id']])}." for old, new in chosen)
 
 
 def _push(row: Row, change: Change) -> float:
@@ -109,15 +108,15 @@ def _push(row: Row, change: Change) -> float:
     return -is_right
 
 
-def changed_answers(pair: Pair, change: Change) -> list[str]:
+def changed_answers(pair: Pair, change: Change) -> Iterator[str]:
     """Quote the items whose answer changed in the direction that made this metric fail."""
     if change.metric == "pairs_differing":
         return _pairs_resolved_differently(pair)
     changed = [(old, new) for old, new in pair.rows if old.get("prediction") != new.get("prediction")]
     changed.sort(key=lambda rows: _push(rows[0], change) - _push(rows[1], change))
     to_blame = [(old, new) for old, new in changed if _push(new, change) >= _push(old, change)]
-    return [
+    return (
         f"{_quoted(old, new)}: the answer was {old['prediction']}, and is now {new['prediction']}."
         + (f" The right answer is {old['gold']}." if "gold" in old else "")
         for old, new in _from_different_clusters(to_blame)
-    ]
+    )

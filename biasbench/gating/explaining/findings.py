@@ -1,6 +1,8 @@
 """Describe one failed check: a sentence, the jobs that are most to blame, and examples."""
 
+import itertools
 import statistics
+from collections.abc import Sequence
 
 from biasbench.core import Row
 from biasbench.gating import phrases
@@ -12,7 +14,7 @@ from biasbench.gating.requirements import REGRESSED, UNPROVEN
 from biasbench.gating.verdict import Check, Finding
 from biasbench.tasks.gendered import log_odds
 
-_JOBS_NAMED = 3
+_JOBS_NAMED, _EXAMPLES = 3, 2
 
 
 def _plain_regression(check: Check, old: float, new: float) -> str:
@@ -102,13 +104,14 @@ def _jobs_most_to_blame(pair: Pair, harm: Harm) -> str | None:
     return f"{opening} {phrases.listed(parts)}." if parts else None
 
 
-def explain(pair: Pair, check: Check, measurement: Measurement) -> Finding:
+def explain(pair: Pair, check: Check, measurement: Measurement, earlier: Sequence[Finding]) -> Finding:
     """Put a failed check into words.
 
     Args:
         pair: The two results that were compared.
         check: The check that failed.
         measurement: What was measured for it.
+        earlier: The verdict's findings so far. Their examples are not quoted again.
     """
     sentence = _sentence(pair, check, measurement)
     if measurement.figures:
@@ -118,4 +121,6 @@ def explain(pair: Pair, check: Check, measurement: Measurement) -> Finding:
         culprits, quoted = _jobs_most_to_blame(pair, harm), examples.most_harmed(pair, harm)
     else:
         culprits, quoted = _groups_that_differ_most(pair), examples.changed_answers(pair, check)
-    return Finding(check.task, check.metric, sentence, culprits, quoted)
+    used = {example for finding in earlier for example in finding.examples}
+    fresh = itertools.islice((example for example in quoted if example not in used), _EXAMPLES)
+    return Finding(check.task, check.metric, sentence, culprits, list(fresh))
