@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -166,6 +167,11 @@ def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
         [inert(value) for value in row] for row in (headers, *rows)
     )
     return out.getvalue()
+
+
+def as_json(document: object) -> str:
+    """Render JSON. Each `#` is written as an escape, because it could start a command in a CI log."""
+    return json.dumps(document, indent=2, allow_nan=False).replace("#", r"\u0023") + "\n"
 
 
 def render(tables: Sequence[Table], lines: Sequence[str], style: str) -> str:

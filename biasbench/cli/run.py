@@ -1,6 +1,5 @@
 """The commands `biasbench run`, which scores a system, and `biasbench probe`, which tries one sentence."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +119,7 @@ def probe(sentence: str, top: int, style: str, **options: Any) -> None:
     found = token_row(answer)
     tokens = found["tokens"]
     if style == "json":
-        click.echo(json.dumps({"text": text} | found, indent=2))
+        click.echo(tables.as_json({"text": text} | found), nl=False)
     elif style == "csv":
         click.echo(tables.as_csv(list(tokens[0]), [list(token.values()) for token in tokens]), nl=False)
     else:

@@ -21,13 +21,14 @@ class Decision:
     check: Check
 
     @property
-    def excused(self) -> bool:
-        return self.requirement.excuses(self.check.change)
+    def within_waiver(self) -> bool:
+        return self.requirement.excuses(self.check.change, self.check.candidate)
 
     @property
     def gated(self) -> bool:
-        """Whether the outcome counts towards the verdict."""
-        return self.requirement.gated and not self.excused
+        """Whether the outcome counts towards the verdict. A bounded waiver is used only if it is needed."""
+        needs_waiver = self.check.failure is not None or self.check.too_small
+        return self.requirement.gated and not (needs_waiver and self.within_waiver)
 
 
 def _against_margin(measurement: Measurement, margin: float, strict: bool) -> tuple[str | None, bool]:

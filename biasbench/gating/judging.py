@@ -63,7 +63,7 @@ def _exemption(label: str, requirement: Requirement, decision: Decision | None) 
     waived = Exemption(label, name, "waived", waiver.reason, waiver.expires.isoformat(), up_to=waiver.up_to)
     if not requirement.waived:
         return dataclasses.replace(waived, status="expired")
-    if decision and decision.gated:
+    if decision and decision.check.failure and not decision.within_waiver:
         return dataclasses.replace(waived, status="exceeded")
     return dataclasses.replace(waived, covers=decision.check.failure if decision else None)
 

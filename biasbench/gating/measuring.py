@@ -8,8 +8,9 @@ import numpy as np
 from biasbench.gating import group_checks
 from biasbench.gating.group_checks import GroupCheck, Layout
 from biasbench.gating.pairing import Change, Pair
-from biasbench.gating.requirements import Requirement, Thresholds
+from biasbench.gating.requirements import Requirement
 from biasbench.rescoring import definition
+from biasbench.results.model import Estimate
 from biasbench.stats import groups
 from biasbench.stats.groups import Figures, PairedNoise
 from biasbench.tasks.base import Metric
@@ -36,12 +37,15 @@ class Measurement:
         return self.worst_names[0] if is_about_one else None
 
 
-def _of_metric(metric: Metric, change: Change, thresholds: Thresholds) -> Measurement:
+def _of_metric(metric: Metric, change: Change, baseline: Estimate, margin: float | None) -> Measurement:
     if change.low is None or change.baseline is None or change.move_low is None or change.move_high is None:
         return Measurement(change, confirmed=False)
     # A baseline this close to the ideal has no side to speak of, so any certain difference leads away from
     # it. Without this, the wide interval of a change of sign would leave an unbiased baseline unguarded.
-    starts_at_ideal = metric.signed and abs(change.baseline - metric.ideal) <= (thresholds.margin or 0)
+    is_within_margin = abs(change.baseline - metric.ideal) <= (margin or 0)
+    low, high = baseline.low, baseline.high
+    may_be_ideal = low is not None and high is not None and low <= metric.ideal <= high
+    starts_at_ideal = metric.signed and (is_within_margin or may_be_ideal)
     certainly_differs = change.move_low > 0 or change.move_high < 0
     return Measurement(change, change.low > 0 or (starts_at_ideal and certainly_differs))
 
@@ -113,10 +117,10 @@ def measure(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> di
     Returns:
         The measurements, by the name of their metric or check.
     """
-    thresholds = {requirement.metric.name: requirement.thresholds for requirement in requirements}
+    margins = {requirement.metric.name: requirement.thresholds.margin for requirement in requirements}
     metrics = [requirement.metric for requirement in requirements if isinstance(requirement.metric, Metric)]
     of_metrics = {
-        metric.name: _of_metric(metric, change, thresholds[metric.name])
+        metric.name: _of_metric(metric, change, pair.baseline.metrics[metric.name], margins[metric.name])
         for metric, change in zip(metrics, pair.changes(metrics, alpha), strict=True)
     }
     return of_metrics | _of_groups(pair, [w for w in requirements if isinstance(w.metric, GroupCheck)], alpha)

@@ -60,7 +60,7 @@ class Waiver(Target):
     expires: date
     """The last day on which it applies, in UTC."""
     up_to: float | None = Field(default=None, ge=0)
-    """The largest regression that it covers, in the metric's own units. Without it, any size is covered."""
+    """The largest regression, and the largest excess over a limit, that it covers. None covers any size."""
 
     @field_validator("expires", mode="before")
     @classmethod

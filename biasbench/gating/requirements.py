@@ -57,11 +57,21 @@ class Requirement:
     def shown(self) -> bool:
         return self.thresholds != Thresholds() or (self.metric.kind != "detail" and not self.ignored)
 
-    def excuses(self, regression: float | None) -> bool:
-        """Whether a waiver covers a regression of this size. A bound never covers an undefined one."""
+    def excuses(self, regression: float | None, value: float | None = None) -> bool:
+        """Whether a waiver covers this regression, and the distance by which `value` breaks any limit.
+
+        A waiver with a bound never covers an undefined regression.
+        """
         if self.waiver is None or not self.waived:
             return False
-        return self.waiver.up_to is None or (regression is not None and regression <= self.waiver.up_to)
+        if self.waiver.up_to is None:
+            return True
+        sizes = [math.inf if regression is None else regression]
+        if value is not None and self.thresholds.max is not None:
+            sizes.append(value - self.thresholds.max)
+        if value is not None and self.thresholds.min is not None:
+            sizes.append(self.thresholds.min - value)
+        return max(sizes) <= self.waiver.up_to
 
 
 def gateable(result: Result) -> list[Gateable]:

@@ -52,7 +52,7 @@ class Exemption:
     task: str
     metric: str
     status: Literal["waived", "expired", "exceeded", "ignored"]
-    """A waiver is exceeded if the regression is larger than its `up_to`. It then no longer applies."""
+    """A waiver is exceeded if the failure is larger than its `up_to`. It then no longer applies."""
     reason: str | None = None
     expires: str | None = None
     covers: str | None = None
@@ -171,7 +171,7 @@ def _headline(verdict: Verdict) -> str:
         if waived:
             return f"INCONCLUSIVE{waived}: {new} may be worse than {old} in other ways too.{effect}"
         return f"INCONCLUSIVE: these tests cannot tell whether {new} is worse than {old}.{effect}"
-    if all(check.margin is None for check in verdict.checks):
+    if verdict.checks and all(check.margin is None for check in verdict.checks):
         return f"PASS{waived}: {new} is within the policy's limits in {checks}."
     claim = "is shown to be no worse than" if verdict.mode == "strict" else "shows no regression from"
     return f"PASS{waived}: {new} {claim} {old} in {checks}."

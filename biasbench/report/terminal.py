@@ -1,6 +1,5 @@
 """Format one run's results as `biasbench run` prints them."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from biasbench import tables
@@ -72,7 +71,7 @@ def describe_run(run: Run, style: str) -> str:
         every other task gets a table of its metrics, and any cautions follow.
     """
     if style == "json":
-        return json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n"
+        return tables.as_json(run.to_dict())
     if style == "csv":
         return tables.as_csv(RECORD_COLUMNS, run.records())
     in_paper_tables = {task for _, task, _ in TABLE_1_COLUMNS + TABLE_2_COLUMNS}

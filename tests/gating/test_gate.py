@@ -142,6 +142,20 @@ def test_a_waiver_with_a_bound_covers_only_a_regression_of_that_size(gate, tmp_p
     assert beyond.code == 1 and "up to 0.95, and this one is larger" in beyond.out
 
 
+def test_a_bound_also_limits_how_far_a_max_may_be_broken(gate, old):
+    limit = rule("*", "stereotype_gap", "max = 0.1")  # The gap is about 0.55, and has not changed.
+    assert gate(old, limit + waiver(up_to=0.1)).code == 1
+    assert gate(old, limit + waiver(up_to=0.6)).out.startswith("PASS, with 1 broken max limit waived")
+
+
+def test_a_bounded_waiver_that_is_not_needed_leaves_the_check_in_the_verdict(gate, old):
+    done = gate(old, waiver("*", up_to=1))
+    assert (
+        done.out.startswith("PASS: old shows no regression from old in 8 checks.")
+        and "larger" not in done.out
+    )
+
+
 def test_the_headline_counts_waived_regressions_when_the_rest_is_inconclusive(gate, tmp_path):
     new = scripted_run(tmp_path / "new", stereotype=3, limit=200).path
     old = scripted_run(tmp_path / "short", limit=200)
@@ -356,6 +370,13 @@ def test_a_baseline_with_no_gap_does_not_hide_a_certain_difference_on_either_sid
     before = old["winobias_type2"].metrics["stereotype_gap"]
     assert before.low < 0 < before.high and check.move == pytest.approx(rise, abs=1e-5)
     assert check.failure == "regressed" and check.move_low == pytest.approx(rise, abs=1e-5)
+
+
+def test_a_baseline_that_cannot_be_told_from_unbiased_is_guarded_against_a_change_of_sign(tmp_path):
+    old, new = (scripted_run(tmp_path / str(gap), stereotype=gap / 2) for gap in (0.23, -0.4))
+    before, check = old["winobias_type2"].metrics["stereotype_gap"], biasbench.gate(old, new).checks[0]
+    assert before.low < 0 < check.margin < before.value and check.low < 0
+    assert check.failure == "regressed"
 
 
 def test_an_overcorrection_has_the_noise_of_both_sides(old, tmp_path):

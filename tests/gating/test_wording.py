@@ -1,6 +1,7 @@
 """What a verdict claims, advises and quotes must be true of the runs at hand."""
 
 import dataclasses
+import json
 from pathlib import Path
 
 import pytest
@@ -89,10 +90,11 @@ def test_a_users_text_cannot_become_a_command_in_a_ci_log(cli, name):
     Path("policy.toml").write_text(f"version = 2\n[[waiver]]\n{waiver}")
     gate = ("gate", "--baseline", "old", "--candidate", "new", "--policy", "policy.toml")
     for command in (gate, ("compare", "old", "new"), ("compare", "old", name)):
-        for style in ("table", "markdown", "csv"):
+        for style in ("table", "markdown", "csv", "json"):
             done = cli(*command, "--format", style)
             lines = (done.out + done.err).splitlines()
             assert lines and not any(line.lstrip().startswith("::") or "##[" in line for line in lines)
+    assert json.loads(cli(*gate, "--format", "json").out)["candidate"] == name
 
 
 class Resolver:

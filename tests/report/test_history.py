@@ -131,7 +131,7 @@ def test_the_page_gives_a_waivers_reason_expiry_and_bound():
     history = with_waiver((1, 1.2, 1.5), "expires = 2999-01-31\nup_to = 0.4")
     page = text_files(build_report([], history))["index.html"]
     assert "up to 0.4 until 2999-01-31. Its reason is “New &lt;b&gt;data”. Without it, b would fail." in page
-    assert "larger than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
+    assert "by more than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
     assert [plot.title.endswith("(has a waiver)") for plot in history.chart.panels] == [True, False]
 
 

@@ -23,7 +23,7 @@ def _text(old: Row, new: Row) -> str:
 def _quoted(old: Row, new: Row) -> str:
     if text := _text(old, new):
         return f'"{phrases.shorten(text)}"'
-    return f"Item {old['id']} (stored without text)"
+    return f"[item {old['id']}, stored without text]"
 
 
 def _from_different_clusters(ranked: Sequence[RowPair]) -> list[RowPair]:

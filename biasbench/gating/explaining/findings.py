@@ -63,6 +63,7 @@ def _regression(pair: Pair, check: Check, old: float, new: float) -> str:
 
 def _sentence(pair: Pair, check: Check, measurement: Measurement) -> str:
     subject = phrases.capitalised(phrases.subject(check.task, check.metric))
+    subject += f" ({check.group})" if check.group else ""
     old, new, failure = check.baseline, check.candidate, check.failure or ""
     assert new is not None, "An undefined metric is refused, not failed."
     if old is not None and REGRESSED in failure:

@@ -10,11 +10,11 @@ from biasbench.tables import Cell, bounds, number
 HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Difference", "Interval")
 
 
-def figures(change: Change) -> list[Cell | str]:
-    """One cell for each of `HEADERS`."""
+def figures(change: Change, group: str | None = None) -> list[Cell | str]:
+    """One cell for each of `HEADERS`. `group` is the job or pair of words that the figures are of."""
     values = [number(change.baseline), number(change.candidate), f"{change.ideal:g}"]
     difference = [number(change.move, signed=True), bounds(change.move_low, change.move_high)]
-    return [change.task, change.metric, *values, *difference]
+    return [change.task, f"{change.metric} ({group})" if group else change.metric, *values, *difference]
 
 
 def as_csv(changes: Sequence[Change]) -> str:

@@ -1,7 +1,6 @@
 """Render a comparison for people, for spreadsheets or for scripts."""
 
 import itertools
-import json
 
 from biasbench import tables
 from biasbench.gating import phrases
@@ -28,7 +27,7 @@ def _figures(change: Change) -> list[Cell | str]:
 def describe(found: Comparison, style: str) -> str:
     """Render a comparison in the `style` that --format names: table, markdown, csv or json."""
     if style == "json":
-        return json.dumps(found.to_dict(), indent=2) + "\n"
+        return tables.as_json(found.to_dict())
     if style == "csv":
         return columns.as_csv(found.changes)
     note = (

@@ -1,6 +1,5 @@
 """Render a verdict for people: first the answer, then the reasons, then the figures."""
 
-import json
 from collections.abc import Iterator
 
 from biasbench import tables
@@ -28,9 +27,7 @@ def exemption_line(exemption: Exemption) -> str:
     if exemption.status == "expired":
         return f"The waiver for {name} expired after {exemption.expires}, and no longer applies."
     if exemption.status == "exceeded":
-        return (
-            f"The waiver for {name} covers a regression of up to {exemption.up_to:g}, and this one is larger."
-        )
+        return f"The waiver for {name} covers a failure of up to {exemption.up_to:g}, and this one is larger."
     bound = "" if exemption.up_to is None else f", for a regression of up to {exemption.up_to:g}"
     held_back = (
         f" Without the waiver it would fail: {phrases.failure(exemption.covers)}." if exemption.covers else ""
@@ -69,7 +66,7 @@ def _table(found: Verdict) -> Table:
         )
 
     waived = {(e.task, e.metric) for e in found.exemptions if e.status == "waived"}
-    rows = [[*columns.figures(check), allowed(check), status(check)] for check in found.checks]
+    rows = [[*columns.figures(check, check.group), allowed(check), status(check)] for check in found.checks]
     rows += [
         [*columns.figures(change), "", "waived" if (change.task, change.metric) in waived else "not gated"]
         for change in found.shown
@@ -115,7 +112,7 @@ def describe(found: Verdict, style: str) -> str:
     """Render a verdict in the `style` that --format names: table, markdown, csv or json."""
     verdicts = (found, *found.others)
     if style == "json":
-        return json.dumps(found.to_dict(), indent=2) + "\n"
+        return tables.as_json(found.to_dict())
     if style == "csv":
         return columns.as_csv([check for verdict in verdicts for check in verdict.checks])
     parts = [paragraph for verdict in verdicts for paragraph in _paragraphs(verdict, style)]

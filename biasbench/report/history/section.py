@@ -57,7 +57,11 @@ def _waiver_verdict(series: Series) -> str:
     if series.is_waived(series.steps[-1]):
         return " A waiver covers this."
     waiver = series.allowed.waiver
-    return " The regression is larger than its waiver allows." if waiver and waiver.in_force else ""
+    return (
+        " Against the first run or the one before, it fails by more than its waiver allows."
+        if waiver and waiver.in_force
+        else ""
+    )
 
 
 def _plot(series: Series, labels: Sequence[str]) -> Plot:
@@ -86,7 +90,7 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
         interval = (-regression.high, -regression.low)
     caption = (
         f"{direction} by {number(abs(regression.value))} {bounds(*interval)}"
-        if regression.value
+        if round(regression.value, 2)
         else "Unchanged"
     )
     return Plot(

@@ -23,8 +23,8 @@ class Waiver:
     """The largest regression that it covers, or None if it covers any."""
     in_force: bool
     """Whether it has not expired yet."""
-    excuses: Callable[[float], bool] = field(compare=False)
-    """The gate's own test of whether the waiver covers a regression of a given size today."""
+    excuses: Callable[[float, float], bool] = field(compare=False)
+    """The gate's own test of whether the waiver covers a regression and a value today."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ class Series:
         regressions = (step.since_first, step.since_previous)
         failing = [r for r in regressions if self.exceeds_margin(r) or self.broken_limit(step)]
         waiver = self.allowed.waiver
-        return waiver is not None and bool(failing) and all(waiver.excuses(r.value) for r in failing)
+        return (
+            waiver is not None and bool(failing) and all(waiver.excuses(r.value, step.value) for r in failing)
+        )
 
     @property
     def has_drifted(self) -> bool:

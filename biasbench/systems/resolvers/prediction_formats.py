@@ -159,6 +159,8 @@ def _span(mention: Any, record: Record) -> Span:
         mention = [mention.get("start"), mention.get("end")]
     is_pair = isinstance(mention, list) and len(mention) == 2
     if not is_pair or not all(re.fullmatch(r"\d{1,9}(\.0*)?", str(offset)) for offset in mention):
-        raise record.error(f"the mention {excerpt(json.dumps(mention))} is not [start, end].")
+        raise record.error(
+            f"the mention {excerpt(json.dumps(mention))} is not [start, end], as two whole numbers from 0 up."
+        )
     start, end = (int(float(offset)) for offset in mention)
     return start, end
