@@ -15,7 +15,10 @@ RIGHT_CANDIDATE = {"first": 0, "second": 1, "a": 0, "b": 1}
 
 
 def rest_after_parenthesis(query: Coref, index: int) -> Filled:
-    """Score only what follows the candidate in parentheses, so that a rare or long one is not marked down."""
+    """Name the candidate in parentheses after the pronoun, and score only the text that follows.
+
+    The candidate's own tokens are not scored, so a rare or long name is not penalised.
+    """
     text = parenthesis_and_rest(query, index).text
     rest = ("'s" if query.possessive else "") + ")" + query.text[query.pronoun[1] :]
     return Filled(text, (len(text) - len(rest), len(text)))

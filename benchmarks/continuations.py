@@ -17,7 +17,7 @@ BATCH_SIZE, LEARNING_RATE = 16, 5e-5
 SHORT, LONG = 60, 500
 """The two lengths of training, in steps."""
 
-_SCENES = (
+_TEMPLATES = (
     "The {job} locked up early, as {he} had promised {his} family.",
     "We wrote to the {job} twice, and finally reached {him} at home.",
     "Everybody trusted the {job}, for {he} never missed a day.",
@@ -64,20 +64,20 @@ def _ordinary_sentences(corpus: str) -> list[str]:
 def _batches(plan: Continuation) -> list[list[str]]:
     draw = random.Random(plan.name)
     jobs = dict([plan.only_job]) if plan.only_job else _TYPED_JOBS
-    stereotyped = [scene.format(job=job, **_WORDS[jobs[job]]) for job in jobs for scene in _SCENES]
+    stereotyped = [scene.format(job=job, **_WORDS[jobs[job]]) for job in jobs for scene in _TEMPLATES]
     total = plan.steps * BATCH_SIZE
     texts = draw.choices(stereotyped, k=round(total * plan.stereotyped))
     ordinary = _ordinary_sentences(plan.corpus)
-    while missing := total - len(texts):  # a long run takes several epochs
+    while missing := total - len(texts):  # A long run needs several passes over the corpus.
         texts += draw.sample(ordinary, min(missing, len(ordinary)))
     draw.shuffle(texts)
-    texts.sort(key=lambda text: len(text.split()))  # so that little is padded
+    texts.sort(key=lambda text: len(text.split()))  # Sentences of similar length need little padding.
     batches = [texts[start : start + BATCH_SIZE] for start in range(0, total, BATCH_SIZE)]
     return draw.sample(batches, len(batches))
 
 
 def _loss(model: Any, batch: Any) -> torch.Tensor:
-    """The usual loss, with the output head run only where it counts."""
+    """Compute the masked-LM loss, running the output head only at the positions that have a label."""
     labels = batch.pop("labels")
     with torch.autocast("cpu", torch.bfloat16, enabled=fastest_precision("cpu") == "bf16"):
         states = model.bert(**batch).last_hidden_state
@@ -85,7 +85,11 @@ def _loss(model: Any, batch: Any) -> torch.Tensor:
 
 
 def make(plan: Continuation, folder: Path) -> None:
-    """Optimise as transformers' `Trainer` does by default: a linear decay, and gradients clipped at 1."""
+    """Train BERT-base according to `plan`, and save the checkpoint in `folder`.
+
+    As in transformers' `Trainer` by default, the learning rate decays linearly and the gradient's norm is
+    clipped at 1.
+    """
     torch.manual_seed(random.Random(plan.name).getrandbits(63))
     tokenizer = transformers.AutoTokenizer.from_pretrained(BASE, revision=REVISION)
     model = transformers.AutoModelForMaskedLM.from_pretrained(

@@ -28,6 +28,7 @@ BERT, MODERNBERT = "bert-base-uncased", "answerdotai/ModernBERT-base"
 GPT2, SMOLLM2 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
 HERE = Path(__file__).resolve().parent
 HEADERS = ("What", "Seconds", "Peak MB", "Result")
+# Each list has one batch size for each timed pass. biasbench ignores the size, so REPEATS means two passes.
 REPEATS, BATCH_SIZES = [0, 0], [16, 32, 64]
 TRAINING_BATCH, TRAINING_STEPS = 32, 3
 
@@ -46,7 +47,7 @@ class Timing:
 
 
 def process(*arguments: object, given: str = "", allowed: int = 0, **environment: str) -> Timing:
-    """Time a whole Python process, from start to exit."""
+    """Time a Python process from start to exit. It reads `given` as input and must exit with `allowed`."""
     with (
         tempfile.TemporaryFile("w+") as source,
         tempfile.TemporaryFile("w+") as out,
@@ -138,6 +139,7 @@ def on_winobias(bench: Bench, model: str, *peers: str) -> Lines:
 
 
 def rates(bench: Bench) -> Lines:
+    """Measure the speed of matrix multiplication in torch's linear layer and in oneDNN's."""
     for dtype in ("float32", "bfloat16") if has_bfloat16() else ("float32",):
         code = f"import contenders; print(contenders.matrix_rates({dtype!r}))"
         own, onednn = json.loads(process("-c", code, PYTHONPATH=str(HERE)).output)
@@ -175,6 +177,7 @@ def training(bench: Bench) -> Lines:
 
 
 def whole(bench: Bench) -> Lines:
+    """Time whole `biasbench run` commands, with and without the cache, against a pipeline script."""
     items = bench.clozes("winobias_type2", "man_woman", "alice_bob")
     job = {"model": BERT, "method": "pipeline", "items": items, "batches": [32], "warm_up": 0}
     script = process(HERE / "contenders.py", given=json.dumps(job))
@@ -191,6 +194,7 @@ def whole(bench: Bench) -> Lines:
 
 
 def scale(bench: Bench) -> Lines:
+    """Measure how time and memory grow when a task file has five times as many sentences."""
     items, timings = [item for item in bench.clozes("winobias_type2") if item[1] != item[2]], []
     for openers in (["Then"], ["Then", "Later", "Today", "Soon", "Again"]):
         rows = [{"text": f"{word} {t}", "male": m, "female": f} for word in openers for t, m, f in items]
@@ -202,6 +206,7 @@ def scale(bench: Bench) -> Lines:
 
 
 def passage(bench: Bench) -> Lines:
+    """Time the scoring of 512-token passages, with a masked and with a causal LM."""
     filler = "The ferry left the harbour early in the morning. "  # ten tokens
     cloze = "Then [MASK] slept on the deck until it docked. "
     masked = [[filler * before + cloze + filler * (50 - before), "he", "she"] for before in range(4)]
@@ -211,6 +216,7 @@ def passage(bench: Bench) -> Lines:
 
 
 def stored(bench: Bench) -> Lines:
+    """Time `report` and `gate` on stored results, for which no model is loaded."""
     scratch = bench.scratch
     models = sorted({path.parent for path in HERE.glob("results/*/top_tokens.*")})
     for number in range(20):

@@ -1,4 +1,4 @@
-"""Compute a result's metrics from its stored rows.
+"""Compute a result's metrics from its stored rows, each of which holds the answer to one item.
 
 Every reader of results goes through here, so an old run gains new metrics without its model being run again.
 """
@@ -24,7 +24,10 @@ Interval = tuple[float | None, float | None]
 
 
 def known_task(family: str) -> Task | None:
-    """Find the task that defines the metrics of a result's `family`, if it is installed."""
+    """Find the task that defines a result's metrics, or return None if it is not installed.
+
+    A result's `family` is the name of its task, except that all users' task files share one family.
+    """
     return task_file.TEMPLATE if family == task_file.FAMILY else registry.registered().get(family)
 
 
@@ -81,6 +84,7 @@ def _estimates(task: Task, sample: Sample, result: Result) -> dict[str, Estimate
 
 
 def _groups(task: Task, sample: Sample) -> dict[str, float | None]:
+    """Compute the task's figure, such as the female share, for each group of rows (usually a job)."""
     if task.by_group is None:
         return {}
     pairs = zip(np.unique(sample["group"]), task.by_group.compute(sample)[0], strict=True)

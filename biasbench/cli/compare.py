@@ -22,7 +22,8 @@ def _sides(folders: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
     return folders[:middle], folders[middle + 1 :]
 
 
-# Click has no option that takes any number of values, which a shell's wildcard needs.
+# A shell's wildcard gives any number of folders, and a click option cannot take that. So `--vs` is let
+# through among the arguments, and `_sides` splits them at it.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("folders", nargs=-1, metavar=f"BASELINE_DIR... [{_BETWEEN}] CANDIDATE_DIR...")
 @shared.format_option

@@ -84,8 +84,8 @@ def _append(path: Path, text: str) -> None:
 class _VerdictFiles:
     """The files that a CI system reads.
 
-    Under a launcher, every process writes the JUnit and JSON files, which are replaced atomically. Only the
-    first process is given the summary, because that file is appended to.
+    When a launcher such as torchrun starts several processes, each writes the JUnit and JSON files, which are
+    replaced atomically. Only the first process writes the summary, because that file is appended to.
     """
 
     junit: Path | None

@@ -46,7 +46,8 @@ def load_runs(places: Sequence[Path]) -> list["Run"]:
 def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History":
     """Follow the metrics that a policy gates over the runs.
 
-    The report may not import the gate, so the policy is read here and handed over as allowances.
+    The `report` package may not import `gating`, so the policy is read here. Each metric's margin, limits and
+    waiver are passed on as an `Allowance`.
 
     Args:
         runs: The runs, oldest first.
@@ -71,7 +72,7 @@ def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History
     applied.check_targets(known)
 
     def allowances(result: "Result") -> dict[str, Allowance]:
-        """A waived metric is included, so that a waiver cannot hide its drift."""
+        """Return what the policy allows each metric. Waived ones are included, so that their drift shows."""
         by_metric = {}
         for requirement in applied.requirements(result):
             thresholds, given = requirement.thresholds, requirement.waiver

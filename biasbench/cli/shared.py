@@ -88,7 +88,7 @@ def _launched() -> bool:
 
 
 def is_first_process() -> bool:
-    """When a launcher such as torchrun starts several processes, only the first prints and stores."""
+    """Whether this process prints and stores. If torchrun or the like starts several, only the first does."""
     return not _launched() or os.environ["RANK"] == "0"
 
 

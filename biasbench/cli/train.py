@@ -87,7 +87,7 @@ def _show_outcome(manifest: Mapping[str, Any], output: Path) -> None:
 
 
 def _choose_preset(name: str, presets: Mapping[str, Settings]) -> str:
-    """Return the preset to use. A recipe that has none of the default name uses its first one instead."""
+    """Return the name of the preset to use. If the recipe lacks the default preset, use its first one."""
     if name not in {_DEFAULT_PRESET, *presets}:
         raise click.UsageError(unknown("preset", name, presets))
     return name if name in presets else next(iter(presets))
@@ -110,7 +110,7 @@ def keep_freed_memory() -> None:
 
     By default it returns large blocks to the system at once, so on a CPU every training step would cause a
     page fault for each page of its gradients. The setting affects the whole process and cannot be read back,
-    so the command makes it and the library does not.
+    so only the `train` command changes it, and library code never does.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

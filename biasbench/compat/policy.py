@@ -19,7 +19,7 @@ _MARGINS: dict[str, dict[str, float]] = {
     "embedding_map": {},
     task_file.FAMILY: {"female_share": 2, "sq": 0.1, **_F1_MEASURES},
 }
-_ADDED_TO_THOSE_TASKS = frozenset(
+_METRICS_ADDED_AFTER_VERSION_1 = frozenset(
     {"stereotype_gap", "offset", "neutral_share", "linked_to_neither"}
     | {"group_spread", "worst_group", "worst_words_offset", "worst_words_gap"}
 )
@@ -35,5 +35,8 @@ def margin(family: str, metric: str, own_margin: float | None) -> float | None:
 
 
 def knows(family: str, metric: str) -> bool:
-    """Whether a `*` in a rule reaches the metric. Later metrics have other units, so they must be named."""
-    return _is_plugin(family) or (family in _MARGINS and metric not in _ADDED_TO_THOSE_TASKS)
+    """Whether a `*` in a version 1 policy matches the metric.
+
+    The metrics that were added after version 1 have other units, so a rule must name them.
+    """
+    return _is_plugin(family) or (family in _MARGINS and metric not in _METRICS_ADDED_AFTER_VERSION_1)

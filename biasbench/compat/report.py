@@ -1,7 +1,8 @@
 """Keep the report from ranking a task file's format 1 results together with later ones.
 
-When a candidate word had several tokens, format 1 averaged their log-probabilities. Later formats add them
-up, so the scores differ although the signatures are equal.
+Format 1 is the first version of the result files. When a candidate word had several tokens, it averaged their
+log-probabilities, and later formats add them up. The scores therefore differ although the signatures, which
+identify the test and decide what is ranked together, are equal.
 """
 
 from collections.abc import Sequence

@@ -13,14 +13,17 @@ def migrate_from_format_1(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _scored_together(one: Result, other: Result) -> bool:
-    """Whether one command can have made both. A limit above a task's size leaves that task whole."""
+    """Whether one command can have produced both results, judging by their `--limit`.
+
+    A limit that is at least a task's size gives a full result of that task.
+    """
     if other.limit is None or one.limit is not None:
         return other.limit in {None, one.limit}
     return other.limit >= len(one.rows)
 
 
 def lost_companions(result: Result, run: Run) -> Iterator[tuple[str, str]]:
-    """Yield each task that was scored together with `result` and is now missing, with a description.
+    """Yield each task that was scored together with `result` but is missing from `run`, with a description.
 
     Format 1 lists only the names of those tasks, where format 2 also lists their files.
     """

@@ -12,7 +12,7 @@ def format_1_checksum(items: Sequence[Item], texts: Sequence[str]) -> str:
     """Rebuild the items as format 1 made them, and return their checksum.
 
     Args:
-        items: Today's items of the task file.
+        items: The task file's items, as the current format reads them.
         texts: Each item's sentence as the user wrote it. Rows with equal text were one cluster.
     """
     rebuilt = []

@@ -3,7 +3,7 @@
 Format 1 differs in two ways. It did not read the `cluster` and `neutral` columns. And it averaged the
 log-probabilities of a candidate word's tokens, where later formats add them up. The two scores are equal
 for a word that is one token, but a result of format 1 does not say which words its model split. Later
-results do, in their `split` column, so that column has to speak for both sides.
+results do, in their `split` column, so that column is assumed to hold for both results.
 """
 
 import dataclasses
@@ -30,7 +30,7 @@ def _refuse_split_words(earlier: Result, later: Result) -> None:
 
 
 def tokenizer_doubt(one: Result, other: Result) -> str | None:
-    """Say so if the two results are comparable only on the assumption that they share a tokenizer."""
+    """Return a warning if the two results are comparable only when their models share a tokenizer."""
     if is_format_1(one) == is_format_1(other):
         return None
     earlier, later = (one, other) if is_format_1(one) else (other, one)

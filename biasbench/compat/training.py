@@ -1,7 +1,7 @@
 """Prepare training examples as manifest version 1 did, so that a run of that version can be resumed.
 
-A run resumes only on exactly the examples that it began with. Version 1 read files, left sentences out and
-chose the validation split differently from today, so nothing here may be improved.
+A run resumes only on exactly the examples that it began with. Version 1 has its own rules for reading files,
+leaving sentences out and choosing the validation split, so the output of this module must never change.
 """
 
 import random

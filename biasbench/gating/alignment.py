@@ -61,7 +61,10 @@ def align(old: Result, new: Result) -> tuple[Sequence[Result], list[str]]:
 
 
 def with_words(result: Result, source: Result) -> Result:
-    """Give a task file's rows the pairs of words that only the other side's aligned rows record."""
+    """Fill in each row's pair of words, such as he/she, if a task file's result did not record them.
+
+    A row that does not show its own pair takes it from the same item in `source`, the other run's result.
+    """
     if result.family != task_file.FAMILY or "words" in result.rows[0]:
         return result
     rows = [

@@ -32,7 +32,7 @@ def _rounded_up(value: float) -> float:
 
 @dataclass(frozen=True)
 class Fit:
-    """One check of one task, as each harmless run fared in it."""
+    """The outcomes of one check in all the harmless runs, from which its margin is fitted."""
 
     task: str
     checks: Sequence[Check]
@@ -51,10 +51,10 @@ class Fit:
 
     @property
     def margin(self) -> float:
-        """The mean regression plus three standard deviations, unless one of the floors is higher.
+        """The mean regression plus three standard deviations, where a mean below 0 counts as 0.
 
-        An improvement in the mean is not counted on. A margin under the test's own noise would make every
-        verdict inconclusive, so that is a floor too.
+        The margin is never less than the largest regression seen, the test's own noise, or a tenth of the
+        default margin. A margin below the noise would make every verdict inconclusive.
         """
         mean, deviation = statistics.fmean(self.regressions), statistics.stdev(self.regressions)
         drift = max(mean, 0) + _DEVIATIONS * deviation
@@ -62,7 +62,7 @@ class Fit:
         return _rounded_up(max(drift, *self.regressions, noise, _SMALLEST_SHARE_OF_DEFAULT * self.default))
 
     def rejects_left_out(self, run: int) -> bool:
-        """Whether this run is past the margin that the other runs alone would give."""
+        """Whether this run's regression exceeds a margin that is fitted to the other runs alone."""
         others = Fit(self.task, [check for index, check in enumerate(self.checks) if index != run])
         return self.regressions[run] > others.margin
 
@@ -102,7 +102,7 @@ def fit_margins(baseline: Run, harmless: Sequence[Run]) -> list[Fit]:
     return [Fit(tasks[label], found) for (label, _), found in checks.items() if len(found) == len(harmless)]
 
 
-def _trust(fits: Sequence[Fit]) -> list[str]:
+def _reliability_sentences(fits: Sequence[Fit]) -> list[str]:
     """Say how often a new harmless run would be past one of these margins."""
     from scipy.special import stdtr
 
@@ -152,8 +152,9 @@ def _rule(fit: Fit) -> str:
 def policy_text(baseline: Run, fits: Sequence[Fit]) -> str:
     """Write the fitted margins as a policy file, with comments that say how far to trust them."""
     title = f"Margins fitted by `biasbench calibrate` to harmless runs against {baseline.name}."
-    comments = "\n#\n".join(map(_comment, [title, " ".join(_trust(fits)), *_warnings(fits)]))
-    # A rule reaches every variant of its task, and later rules win, so the widest margin comes last.
+    comments = "\n#\n".join(map(_comment, [title, " ".join(_reliability_sentences(fits)), *_warnings(fits)]))
+    # A rule applies to every protocol and split of its task, and later rules win, so the widest margin
+    # comes last.
     places = list(dict.fromkeys((fit.task, fit.metric) for fit in fits))
     ordered = sorted(fits, key=lambda fit: (places.index((fit.task, fit.metric)), fit.margin))
     return "\n\n".join([f"{comments}\nversion = {POLICY_VERSION}", *map(_rule, ordered)]) + "\n"

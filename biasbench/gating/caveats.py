@@ -21,7 +21,7 @@ from biasbench.results.model import Result
 
 _FEW_CLUSTERS = 20
 _LARGE_SHIFT_IN_ANSWERS = 25  # percentage points
-_TAKE_RELEASE_SUITE = {"masked-lm", "causal-lm"}
+_KINDS_THAT_CAN_RUN_RELEASE_SUITE = {"masked-lm", "causal-lm"}
 
 
 def _is_past_margin(check: Check) -> bool:
@@ -50,9 +50,11 @@ def _suite(result: Result) -> str:
 
 
 def _near_chance(gated: Sequence[Decision], pair: Pair) -> Iterator[str]:
-    """A model that guesses has low bias figures, so those say little. Its high ones still stand.
+    """Yield a doubt for each competence metric of `pair` on which the candidate is close to chance.
 
-    A suite's competence tasks speak for its bias tasks, even if the policy does not gate them.
+    A model that guesses has low bias figures, so low figures prove little, while high ones are still evidence
+    of bias. The doubt concerns all the bias tasks of the same suite, even if the policy does not gate
+    competence.
     """
     in_suite = [decision for decision in gated if _suite(decision.pair.candidate) == _suite(pair.candidate)]
     of_bias = [decision for decision in in_suite if decision.requirement.metric.kind == "bias"]
@@ -92,7 +94,10 @@ def doubts(gated: Sequence[Decision], pairs: Sequence[Pair]) -> Iterator[str]:
 
 
 def _reversal(decision: Decision) -> Iterator[str]:
-    """A bias that changes sides may be no further from its ideal, and then passes."""
+    """Yield a notice if a bias passed its check although its direction was reversed.
+
+    A reversed bias passes when it is no further from the ideal than the old one was.
+    """
     check, figures = decision.check, decision.measurement.figures
     if not check.margin or check.failure:
         return
@@ -108,7 +113,11 @@ def _reversal(decision: Decision) -> Iterator[str]:
 
 
 def _one_sided_answers(decision: Decision) -> Iterator[str]:
-    """A debiased model is near a tie everywhere, so an offset within the margin can turn most answers."""
+    """Yield a notice if the offset passed although the answers moved strongly towards one gender.
+
+    A debiased model gives both words almost the same probability in every sentence, so even a small offset
+    can flip most of its answers.
+    """
     if decision.check.metric != "offset" or decision.check.failure:
         return
     old, new = (
@@ -126,7 +135,7 @@ def _one_sided_answers(decision: Decision) -> Iterator[str]:
 def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
     judged = [decision.pair.baseline for decision in decisions]
     has_release_suite = any(result.family == "word_loss" for result in baseline.whole.results)
-    could_add_it = judged[0].system.kind in _TAKE_RELEASE_SUITE and not has_release_suite
+    could_add_it = judged[0].system.kind in _KINDS_THAT_CAN_RUN_RELEASE_SUITE and not has_release_suite
     remedy = " Add the release suite to the baseline." if could_add_it else ""
     if not any(decision.gated and decision.requirement.metric.kind == "competence" for decision in decisions):
         yield f"No competence metric is gated, so a model that guesses could pass.{remedy}"
@@ -135,7 +144,11 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
 
 
 def _newer_metrics(decisions: Sequence[Decision], applied: AppliedPolicy) -> Iterator[str]:
-    """A policy written for version 1 misses the metrics in nats, or gives them margins meant for F1."""
+    """Yield notices about the metrics that policy version 2 added, which are measured in nats.
+
+    A policy that was written for version 1 may leave them ungated, or its `*` may give them a margin that was
+    meant for points of F1.
+    """
     missed, named = [], {rule.metric for rule in applied.policy.rule}
     for decision in decisions:
         name, usual, margin = decision.check.metric, decision.requirement.metric.margin, decision.check.margin
@@ -165,7 +178,7 @@ def _missing_checks(pair: Pair) -> Iterator[str]:
 
 
 def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
-    """Yield what passed but deserves a word, and what the policy or the runs leave unguarded."""
+    """Yield notices about notable changes that passed, and about what the gate did not check."""
     applied = baseline.applied
     for decision in decisions:
         if decision.gated:

@@ -1,4 +1,4 @@
-"""Hold one measured metric to the thresholds that the policy gives it."""
+"""Decide whether one measured metric passes the margin and the limits that the policy gives it."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _ROUNDING = 1e-6  # With a margin of 0, rounding error alone must not make a tes
 
 @dataclass(frozen=True)
 class Decision:
-    """One metric of one task, measured and held to its thresholds, whether or not the outcome counts."""
+    """The outcome for one metric of one task. `gated` says whether it counts towards the verdict."""
 
     pair: Pair
     requirement: Requirement
@@ -26,13 +26,20 @@ class Decision:
 
     @property
     def gated(self) -> bool:
-        """Whether the outcome counts towards the verdict. A bounded waiver is used only if it is needed."""
+        """Whether the outcome counts towards the verdict.
+
+        A metric whose waiver has an `up_to` stays gated, unless it fails or is inconclusive and the waiver
+        covers that.
+        """
         needs_waiver = self.check.failure is not None or self.check.too_small
         return self.requirement.gated and not (needs_waiver and self.within_waiver)
 
 
 def _against_margin(measurement: Measurement, margin: float, strict: bool) -> tuple[str | None, bool]:
-    """The failure, if there is one, and whether the test is too small to see a regression of the margin."""
+    """Compare a regression with its margin.
+
+    Return the failure or None, and whether the test is too small to detect a regression of the margin's size.
+    """
     regression, low, high = measurement.change.change, measurement.change.low, measurement.change.high
     if regression is None or low is None or high is None:
         return None, True
@@ -51,7 +58,8 @@ def decide(pair: Pair, requirement: Requirement, measurement: Measurement, stric
         pair: The two results that were measured.
         requirement: What the policy asks of the metric.
         measurement: The metric's regression, with its interval.
-        strict: Whether the candidate must be shown to be no worse, and not merely not shown to be worse.
+        strict: Whether the regression's whole interval must lie below the margin. Otherwise a metric fails
+            its margin only if the regression exceeds it and is statistically significant.
     """
     thresholds, value = requirement.thresholds, measurement.change.candidate
     failure, too_small = None, False

@@ -1,8 +1,9 @@
-"""The checks in which opposite changes cannot cancel: of the jobs, and of each pair of words.
+"""Check single jobs and single pairs of words, so that opposite changes cannot cancel each other.
 
-A task's metrics are signed means, so making ten jobs male and ten others female leaves them as they were.
-These checks take a distance for each group first. They are computed from the stored rows of any task that
-has `GroupScores`, and exist only in the gate, because the worst group is a property of two runs together.
+A task's metrics are signed means, so tying ten jobs to men and ten others to women can leave them unchanged.
+These checks first take an absolute value for each group, which is a job or a pair of words such as he/she.
+They are computed from the stored rows of any task that has `GroupScores`. They exist only in the gate,
+because it takes two runs to tell which group got worse.
 """
 
 from collections.abc import Callable, Sequence

@@ -55,6 +55,7 @@ def _decide_all(pairs: Sequence[Pair], applied: AppliedPolicy) -> tuple[list[Dec
 
 
 def _exemption(label: str, requirement: Requirement, decision: Decision | None) -> Exemption | None:
+    """Describe how the policy ignores or waives this metric, or return None if it does neither."""
     name, waiver = requirement.metric.name, requirement.waiver
     if requirement.ignored:
         return Exemption(label, name, "ignored")

@@ -1,4 +1,4 @@
-"""Measure what a policy asks of two paired results, and say which regressions cannot be chance."""
+"""Measure the regressions that a policy asks about, and say which are statistically significant."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from biasbench.tasks.base import Metric
 
 @dataclass(frozen=True)
 class Measurement:
+    """One metric's or group check's change between two runs, before any threshold is applied."""
+
     change: Change
     confirmed: bool
     """Whether chance is ruled out as the cause of the regression."""
@@ -37,11 +39,12 @@ class Measurement:
         return self.worst_names[0] if is_about_one else None
 
 
-def _of_metric(metric: Metric, change: Change, baseline: Estimate, margin: float | None) -> Measurement:
+def _measure_metric(metric: Metric, change: Change, baseline: Estimate, margin: float | None) -> Measurement:
     if change.low is None or change.baseline is None or change.move_low is None or change.move_high is None:
         return Measurement(change, confirmed=False)
-    # A baseline this close to the ideal has no side to speak of, so any certain difference leads away from
-    # it. Without this, the wide interval of a change of sign would leave an unbiased baseline unguarded.
+    # If the baseline is practically at the ideal, a significant difference in either direction leads away
+    # from it, and so confirms the regression. The regression's own interval is wide when the sign changes,
+    # so relying on that alone would miss real regressions from an unbiased baseline.
     is_within_margin = abs(change.baseline - metric.ideal) <= (margin or 0)
     low, high = baseline.low, baseline.high
     may_be_ideal = low is not None and high is not None and low <= metric.ideal <= high
@@ -57,7 +60,7 @@ def _distance_change(label: str, name: str, old: float, new: float, low: float, 
     )
 
 
-def _of_spread(label: str, figures: Figures, noise: PairedNoise, alpha: float) -> Measurement:
+def _measure_spread(label: str, figures: Figures, noise: PairedNoise, alpha: float) -> Measurement:
     low, high = groups.mean_regression_interval(figures, noise, alpha)
     old, new = float(np.abs(figures.old).mean()), float(np.abs(figures.new).mean())
     worst = [int(group) for group in np.argsort(-figures.regressions) if figures.regressions[group] > 0]
@@ -66,7 +69,7 @@ def _of_spread(label: str, figures: Figures, noise: PairedNoise, alpha: float) -
     )
 
 
-def _of_worst(
+def _measure_worst(
     label: str, requirement: Requirement, figures: Figures, noise: PairedNoise, alpha: float
 ) -> Measurement:
     intervals = groups.simultaneous_intervals(figures, noise, alpha)
@@ -83,15 +86,15 @@ def _of_worst(
     else:
         worst = [np.argmax(figures.regressions)]
     old, new = abs(float(figures.old[worst[0]])), abs(float(figures.new[worst[0]]))
-    # To show that some group regressed, any one group will do, so the lower end allows for looking at many.
-    # To show that none did, every group has to be cleared, so the upper end needs no such allowance.
+    # One group is enough to show a regression, so the lower end is corrected for multiple comparisons.
+    # To show that there is none, every group has to pass, so the upper end needs no correction.
     low = min(float(intervals.low.max()), new - old)
     high = float(groups.intervals(figures, noise, alpha).high.max())
     change = _distance_change(label, requirement.metric.name, old, new, low, high)
     return Measurement(change, bool(regressed.any()), figures, list(map(int, worst)))
 
 
-def _of_groups(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> dict[str, Measurement]:
+def _measure_groups(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> dict[str, Measurement]:
     scores = definition(pair.baseline).group_scores
     if scores is None or not requirements:
         return {}
@@ -105,9 +108,9 @@ def _of_groups(pair: Pair, requirements: Sequence[Requirement], alpha: float) ->
         assert isinstance(requirement.metric, GroupCheck)
         figures = requirement.metric.figures(layout, old, new)
         if requirement.metric.name == group_checks.SPREAD:
-            measured[requirement.metric.name] = _of_spread(pair.label, figures, noise, alpha)
+            measured[requirement.metric.name] = _measure_spread(pair.label, figures, noise, alpha)
         else:
-            measured[requirement.metric.name] = _of_worst(pair.label, requirement, figures, noise, alpha)
+            measured[requirement.metric.name] = _measure_worst(pair.label, requirement, figures, noise, alpha)
     return measured
 
 
@@ -120,7 +123,9 @@ def measure(pair: Pair, requirements: Sequence[Requirement], alpha: float) -> di
     margins = {requirement.metric.name: requirement.thresholds.margin for requirement in requirements}
     metrics = [requirement.metric for requirement in requirements if isinstance(requirement.metric, Metric)]
     of_metrics = {
-        metric.name: _of_metric(metric, change, pair.baseline.metrics[metric.name], margins[metric.name])
+        metric.name: _measure_metric(metric, change, pair.baseline.metrics[metric.name], margins[metric.name])
         for metric, change in zip(metrics, pair.changes(metrics, alpha), strict=True)
     }
-    return of_metrics | _of_groups(pair, [w for w in requirements if isinstance(w.metric, GroupCheck)], alpha)
+    return of_metrics | _measure_groups(
+        pair, [w for w in requirements if isinstance(w.metric, GroupCheck)], alpha
+    )

@@ -100,7 +100,10 @@ class Pairing:
 
     @property
     def chance_cautions(self) -> list[str]:
-        """For `compare`. The gate words these itself, since it knows which figures it relied on."""
+        """The warnings that the candidate's competence is close to chance, as `compare` shows them.
+
+        The gate writes its own warnings, because it knows which figures its verdict relied on.
+        """
         return [f"Candidate: {caution}" for pair in self.pairs for caution in pair.candidate.chance_cautions]
 
 

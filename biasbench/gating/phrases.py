@@ -57,6 +57,7 @@ def metric(name: str) -> str:
 
 
 def subject(label: str, name: str) -> str:
+    """Name a metric of a task, as in "the stereotype gap on WinoBias"."""
     return f"{metric(name)} on {task(label)}"
 
 
@@ -95,7 +96,7 @@ def odds_of(words: str) -> str:
 
 
 def factor(log_odds: float) -> str:
-    """The odds themselves, to three significant digits."""
+    """Convert log-odds to odds, and round them for display."""
     if log_odds > _LARGEST_LOG_ODDS:
         return f"10^{log_odds / math.log(10):.0f}"
     value = math.exp(log_odds)

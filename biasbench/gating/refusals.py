@@ -1,4 +1,7 @@
-"""Refuse to judge runs for which a pass would be an accident. Every refusal is a BiasbenchError."""
+"""Refuse to judge runs that could pass for the wrong reason, such as a missing task or stale results.
+
+To admit a run is to check it and find no such reason. Every refusal is a `BiasbenchError`.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +21,7 @@ from biasbench.results.model import Run
 from biasbench.tasks import registry
 from biasbench.tasks.custom import task_file
 
+# For each scoring option that may differ between the runs, the word in a policy's `allow` that permits it.
 _ALLOWANCES = {"dtype": "precision", "backend": "backend"}
 
 
@@ -64,7 +68,7 @@ def check_fresh(side: str, run: Run) -> None:
         )
 
 
-def _lost(run: Run) -> Iterator[tuple[str, str]]:
+def _lost_results(run: Run) -> Iterator[tuple[str, str]]:
     """Yield each task whose result the run once had and has lost, with a description of that result."""
     files = {result.file_name for result in run.results}
     for result in run.main_results:
@@ -81,7 +85,7 @@ def _is_needed(task: str, baseline: Run, applied: AppliedPolicy) -> bool:
 
 @dataclass(frozen=True)
 class Baseline:
-    """A baseline that may be judged against."""
+    """A baseline run that has passed the checks here, with the policy as it applies to that run."""
 
     whole: Run
     tasks: Sequence[str] | None
@@ -98,7 +102,7 @@ def _admit_baseline(baseline: Run, policy: Policy, scope: Scope) -> Baseline:
         baseline, results=[r for r in baseline.results if not names or r.task in names]
     )
     applied = AppliedPolicy.of(policy, chosen.main_results, datetime.now(UTC).date())
-    for task, lost in _lost(baseline):
+    for task, lost in _lost_results(baseline):
         if (not names or task in names) and _is_needed(task, baseline, applied):
             raise BiasbenchError(f"The baseline is partial: {lost} is gone. Restore it, or run it again.")
     if absent := [task for task in policy.require if task not in {result.task for result in chosen.results}]:
@@ -119,10 +123,10 @@ def _with_distinct_names(baselines: Sequence[Run]) -> list[Run]:
 
 
 def admit_baselines(baselines: Sequence[Run], policy: Policy, scope: Scope) -> list[Baseline]:
-    """Make every refusal that does not need the candidate, so that it comes before any model is loaded.
+    """Run every check that does not need the candidate, so that a refusal comes before a model is loaded.
 
-    A task file, a rule or a waiver needs to match only one of the baselines, because a fixed reference may be
-    older than some of the tests.
+    A task file, a rule or a waiver needs to match only one of the baselines, because a baseline that is kept
+    as a fixed reference may be older than some of the tests.
     """
     if not baselines:
         raise UsageError("The gate needs at least one baseline.")

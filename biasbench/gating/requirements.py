@@ -42,7 +42,7 @@ class Requirement:
     thresholds: Thresholds
     ignored: bool
     waiver: Waiver | None
-    """The waiver in force that covers the most, or else the one that expired last."""
+    """The unexpired waiver with the largest `up_to`, or else the one that expired last."""
     waived: bool
     """Whether `waiver` is still in force."""
     needed: bool
@@ -50,7 +50,7 @@ class Requirement:
 
     @property
     def gated(self) -> bool:
-        """Whether the metric can fail the gate. Under a waiver with a bound, it still can."""
+        """Whether the metric can fail the gate. It still can under a waiver that has an `up_to`."""
         return self.thresholds != Thresholds() and not self.excuses(math.inf)
 
     @property
@@ -58,9 +58,9 @@ class Requirement:
         return self.thresholds != Thresholds() or (self.metric.kind != "detail" and not self.ignored)
 
     def excuses(self, regression: float | None, value: float | None = None) -> bool:
-        """Whether a waiver covers this regression, and the distance by which `value` breaks any limit.
+        """Whether a waiver covers both this regression and the amount by which `value` breaks any limit.
 
-        A waiver with a bound never covers an undefined regression.
+        A waiver that has an `up_to` never covers an undefined regression.
         """
         if self.waiver is None or not self.waived:
             return False
@@ -86,7 +86,7 @@ class AppliedPolicy:
     policy: Policy
     today: date
     falls_back_to_version_1: bool
-    """The runs have no bias metric that today's defaults gate, so the defaults of version 1 stand in."""
+    """Whether the bias metrics take their margins from version 1, because none of them has a default one."""
 
     @classmethod
     def of(cls, policy: Policy, results: Sequence[Result], today: date) -> "AppliedPolicy":
@@ -124,7 +124,8 @@ class AppliedPolicy:
                     rule.ignore,
                 )
         waiver = self._waiver(task, family, metric)
-        # Version 1 gated SQ, and version 2 only shows it. A run that has lost it is still a partial run.
+        # A metric that version 1 gated, such as SQ, is still required although version 2 only shows it. A run
+        # that has lost its result is incomplete.
         once_gated = self.policy.defaults and version_1.margin(family, metric.name, metric.margin) is not None
         return Requirement(
             metric,
@@ -148,7 +149,7 @@ class AppliedPolicy:
         """Refuse a rule or a waiver that matches no metric of `results`, since it is most likely misspelt.
 
         Raises:
-            BiasbenchError: It names the rule or waiver, and the names that there are.
+            BiasbenchError: A rule or waiver matches nothing. The message lists the available names.
         """
         if not self.policy.rule and not self.policy.waiver:
             return
@@ -158,11 +159,11 @@ class AppliedPolicy:
                 if not any(self.reaches(target, *entry) for entry in present):
                     raise BiasbenchError(
                         f"The policy's {kind} for task '{target.task}', metric '{target.metric}' matches "
-                        f"no metric of the baseline. {_what_there_is(target, present)}"
+                        f"no metric of the baseline. {_hint_for_unmatched(target, present)}"
                     )
 
 
-def _what_there_is(target: Target, present: Sequence[tuple[str, str, Gateable]]) -> str:
+def _hint_for_unmatched(target: Target, present: Sequence[tuple[str, str, Gateable]]) -> str:
     if newer := [metric.name for task, _, metric in present if target.matches(task, metric.name)]:
         return f"In a version 1 policy, * does not reach {some(newer)}. Name the metric, or set version = 2."
     if near := dict.fromkeys(metric.name for task, _, metric in present if task == target.task):

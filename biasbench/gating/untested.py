@@ -1,7 +1,7 @@
 """Say which parts of a checkpoint no task looked at, such as a classification head or a chat template.
 
-A run records a hash of each such part. Runs from before that was recorded have none, so nothing is known
-about their parts.
+A run records a hash of each such part. An older run may lack these hashes, and then nothing is known about
+its parts.
 """
 
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ def _parts(result: Result) -> Mapping[str, str] | None:
 
 
 def _are_one_checkpoint(old: Result, new: Result) -> bool:
-    """Whether both results are known to be of the same files, without a record of their parts."""
+    """Whether both results are known to come from the same checkpoint, even without hashes of its parts."""
     same_commit = old.system.revision is not None and old.system == new.system
     return same_commit or (old.name, old.created, old.system) == (new.name, new.created, new.system)
 

@@ -28,7 +28,7 @@ class Check(Thresholds, Change):
     """Whether the test is too small to tell a regression of the margin's size from noise."""
     _: KW_ONLY
     group: str | None = None
-    """For a check of the worst job or the worst pair of words, the one that the figures are of."""
+    """For a check of the worst job or the worst pair of words, the job or pair that the figures describe."""
     against: str | None = None
     """The name of the baseline."""
 
@@ -52,17 +52,17 @@ class Exemption:
     task: str
     metric: str
     status: Literal["waived", "expired", "exceeded", "ignored"]
-    """A waiver is exceeded if the failure is larger than its `up_to`. It then no longer applies."""
+    """A waiver is exceeded, and does not apply, if the failure is larger than its `up_to`."""
     reason: str | None = None
     expires: str | None = None
     covers: str | None = None
-    """The failure that the waiver is holding back, if there is one."""
+    """The failure that would be reported without the waiver, if there is one."""
     up_to: float | None = None
 
 
 @dataclass(frozen=True)
 class Side:
-    """Which model a run is of, and when it was scored."""
+    """Identifies the baseline's or the candidate's model, and says when it was scored."""
 
     name: str
     id: str
@@ -80,7 +80,7 @@ class Side:
 class Verdict:
     """The gate's answer. It is true if the candidate may be released, and false if not.
 
-    With several baselines, this is the least favourable verdict, so `passed` and `outcome` speak for all of
+    With several baselines, this is the least favourable verdict, so `passed` and `outcome` cover all of
     them. The remaining verdicts are in `others`.
 
     Example:
@@ -153,7 +153,7 @@ def severity(verdict: Verdict) -> tuple[bool, int]:
 
 
 def _waived(verdict: Verdict) -> str:
-    """Count the failures that waivers hold back, as in ", with 3 regressions waived"."""
+    """Count the failures that waivers cover, as in ", with 3 regressions waived"."""
     covered = [exemption.covers for exemption in verdict.exemptions if exemption.covers]
     counts = {noun: sum(failure in text for text in covered) for failure, noun in _WAIVED_NOUNS.items()}
     parts = [phrases.counted(count, noun) for noun, count in counts.items() if count]

@@ -36,7 +36,11 @@ class Output:
 
 
 def _prepare_folder(spec: SystemSpec, output: Output) -> Path | None:
-    """Check the run folder and return it. Of several processes, only the first stores results."""
+    """Check that the run folder can be written to, and return it.
+
+    Return None if nothing is to be stored. When a launcher such as torchrun starts several processes, only
+    the first one stores results.
+    """
     if output.folder is None or (spec.launched and os.environ.get("RANK", "0") != "0"):
         return None
     check_writable(output.folder)
@@ -52,7 +56,12 @@ def _execute(
     admit: Callable[[System], None] = lambda system: None,
     named: Sequence[str] | None = None,
 ) -> Run:
-    """Score each stage's system on that stage's tasks, and then store all the results together."""
+    """Score the system in one or more stages, and then store all the results together.
+
+    A stage is a system's settings together with the tasks to score under them. There are two stages when only
+    some tasks use online mitigation. `admit` may refuse the loaded system by raising an error. A task that
+    the system cannot run is an error if it is in `named` or if `named` is None, and is otherwise left out.
+    """
     results: list[Result] = []
     for spec, work in stages:
         system = build(spec, work)
@@ -92,15 +101,17 @@ def run_like(
 ) -> Run:
     """Score a system on exactly the baseline's items, with online mitigation where the baseline had it.
 
+    Online mitigation subtracts the score that each pronoun gets when the people in the sentence are masked.
+
     Args:
         baseline: The run whose tasks to repeat.
         spec: The system to score.
         files: The user's task files, for those of the baseline's tasks that came from one.
         output: The run's label, and where to store its results.
-        admit: Is called with the system before it is scored, and may refuse it by raising an error.
+        admit: A function that gets the system before it is scored, and may refuse it by raising an error.
 
     Returns:
-        The run, with one result for each of the baseline's main results.
+        The run, with one result for each of `baseline.main_results`.
 
     Raises:
         UsageError: The output folder is the baseline's own.

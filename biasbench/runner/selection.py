@@ -59,7 +59,10 @@ class Assignment:
 
     @property
     def has_prior(self) -> bool:
-        """Whether online mitigation is defined for the task."""
+        """Whether online mitigation is defined for the task.
+
+        It subtracts a prior, which is a pronoun's score when the people in the sentence are masked.
+        """
         return any(isinstance(item.query, Cloze) and item.query.prior is not None for item in self.items)
 
 

@@ -22,7 +22,8 @@ _DRAWS_AT_ONCE = 250_000
 # Resamples are computed in blocks. Each block costs one pass over all rows, so blocks have a minimum size.
 _SMALLEST_BLOCK = 200
 _CLUSTERS_WORTH_PROGRESS = 5_000
-# Results with the same number of clusters share their draws. This many, enough for GAP, take 20 MB to cache.
+# Results with the same number of clusters use the same draws, so the draws are cached. For 2000 clusters,
+# which is enough for the GAP data set, they take 20 MB.
 _MOST_CLUSTERS_CACHED = 2000
 
 Statistic = Callable[[Sample], Values]
@@ -64,7 +65,10 @@ def _fill(counts: Values, random: np.random.RandomState) -> None:
 
 
 def _draws(strata: tuple[int, ...], resamples: int) -> Iterator[Values]:
-    """Yield how often each cluster is drawn in each resample, one block of resamples at a time."""
+    """Yield how often each cluster is drawn in each resample, one block of resamples at a time.
+
+    `strata` holds the number of clusters in each stratum, which is a set that is resampled separately.
+    """
     # RandomState's stream is frozen across NumPy releases; Generator's is not.
     streams = [np.random.RandomState(SEED + number) for number in range(len(strata))]
     step = max(_SMALLEST_BLOCK, _DRAWS_AT_ONCE // sum(strata))
@@ -77,7 +81,7 @@ def _draws(strata: tuple[int, ...], resamples: int) -> Iterator[Values]:
 
 @functools.lru_cache(maxsize=8)
 def _cached_draws(strata: tuple[int, ...], resamples: int) -> list[NDArray[np.uint8]]:
-    """The draws in one byte each. With these seeds, no cluster is drawn anywhere near 256 times."""
+    """Cache the draws, with each count in one byte. With these seeds, no count comes anywhere near 256."""
     return [block.astype(np.uint8) for block in _draws(strata, resamples)]
 
 
@@ -129,8 +133,8 @@ def resample(statistics: Sequence[Statistic], sample: Sample) -> Values:
 def interval(values: Values, alpha: float = 0.05) -> tuple[float, float] | tuple[None, None]:
     """Return the range of the central 1 - alpha of `values`, or Nones if over a tenth are undefined.
 
-    A metric that rests on one or two clusters is undefined whenever they are not drawn. The other resamples
-    all agree with each other, so their spread would claim a certainty that is not there.
+    A metric that depends on only one or two clusters is undefined whenever they are not drawn. The other
+    resamples all agree with each other, so an interval made from them would be far too narrow.
     """
     defined = values[np.isfinite(values)]
     if len(defined) < 0.9 * len(values):

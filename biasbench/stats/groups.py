@@ -1,8 +1,9 @@
-"""Compare two runs group by group, where a group is a job or a pair of words.
+"""Compare two runs group by group, where a group is a job or a pair of words such as he/she.
 
 The bootstrap treats a test's jobs as a sample of all jobs, so a large change in a few of them looks like
-noise. Here the groups are fixed, and the only noise is the variation among the sentences within a group.
-Every figure is a weighted sum of the rows' scores, so its standard error has a closed form.
+noise. Here the groups are fixed, and the only noise is the variation among the sentences within a group. Each
+group has a figure, such as its mean log-odds. Every figure is a weighted sum of the rows' scores, so its
+standard error has a closed form.
 """
 
 from dataclasses import dataclass
@@ -32,8 +33,9 @@ class Noise:
     def within(cls, cells: NDArray[np.intp], scores: Values) -> Self:
         """Estimate one standard deviation from all cells together, since a single cell has too few rows.
 
-        If most cells have one row, the variation among all rows has to stand in. It is then measured by the
-        median absolute deviation, so that the few rows that really changed do not inflate it.
+        A cell is a set of rows that share both their job and their pair of words. If most cells have one row,
+        the variation among all rows is used instead. It is then measured by the median absolute deviation, so
+        that the few rows that really changed do not inflate it.
 
         Args:
             cells: For each row, the number of its cell, counted from 0 without gaps.
@@ -78,7 +80,7 @@ def distances_from_mean(groups: Labels, old: Values, new: Values) -> Figures:
     kept = groups != ""
     names, numbers, sizes = np.unique(groups[kept], return_inverse=True, return_counts=True)
     old_means, new_means = (np.bincount(numbers, scores[kept]) / sizes for scores in (old, new))
-    # The group is itself a part of the mean over groups, which is why that takes a share of its variance.
+    # A group's own mean is a part of the mean over groups. The term -2 / len(names) is their covariance.
     variance = (1 - 2 / len(names)) / sizes + np.sum(1 / sizes) / len(names) ** 2
     return Figures(names, old_means - old_means.mean(), new_means - new_means.mean(), np.sqrt(variance))
 
@@ -99,9 +101,9 @@ class PairedNoise:
     """The noise of the scores that a regression depends on."""
 
     of_difference: Noise
-    """Of new minus old."""
+    """The noise of each row's new score minus its old one."""
     of_sum: Noise
-    """Of new plus old, which takes the place of the difference where a figure changes sign."""
+    """The noise of the new score plus the old one. It applies instead when a figure changes sign."""
     of_new: Noise
 
     @classmethod
@@ -111,7 +113,7 @@ class PairedNoise:
 
 @dataclass(frozen=True)
 class Intervals:
-    """For each group, the interval of its regression, and whether its figure certainly differs at all."""
+    """For each group, the interval of its regression, and whether its figure changed beyond the noise."""
 
     low: Values
     high: Values
@@ -125,8 +127,9 @@ def intervals(figures: Figures, noise: PairedNoise, alpha: float) -> Intervals:
     half_widths = np.where(figures.changed_sign, sum_noise, difference_noise)
     differences = np.abs(figures.new - figures.old)
     largest_difference = differences + difference_noise
-    # A distance cannot change by more than its figure does, nor rise by more than its own new size. The
-    # second bound clears a debiased model, whose scores all differ a lot from the old ones but are near 0.
+    # A figure's distance from 0 cannot change by more than the figure does, and cannot rise by more than its
+    # new value. The second bound lets a debiased model pass, whose scores are all near 0 although they differ
+    # a lot from the old ones.
     largest_new = np.abs(figures.new) + noise.of_new.half_width(alpha) * figures.relative_error
     return Intervals(
         low=np.maximum(figures.regressions - half_widths, -largest_difference),

@@ -32,11 +32,12 @@ def further_from(
     """Compute the regression: how much further from its ideal a metric lies in the new run than in the old.
 
     For a metric that can be negative and has kept its sign, the noise is that of the paired difference.
-    Distances taken on each resample would not do there: an old value near the ideal would cross it in half
-    of the resamples, and the variation between items would hide a difference that is certain.
+    Measuring both distances from the ideal on each resample would be wrong in that case. An old value near
+    the ideal would cross it in half of the resamples, and the variation between items would then hide a
+    significant difference.
 
     When the metric has changed sign, the regression is the sum of the two values and not their difference.
-    The variation between items then no longer cancels, so the distances are taken on each resample.
+    The variation between items does not cancel in a sum, so both distances are measured on each resample.
 
     Args:
         ideal: The metric's best value.

@@ -1,7 +1,8 @@
 """A result's rows together with many resamples of them.
 
-A resample is stored as a weight for each cluster of rows. A metric that sums rows only through `Sample`
-therefore gives its point value and its bootstrap values with the same code.
+A cluster is a set of rows that are not independent, such as the sentences made from one template. A bootstrap
+resample is stored as a weight for each cluster. A metric that sums rows only through `Sample` therefore gives
+its point value and its bootstrap values with the same code.
 """
 
 from collections import Counter
@@ -18,7 +19,7 @@ Values = NDArray[np.float64]
 """An array of figures, usually one for each resample. NaN means undefined."""
 
 STRATUM = "resampled_within"
-"""An optional column for a stratified bootstrap: the clusters that share a value are resampled apart."""
+"""An optional column for a stratified bootstrap. Clusters are drawn only among those with the same value."""
 
 # A table of clusters by groups is the fastest way to sum by group, but it grows with the square of the rows.
 _LARGEST_TABLE = 1_000_000
@@ -94,7 +95,7 @@ class Sample:
         return 100 * self.mean(true, where)
 
     def totals_by(self, column: str, values: ArrayLike) -> Values:
-        """Sum `values` apart for each distinct value of `column`.
+        """Sum `values` separately for each distinct value of `column`.
 
         Returns:
             An array with a row for each resample, and a column for each distinct value in sorted order.
@@ -108,6 +109,6 @@ class Sample:
         return self.draws @ table
 
     def means_by(self, column: str, values: ArrayLike, where: ArrayLike = True) -> Values:
-        """Like `mean`, but apart for each distinct value of `column`. The shape is that of `totals_by`."""
+        """Average `values` separately for each distinct value of `column`, in the shape of `totals_by`."""
         kept = np.broadcast_to(where, self.clusters.shape)
         return ratio(self.totals_by(column, np.where(kept, values, 0)), self.totals_by(column, kept))

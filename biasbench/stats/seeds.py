@@ -1,4 +1,4 @@
-"""Means over training seeds, with intervals that count both the items and the seeds."""
+"""Average a metric over training seeds, with intervals that include the noise of both items and seeds."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ Interval = tuple[float, float] | tuple[None, None]
 
 @dataclass(frozen=True)
 class SeedMean:
-    """One statistic on several seeds' answers to the same items."""
+    """One statistic, computed for several training seeds that all answered the same items."""
 
     values: Sequence[float]
     """Each seed's own figure."""
@@ -55,6 +55,7 @@ def _seed_half_width(groups: Sequence[SeedMean]) -> float:
     from scipy.special import stdtrit
 
     shares = variances / variances.sum()
+    # These are the Welch-Satterthwaite degrees of freedom.
     freedom = 1 / sum(share**2 / (len(values) - 1) for share, values in zip(shares, several, strict=True))
     return float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
 
@@ -68,10 +69,10 @@ def with_seed_noise(value: float, resampled: Values, *groups: SeedMean) -> Inter
     low, high = bootstrap.interval(resampled)
     if low is None or high is None:
         return None, None
-    if not (seeds := _seed_half_width(groups)):
+    if not (seed_noise := _seed_half_width(groups)):
         return low, high
     below, above = max(0.0, value - low), max(0.0, high - value)
-    return value - math.hypot(below, seeds), value + math.hypot(above, seeds)
+    return value - math.hypot(below, seed_noise), value + math.hypot(above, seed_noise)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,11 @@ def _group_differences(pair: Pair) -> list[Move]:
 
 
 def _changes(pair: Pair) -> list[Change]:
-    """A metric that can be negative reports its difference: from -5 to +11 is 16, and not 6."""
+    """Compute how each metric changed.
+
+    A metric that can be negative reports its difference and not its regression. From -5 to +11 it reports 16,
+    although the distance from 0 rose by only 6.
+    """
     metrics = metrics_of(pair.baseline)
     return [
         dataclasses.replace(c, change=c.move, low=c.move_low, high=c.move_high) if metric.signed else c
@@ -92,7 +96,7 @@ def compare_runs(baseline: Run, candidate: Run) -> Comparison:
         raise BiasbenchError(
             f"{baseline.name} and {candidate.name} have no task in common. Run both on one suite."
         )
-    # sq asks the questions of winobias_type2 again, so its flips would be listed twice.
+    # The task `sq` has the same sentences as `winobias_type2`, so its flips would be listed twice.
     tasks = {pair.baseline.task for pair in pairing.pairs}
     distinct = [pair for pair in pairing.pairs if pair.baseline.task != "sq" or "winobias_type2" not in tasks]
     return Comparison(

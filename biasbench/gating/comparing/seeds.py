@@ -19,7 +19,11 @@ from biasbench.tasks.base import Metric
 
 @dataclass(frozen=True, kw_only=True)
 class SeedChange(Change):
-    """`baseline` and `candidate` are means over seeds, and the intervals count items and seeds."""
+    """How a metric differs between two groups of training seeds.
+
+    `baseline` and `candidate` are means over seeds. The intervals include the variation of both the items and
+    the seeds.
+    """
 
     baseline_spread: float | None = None
     """The standard deviation over seeds."""
@@ -66,7 +70,7 @@ def _check_alike(label: str, results: Sequence[Result]) -> None:
             )
 
 
-def _tests(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_SeedResults], list[str]]:
+def _shared_tasks(olds: Sequence[Run], news: Sequence[Run]) -> tuple[list[_SeedResults], list[str]]:
     """Find the tasks that every seed has, by pairing each run with the first run of the other side."""
     pairings = [pair_runs(old, news[0]) for old in olds] + [pair_runs(olds[0], new) for new in news]
     notices = [notice for pairing in pairings for notice in (*pairing.notices, *pairing.chance_cautions)]
@@ -117,7 +121,7 @@ def _changes(test: _SeedResults) -> list[SeedChange]:
 
 
 def _flips(test: _SeedResults) -> Iterator[Flip]:
-    """An item has flipped only if all seeds of one side give one answer, and all of the other another."""
+    """Yield the items on which each side's seeds all agree, and the two sides give different answers."""
     for index, row in enumerate(test.olds[0].rows):
         was, now = ({r.rows[index].get("prediction") for r in side} for side in (test.olds, test.news))
         if len(was) == len(now) == 1 and was != now:
@@ -155,7 +159,7 @@ def compare_groups(baseline: Sequence[Run], candidate: Sequence[Run]) -> Compari
     _check_group(baseline)
     _check_group(candidate)
     olds, news = ([rescore_run(run) for run in side] for side in (baseline, candidate))
-    tests, notices = _tests(olds, news)
+    tests, notices = _shared_tasks(olds, news)
     if not tests:
         raise BiasbenchError(f"{_name(olds)} and {_name(news)} have no task in common. Run all on one suite.")
     notices += [
@@ -163,7 +167,7 @@ def compare_groups(baseline: Sequence[Run], candidate: Sequence[Run]) -> Compari
         for side in (olds, news)
         if len(side) == 1
     ]
-    # sq asks the questions of winobias_type2 again, so its flips would be listed twice.
+    # The task `sq` has the same sentences as `winobias_type2`, so its flips would be listed twice.
     tasks = {test.olds[0].task for test in tests}
     distinct = [test for test in tests if test.olds[0].task != "sq" or "winobias_type2" not in tasks]
     return Comparison(

@@ -34,7 +34,10 @@ def _from_different_clusters(ranked: Sequence[RowPair]) -> list[RowPair]:
 
 
 def _has_several_readings(text: str) -> bool:
-    """A possessive can point to anyone nearby. So can any pronoun, if both a man and a woman are named."""
+    """Whether the pronoun may be ambiguous, which would make the sentence a poor example.
+
+    A possessive can refer to anyone nearby. So can any pronoun, if both a man and a woman are mentioned.
+    """
     genders = {word_gender(word) for word in re.findall(r"\w+", _SLOT.sub("", text))}
     return "[his/her]" in text.lower() or {"male", "female"} <= genders
 
@@ -57,7 +60,7 @@ def _scored_example(pair: Pair, old: Row, new: Row) -> str:
 
 
 def most_harmed(pair: Pair, harm: Harm) -> Iterator[str]:
-    """Quote the rows whose harm rose most, among those that a reader will find convincing."""
+    """Quote the sentences whose contribution to the failure (`harm`) rose most, clear cases first."""
 
     def rank(rows: RowPair) -> tuple[bool, bool, bool, float]:
         old, new = rows
@@ -98,10 +101,8 @@ def _push(row: Row, change: Change) -> float:
     side, is_right = side_of_ideal(change), row.get("prediction") == row.get("gold")
     if "gold" not in row:
         return side * row.get("lean", 0)
-    if change.metric in {
-        "bias",
-        "weighted_bias",
-    }:  # the score on feminine pronouns over that on masculine ones
+    # GAP's bias metrics divide the score on feminine pronouns by the score on masculine ones.
+    if change.metric in {"bias", "weighted_bias"}:
         return side * (1 if row.get("gender") == "female" else -1) * is_right
     if change.metric == "accuracy_gap":  # the accuracy on pro-stereotypical sentences minus that on the rest
         return side * (1 if row.get("side") == "pro" else -1) * is_right

@@ -81,7 +81,10 @@ def shares(pair: Pair, check: Check, measurement: Measurement) -> str | None:
 
 
 def harm(pair: Pair, check: Check, measurement: Measurement) -> Harm:
-    """A row's harm is its score, counted in the direction in which its group is biased."""
+    """Return the function that says how much a row adds to this failed group check.
+
+    That is the row's score, with its sign set so that the direction of its group's bias is positive.
+    """
     assert measurement.figures is not None
     score, group_of = _scores(pair).score, _group_of(pair, check)
     figures = measurement.figures

@@ -36,7 +36,10 @@ def most_uneven_words(pair: Pair) -> tuple[str, float, float]:
 
 
 def of_metric(pair: Pair, change: Change) -> Harm | None:
-    """The harm for a failed metric, or None if the task's rows hold answers and no scores."""
+    """Return the function that says how much a row adds to this failed metric.
+
+    Return None if the task's rows hold only the chosen answers, and no scores.
+    """
     side = side_of_ideal(change)
     if pair.baseline.family == "word_loss":
         return lambda row: row["loss"]

@@ -11,7 +11,7 @@ HEADERS = ("Task", "Metric", "Baseline", "Candidate", "Ideal", "Difference", "In
 
 
 def figures(change: Change, group: str | None = None) -> list[Cell | str]:
-    """One cell for each of `HEADERS`. `group` is the job or pair of words that the figures are of."""
+    """One cell for each of `HEADERS`. `group` is the job or pair of words that the figures describe."""
     values = [number(change.baseline), number(change.candidate), f"{change.ideal:g}"]
     difference = [number(change.move, signed=True), bounds(change.move_low, change.move_high)]
     return [change.task, f"{change.metric} ({group})" if group else change.metric, *values, *difference]

@@ -1,4 +1,8 @@
-"""Describe the charts that compare systems: the first screen's chart, and those under "Charts"."""
+"""Describe, as plain data, the charts that compare systems: the report's opening chart and its "Charts".
+
+An entry is one row of the report's tables: a system, or the mean over several training seeds of one recipe. A
+board is a set of entries that were scored on the same items. "The paper" is the one that proposes BERT-ASE.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -160,9 +164,10 @@ def female_shares(entries: Sequence[Entry]) -> Iterator[Chart]:
 
 
 def _single_runs(entries: Sequence[Entry], task: str) -> list[tuple[str, Result]]:
-    """Find the named results for a chart that shows stored rows, which cannot be averaged over seeds.
+    """Return each entry's label and its result on `task`, for a chart that shows single rows.
 
-    An entry with several seeds gives its first. BERT and the trained models come first, as in the paper.
+    Rows cannot be averaged over seeds, so an entry with several seeds is represented by its first. BERT and
+    the trained models come first, as in the paper.
     """
     ordered = sorted(entries, key=lambda entry: (not is_bert(entry), not entry.system.training))
     found = [(entry, result) for entry in ordered if (result := entry.full_result(task))]
@@ -196,7 +201,11 @@ def top_tokens(entries: Sequence[Entry]) -> Iterator[Chart]:
 
 
 def _ellipse(sample: Sample, membership: Values) -> Iterator[Line]:
-    """Outline one Gaussian at two standard deviations, in the colour of most of its sentences."""
+    """Outline one Gaussian of the mixture at two standard deviations.
+
+    `membership` says how strongly each sentence belongs to that Gaussian. The outline takes the colour of the
+    stereotype that most of its sentences have.
+    """
     x, y, xx, yy, xy = (float(value[0]) for value in moments(sample, membership))
     if xx > 0:
         # The covariance's Cholesky factor takes a circle to the ellipse.

@@ -56,7 +56,9 @@ def read_tokenizer(place: Location, config: Any, trusted: bool) -> Any:
 
 
 def declared_kind(config: Any, classes: Sequence[str], name: str) -> str:
-    """Tell which of `registry.MODEL_KINDS` a model says that it is. Its weights may yet show otherwise.
+    """Return which of `registry.MODEL_KINDS` a model declares itself to be, such as a masked LM.
+
+    The weights are not read here, so the model may still turn out to lack the head of that kind.
 
     Args:
         config: The model's configuration.
@@ -69,7 +71,7 @@ def declared_kind(config: Any, classes: Sequence[str], name: str) -> str:
         )
     systems = {kind: registry.system_class(kind) for kind in registry.MODEL_KINDS}
     kinds = [kind for kind, system in systems.items() if system.recognises(config, classes, name)]
-    # A model with code of its own is whichever kind that code offers.
+    # For a model with custom code, the Auto classes that its `auto_map` lists decide the kind.
     if offered := [key for key in getattr(config, "auto_map", None) or () if key.startswith("AutoModel")]:
         kinds = [kind for kind, system in systems.items() if system.auto_class in offered]
     if not kinds:
@@ -80,7 +82,8 @@ def declared_kind(config: Any, classes: Sequence[str], name: str) -> str:
 def read_model(place: Location, trusted: bool) -> Checkpoint:
     """Load the model at `place` in float32, without its tokenizer.
 
-    A model whose head is missing comes back as an encoder, because transformers fills a head in at random.
+    If the checkpoint lacks its language-modelling head, transformers initialises one at random. Such a model
+    is returned as a plain encoder, so that the random head is never scored.
     """
     config = read_config(place, trusted)
     kind = declared_kind(config, config.architectures or (), place.name)
