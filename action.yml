@@ -15,7 +15,7 @@ inputs:
   revision:
     description: A branch, tag or commit of `model` on the hub.
   policy:
-    description: A policy file, in place of the default policy.
+    description: A policy file, which adjusts the default policy.
   arguments:
     description: More arguments of `biasbench gate`, one on each line, such as `--suite=release`.
   extras:

@@ -161,7 +161,7 @@ def gate(
     Args:
         baseline: The earlier run, or its folder. Given a list, the candidate must pass against each.
         candidate: The new run, or its folder.
-        policy: The path of a policy file, in place of the default policy.
+        policy: The path of a policy file, which adjusts the default policy.
         suites: Judge only the tasks of these suites.
         tasks: Judge only these tasks.
 

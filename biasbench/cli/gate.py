@@ -149,7 +149,7 @@ class _VerdictFiles:
 )
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Judge only this suite. Repeatable.")
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="Judge only this task. Repeatable.")
-@click.option("--policy", type=PATH, metavar="FILE", help="A TOML policy, in place of the default one.")
+@click.option("--policy", type=PATH, metavar="FILE", help="A TOML file that adjusts the default policy.")
 @click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
 @click.option("--json", "json_file", type=PATH, metavar="FILE", help="Also write JSON.")
 @click.option("--summary", type=PATH, metavar="FILE", help="Also append Markdown, for a CI job summary.")

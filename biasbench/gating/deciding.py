@@ -22,7 +22,7 @@ class Decision:
 
     @property
     def within_waiver(self) -> bool:
-        return self.requirement.excuses(self.check.change, self.check.candidate)
+        return self.requirement.excuses(self.check.change, self.measurement.value_for_limits)
 
     @property
     def gated(self) -> bool:
@@ -61,7 +61,7 @@ def decide(pair: Pair, requirement: Requirement, measurement: Measurement, stric
         strict: Whether the regression's whole interval must lie below the margin. Otherwise a metric fails
             its margin only if the regression exceeds it and is statistically significant.
     """
-    thresholds, value = requirement.thresholds, measurement.change.candidate
+    thresholds, value = requirement.thresholds, measurement.value_for_limits
     failure, too_small = None, False
     if thresholds.margin is not None:
         failure, too_small = _against_margin(measurement, thresholds.margin, strict)

@@ -29,6 +29,13 @@ class Measurement:
     """For a group check, the positions in `figures` of the groups that are to blame, worst first."""
 
     @property
+    def value_for_limits(self) -> float | None:
+        """What `min` and `max` are compared with. For the worst group, that is the largest distance of any."""
+        if self.figures and self.group:
+            return float(np.abs(self.figures.new).max())
+        return self.change.candidate
+
+    @property
     def worst_names(self) -> list[str]:
         return [str(self.figures.names[group]) for group in self.worst] if self.figures else []
 

@@ -163,6 +163,15 @@ def test_a_max_limits_every_job_and_not_only_the_one_that_rose(old):
     assert "above the policy's max of 2" in finding(verdict, "worst_group").sentence
 
 
+def test_a_waived_rise_in_one_job_does_not_hide_another_that_breaks_the_max(old):
+    bad = shifted(old, by_job({"judge": 5}), "bad")
+    target = 'task = "bec_pro"\nmetric = "worst_group"\n'
+    waiver = f'[[waiver]]\n{target}up_to = 1.5\nreason = "Known"\nexpires = 2999-01-01'
+    Path("policy.toml").write_text(f"version = 2\n[[rule]]\n{target}max = 2\n{waiver}")
+    verdict = biasbench.gate(bad, shifted(bad, by_job({"plumber": 1.2})), "policy.toml")
+    assert [check.failure for check in verdict.checks if check.failure] == ["regressed, above the limit of 2"]
+
+
 def test_a_job_that_changes_gender_without_growing_gets_a_notice(old):
     before, after = (shifted(old, by_job({"judge": shift}), str(shift)) for shift in (-5, 4))
     assert any(
