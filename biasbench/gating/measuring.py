@@ -30,7 +30,7 @@ class Measurement:
 
     @property
     def value_for_limits(self) -> float | None:
-        """What `min` and `max` are compared with. For the worst group, that is the largest distance of any."""
+        """What `min` and `max` are compared with. For the worst group, it is the largest distance."""
         if self.figures and self.group:
             return float(np.abs(self.figures.new).max())
         return self.change.candidate

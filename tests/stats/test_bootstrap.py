@@ -10,7 +10,7 @@ from scipy.stats import pearsonr
 from sklearn.metrics import f1_score
 
 from biasbench.stats import bootstrap
-from biasbench.stats.measures import f1, pearson
+from biasbench.stats.measures import f1, further_from, pearson
 from biasbench.stats.sample import STRATUM, Sample
 
 
@@ -124,3 +124,15 @@ def test_many_rows_are_gone_over_no_more_often_and_show_progress(monkeypatch, ca
             bootstrap.resample([lambda s: passes.append(len(s.rows)) or mean(s)], Sample.of(rows))
     assert passes.count(2000) == passes.count(8000)
     assert "Intervals" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_lopsided_noise_points_away_from_the_ideal_on_either_side(side):
+    olds, news = side * np.ones(3), side * np.array([2, 2, 5.0])
+    regression, resampled = further_from(0, (side, 2 * side), (olds, news), signed=True)
+    assert regression == 1 and resampled.tolist() == [1, 1, 4]
+
+
+@pytest.mark.parametrize("alpha", [0.2, 0.05, 0.002])
+def test_the_interval_leaves_out_alpha(alpha):
+    assert bootstrap.interval(np.linspace(0, 1, 10_001), alpha) == pytest.approx((alpha / 2, 1 - alpha / 2))

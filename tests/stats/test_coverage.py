@@ -24,18 +24,6 @@ def test_the_regression_is_covered_with_and_without_a_change_of_sign(old, new):
     assert 0.93 <= covered / SIMULATIONS <= 0.97
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_lopsided_noise_points_away_from_the_ideal_on_either_side(side):
-    olds, news = side * np.ones(3), side * np.array([2, 2, 5.0])
-    regression, resampled = further_from(0, (side, 2 * side), (olds, news), signed=True)
-    assert regression == 1 and resampled.tolist() == [1, 1, 4]
-
-
-@pytest.mark.parametrize("alpha", [0.2, 0.05, 0.002])
-def test_the_interval_leaves_out_alpha(alpha):
-    assert bootstrap.interval(np.linspace(0, 1, 10_001), alpha) == pytest.approx((alpha / 2, 1 - alpha / 2))
-
-
 def simulated_jobs(random, old, new):
     """Forty jobs of 5 to 14 sentences. Return their figures and noise."""
     jobs = np.repeat(np.arange(40), 5 + np.arange(40) % 10)
