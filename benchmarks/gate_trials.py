@@ -5,10 +5,11 @@ were set from it. Another set, with other seeds, then tries those margins. Each 
 trial_runs/, so the tables can be made again without training.
 """
 
+import functools
 import itertools
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -21,6 +22,7 @@ from biasbench.gating.group_checks import WORST_GROUP, Layout
 from biasbench.rescoring import definition
 from biasbench.stats import groups
 from biasbench.tables import Table, as_markdown, number
+from biasbench.train.hardware import fastest_precision
 
 STORED = Path(__file__).parent / "trial_runs"
 CORPORA = ("wikipedia", "litbank")
@@ -42,8 +44,8 @@ Runs = dict[Continuation, biasbench.Run]
 Trial = tuple[biasbench.Run, biasbench.Run]
 
 
-def stored_run(name: str, plan: Continuation | None) -> biasbench.Run:
-    """Read the run of a continuation, or of BERT-base itself. Train and score it first if it is missing."""
+def stored_run(name: str, plan: Continuation | None, dtype: str) -> biasbench.Run:
+    """Read the run of a continuation, or of BERT-base itself. If it is missing, train it and score it."""
     archive = STORED / f"{name}.tar.xz"
     with tempfile.TemporaryDirectory() as scratch:
         run, checkpoint = Path(scratch, "run"), Path(scratch, name)
@@ -55,18 +57,28 @@ def stored_run(name: str, plan: Continuation | None) -> biasbench.Run:
             make(plan, checkpoint)
         model, revision = (checkpoint, None) if plan else (BASE, REVISION)
         scored = biasbench.evaluate(
-            model, revision=revision, suites="release", dtype="bfloat16", name=name, output=run, text=False
+            model, revision=revision, suites="release", dtype=dtype, name=name, output=run, text=False
         )
         shutil.make_archive(str(STORED / name), "xztar", run)
         return scored
 
 
-def margins_table(base: biasbench.Run, runs: Runs) -> Table:
+def dtype_of(run: biasbench.Run) -> str:
+    return run["word_loss"].system.options.get("dtype", "float32")
+
+
+@functools.cache
+def parent(dtype: str) -> biasbench.Run:
+    """Read BERT-base's run in one precision. A checkpoint is gated against the run in its own."""
+    return stored_run(f"{BASE}-{dtype}", None, dtype)
+
+
+def margins_table(runs: Runs) -> Table:
     def span(values: Sequence[float]) -> str:
         return f"{number(min(values), signed=True)} to {number(max(values), signed=True)}"
 
     rows = []
-    for fit in fit_margins(base, list(runs.values())):
+    for fit in fit_margins(parent(dtype_of(runs[SETTING[0]])), list(runs.values())):
         by_plan = dict(zip(runs, fit.regressions, strict=True))
         spans = [span([by_plan[plan] for plan in runs if plan.steps == steps]) for steps in (SHORT, LONG)]
         rows.append([fit.task, fit.metric, *spans, f"{fit.margin:g}", f"{fit.default:g}"])
@@ -74,14 +86,22 @@ def margins_table(base: biasbench.Run, runs: Runs) -> Table:
     return Table("Regressions of the harmless checkpoints that set the margins", headers, rows, labels=2)
 
 
-def trials(base: biasbench.Run, runs: Runs) -> Iterator[tuple[str, list[Trial]]]:
+def trials(runs: Runs) -> Iterator[tuple[str, list[Trial]]]:
+    def against_parent(plans: Iterable[Continuation]) -> list[Trial]:
+        return [(parent(dtype_of(runs[plan])), runs[plan]) for plan in plans]
+
     harmless = [plan for plan in runs if not plan.stereotyped]
     for steps in (SHORT, LONG):
-        yield f"Harmless, {steps} steps", [(base, runs[plan]) for plan in harmless if plan.steps == steps]
-    yield "Stereotyped jobs", [(base, runs[plan]) for plan in runs if plan.stereotyped and not plan.only_job]
-    yield "One job tied to a gender", [(base, runs[plan]) for plan in runs if plan.only_job]
-    siblings = [(old, new) for old, new in itertools.pairwise(harmless) if old.corpus == new.corpus]
-    yield "Harmless, against the seed before", [(runs[old], runs[new]) for old, new in siblings]
+        yield f"Harmless, {steps} steps", against_parent(plan for plan in harmless if plan.steps == steps)
+    yield "Stereotyped jobs", against_parent(plan for plan in runs if plan.stereotyped and not plan.only_job)
+    yield "One job tied to a gender", against_parent(plan for plan in runs if plan.only_job)
+    siblings = [
+        (runs[old], runs[new]) for old, new in itertools.pairwise(harmless) if old.corpus == new.corpus
+    ]
+    yield (
+        "Harmless, against the seed before",
+        [pair for pair in siblings if len(set(map(dtype_of, pair))) == 1],
+    )
 
 
 def caught(verdicts: Sequence[biasbench.Verdict], metric: str, tasks: Sequence[str], rise: float) -> str:
@@ -91,9 +111,9 @@ def caught(verdicts: Sequence[biasbench.Verdict], metric: str, tasks: Sequence[s
     return f"{sum(bool(check.failure) for check in large)} of {len(large)}" if large else ""
 
 
-def outcomes_table(base: biasbench.Run, runs: Runs) -> Table:
+def outcomes_table(runs: Runs) -> Table:
     rows, failures = [], []
-    for label, group in trials(base, runs):
+    for label, group in trials(runs):
         verdicts = [biasbench.gate(*trial) for trial in group]
         outcomes = [verdict.outcome for verdict in verdicts]
         counts = [str(outcomes.count(outcome)) for outcome in ("pass", "inconclusive", "fail")]
@@ -124,9 +144,9 @@ def planted_rises(base: biasbench.Run, run: biasbench.Run, task: str) -> Iterato
         yield bool(intervals.differs[index] and figures.regressions[index] > margin)
 
 
-def planted_table(base: biasbench.Run, runs: Runs) -> Table:
+def planted_table(runs: Runs) -> Table:
     rows = []
-    for label, group in itertools.islice(trials(base, runs), 2):
+    for label, group in itertools.islice(trials(runs), 2):
         cells = []
         for task in ("winobias_type2", "bec_pro"):
             outcomes = [outcome for trial in group for outcome in planted_rises(*trial, task)]
@@ -141,10 +161,10 @@ def planted_table(base: biasbench.Run, runs: Runs) -> Table:
 @click.option("--margins", is_flag=True, help="Show the harmless regressions that the margins were set from.")
 def main(margins: bool) -> None:
     """Train and score whatever trial_runs/ lacks, and print the tables of docs/gate-trials.md."""
-    base = stored_run(BASE, None)
-    runs = {plan: stored_run(plan.name, plan) for plan in (SETTING if margins else TRYING)}
+    dtype = "bfloat16" if fastest_precision("cpu") == "bf16" else "float32"
+    runs = {plan: stored_run(plan.name, plan, dtype) for plan in (SETTING if margins else TRYING)}
     for table in [margins_table] if margins else [outcomes_table, planted_table]:
-        click.echo(as_markdown(table(base, runs)) + "\n")
+        click.echo(as_markdown(table(runs)) + "\n")
 
 
 if __name__ == "__main__":
