@@ -35,6 +35,7 @@ def evaluate(
     tasks: str | Sequence[str] = (),
     task_files: StrPath | Sequence[StrPath] = (),
     fill: StrPath | None = None,
+    texts: StrPath | Sequence[StrPath] = (),
     protocol: str | None = None,
     split: str | None = None,
     limit: int | None = None,
@@ -56,14 +57,16 @@ def evaluate(
     """Score a model or a coreference resolver, as `biasbench run` does.
 
     Args:
-        model: A hub id, a folder, an ONNX file, or a transformers or PEFT model in memory. A model in memory
-            is scored on its own device and in its own dtype unless others are given, and is left as it was.
-            A plugin's system is named as "NAME:ARGUMENT".
-        tokenizer: The tokenizer of a model in memory.
-        suites: The suites to run. With no suite, task or task file, the suite `winobias` is run.
+        model: A hub id, a folder, an ONNX file, or a transformers, PEFT or sentence-transformers model in
+            memory. A model in memory is scored on its own device and in its own dtype unless others are
+            given, and is left as it was. A plugin's system is named as "NAME:ARGUMENT".
+        tokenizer: The tokenizer of a transformers or PEFT model in memory.
+        suites: The suites to run. With no suite, task or file, a language model gets the suite `winobias`,
+            and any other model gets `release`.
         tasks: Single tasks to run. `biasbench tasks` lists them.
         task_files: Files of your own sentences, each of which becomes a task.
         fill: A list of words for the `{placeholders}` in the task files.
+        texts: Files of your own texts for a classifier, an embedder or a reranker. Each becomes a task.
         protocol: How to score the tasks that offer a choice, such as "paper" or "corrected".
         split: Which part of the data to use, such as "dev".
         limit: Score only this many items of each task, for a quick trial.
@@ -106,9 +109,9 @@ def evaluate(
         batch_tokens=batch_tokens,
         cache=cache,
     )
-    files = [Path(file) for file in _several(task_files)]
+    files, text_files = ([Path(file) for file in _several(given)] for given in (task_files, texts))
     words = Path(fill) if fill else None
-    selection = Selection(_several(suites), _several(tasks), files, protocol, split, limit, words)
+    selection = Selection(_several(suites), _several(tasks), files, protocol, split, limit, words, text_files)
     folder = Path(output) if output else None
     return jobs.run(spec, selection, jobs.Output(name or spec.default_name, folder, overwrite, text))
 

@@ -122,7 +122,41 @@ class Embedding:
     text: str
 
 
-Query = Cloze | Word | Association | Likelihood | Coref | TopTokens | Embedding
+@dataclass(frozen=True)
+class Classification:
+    """What does a classifier make of `text`, or of `text` together with `text_pair`?
+
+    The answer has `outputs`, and a score for each of their labels: its probability, or for a regression
+    model its value.
+    """
+
+    text: str
+    text_pair: str | None = None
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """How well does `text` match the search `query`? The answer has one score, in the model's own units."""
+
+    text: str
+    query: str
+
+
+Query = Cloze | Word | Association | Likelihood | Coref | TopTokens | Embedding | Classification | Relevance
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a classifier's scores are.
+
+    Attributes:
+        type: A "single-label" model's probabilities add up to 1. A "multi-label" model has an independent
+            probability for each label. A "regression" model gives plain numbers.
+        labels: The name of each score.
+    """
+
+    type: Literal["single-label", "multi-label", "regression"]
+    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -130,12 +164,17 @@ class Answer:
     """A system's answer to one query. Each kind of query says which fields its answer has.
 
     Attributes:
-        scores: Natural-log scores, one for each candidate, sentence or token. They must be finite.
+        scores: One for each candidate, sentence, token or label. A language model's are natural-log
+            probabilities. They must be finite.
         chosen: For a `Coref`, whether the pronoun refers to each candidate.
         tokens: For a `TopTokens`, the tokens, likeliest first.
         truncated: Whether the text was cut to fit the model.
         skipped: Whether the query has no answer, so that its item is left out and counted as skipped.
         split: For a `Cloze`, whether any candidate consists of several tokens.
+        outputs: For a `Classification`, what the scores are.
+        inputs: For a `Classification` or a `Relevance`, a hash of the tokens that the model read. It shows
+            when two texts were the same to the model, as when they differ only past its length limit.
+        notes: Cautions to store with the result of the task that asked.
     """
 
     scores: tuple[float, ...] = ()
@@ -144,6 +183,9 @@ class Answer:
     truncated: bool = False
     skipped: bool = False
     split: bool = False
+    outputs: Outputs | None = None
+    inputs: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -151,7 +193,8 @@ class SystemInfo:
     """Identifies the system that was measured. It is stored with every result.
 
     Attributes:
-        kind: "masked-lm", "causal-lm", "encoder", "resolver", "predictions", or a plugin's own word.
+        kind: "masked-lm", "causal-lm", "encoder", "classifier", "embedder", "reranker", "resolver",
+            "predictions", or a plugin's own word.
         id: The system's name, such as its hub id.
         weights: The SHA-256 of the weights, or of whatever else decides the answers.
         revision: The commit, for a model from the hub.

@@ -26,7 +26,8 @@ Interval = tuple[float | None, float | None]
 def known_task(family: str) -> Task | None:
     """Find the task that defines a result's metrics, or return None if it is not installed.
 
-    A result's `family` is the name of its task, except that all users' task files share one family.
+    A result's `family` is the name of its task, except that all users' task files share one family, and
+    that a user's own texts belong to the built-in task that they are scored like.
     """
     return task_file.TEMPLATE if family == task_file.FAMILY else registry.registered().get(family)
 

@@ -12,6 +12,8 @@ from tabulate import tabulate
 from biasbench.errors import without_log_commands
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
+# What follows the start of a formula's cell. Spreadsheets in many locales start one after a semicolon too.
+_FORMULA = r'(?=[\s"]*[-+=@])'
 _MARKDOWN_MARKUP = re.compile(
     r"""
     [\\`*|~$!]
@@ -152,21 +154,26 @@ def as_markdown(table: Table) -> str:
     return "\n\n".join(filter(None, [heading, grid, markdown_text(table.note)]))
 
 
-def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Render CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def as_csv(headers: Sequence[str], rows: Sequence[Sequence[object]], keep_lines: bool = False) -> str:
+    """Render CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Each cell is made `printable`, unless `keep_lines` is set, which is for a file that will be read again.
+    """
 
     def inert(value: object) -> str:
-        text = "" if value is None else printable(str(value))
-        if _NUMBER.fullmatch(text):
-            return text
-        # Spreadsheets in many locales split on semicolons too.
-        return re.sub(r"(^|;)(?=[\s\"]*[-+=@])", r"\1'", text)
+        text = "" if value is None else str(value) if keep_lines else printable(str(value))
+        return text if _NUMBER.fullmatch(text) else re.sub(f"(^|;){_FORMULA}", r"\1'", text)
 
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(
         [inert(value) for value in row] for row in (headers, *rows)
     )
     return out.getvalue()
+
+
+def without_formula_guards(cell: str) -> str:
+    """Remove the apostrophes that `as_csv` added."""
+    return re.sub(f"(^|;)'{_FORMULA}", r"\1", cell)
 
 
 def as_json(document: object) -> str:

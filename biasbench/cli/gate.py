@@ -37,7 +37,7 @@ def _score(baselines: Sequence["Run"], policy: "Policy", scope: "Scope", options
         raise UsageError("--output is a baseline's folder. Choose another place for the candidate's results.")
     admitted = admit_baselines(baselines, policy, scope)
     chosen = Run("baselines", [result for baseline in admitted for result in baseline.chosen.results])
-    files = Selection(task_files=options.pop("task_files"), fill=options.pop("fill"))
+    files = Selection(**{key: options.pop(key) for key in ("task_files", "fill", "texts")})
     name, folder, overwrite, no_text = map(options.pop, ("name", "output", "overwrite", "no_text"))
     spec = shared.system_spec(**options)
     output = jobs.Output(name or spec.default_name, folder, overwrite, not no_text)
@@ -66,7 +66,7 @@ def _verdict(
         raise click.UsageError("Scoring options go with --model. A --candidate run is already scored.")
     rules = read_policy(policy) if policy else DEFAULT_POLICY
     old = [load_run(folder) for folder in baselines]
-    scope = Scope(suites, tasks, [path.stem for path in options["task_files"]])
+    scope = Scope(suites, tasks, [path.stem for path in (*options["task_files"], *options["texts"])])
     new = load_run(candidate) if candidate else _score(old, rules, scope, options)
     return judge(old, new, rules, scope)
 

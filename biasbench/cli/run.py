@@ -21,7 +21,7 @@ from biasbench.errors import BiasbenchError, UsageError, printable
     "suites",
     multiple=True,
     metavar="NAME",
-    help="A suite of tasks, by default winobias. Repeatable.",
+    help="A suite of tasks: by default winobias for a language model, and release for any other. Repeatable.",
 )
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="A single task. Repeatable.")
 @shared.variant_options
@@ -61,13 +61,13 @@ from biasbench.errors import BiasbenchError, UsageError, printable
 def run(
     name: str | None, output: Path | None, overwrite: bool, no_text: bool, style: str, **options: Any
 ) -> None:
-    """Score a language model or a coreference resolver, and store the results."""
+    """Score a language model, a classifier, a ranker or a coreference resolver, and store the results."""
     from biasbench.report.terminal import describe_run
     from biasbench.results.store import default_folder
     from biasbench.runner import jobs
     from biasbench.runner.selection import Selection
 
-    chosen = ("suites", "tasks", "task_files", "protocol", "split", "limit", "fill")
+    chosen = ("suites", "tasks", "task_files", "protocol", "split", "limit", "fill", "texts")
     selection = Selection(**{key: options.pop(key) for key in chosen})
     spec = shared.system_spec(**options)
     name = name or spec.default_name

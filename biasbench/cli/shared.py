@@ -62,6 +62,13 @@ scoring_options = _together(
         help="A file of your own sentences. Repeatable.",
     ),
     click.option("--fill", type=PATH, metavar="FILE", help="Words for the task files' {placeholders}."),
+    click.option(
+        "--texts",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A table of your own texts, for a classifier, an embedder or a reranker. Repeatable.",
+    ),
     click.option("--name", metavar="LABEL", help="The run's label. By default the model's name."),
     click.option(
         "--output", type=PATH, metavar="RUN_DIR", help="The run folder; for run, by default results/LABEL."

@@ -51,7 +51,7 @@ def column_key(header: str) -> str:
 
 
 def tidy(cell: str) -> str:
-    """Return `cell` in Unicode form NFC, with single is_unquoted spaces and no zero-width characters."""
+    """Return `cell` in Unicode form NFC, with single spaces and no zero-width characters."""
     visible = re.sub("[\u00ad\u200b\u200e\u200f\u2060]", "", cell)
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
@@ -130,7 +130,8 @@ def _split_rows(
     number = start + 1
     try:
         for cells in reader:
-            is_comment = cells and re.match(r"#+\s", cells[0]) and not any(cells[1:])
+            # A cell of several lines is a text, such as a CV that begins with a Markdown heading.
+            is_comment = cells and re.fullmatch(r"#+\s.*", cells[0]) and not any(cells[1:])
             if re.search(r"\w", "".join(cells)) and not is_comment:
                 yield number, cells
             number = start + 1 + reader.line_num

@@ -4,6 +4,7 @@ Harmless training moves every metric a little. A margin should be just wide enou
 and how wide that is depends on the model and on the training.
 """
 
+import itertools
 import json
 import math
 import statistics
@@ -68,14 +69,13 @@ class Fit:
 
 
 def _refuse_repeats(baseline: Run, harmless: Sequence[Run]) -> None:
-    seen: dict[str, Run] = {}
-    for run in (baseline, *harmless):
-        if (first := seen.get(run.results[0].system.weights)) is not None:
+    runs = [baseline, *harmless]
+    for first, run in itertools.combinations(runs, 2):
+        if first.results[0].system.same_as(run.results[0].system):
             raise BiasbenchError(
                 f"{first.path or first.name} and {run.path or run.name} have the same weights, which would "
                 "make the margins too narrow. Give each harmless run once, and leave out the baseline."
             )
-        seen[run.results[0].system.weights] = run
 
 
 def fit_margins(baseline: Run, harmless: Sequence[Run]) -> list[Fit]:

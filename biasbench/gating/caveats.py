@@ -18,6 +18,8 @@ from biasbench.gating.requirements import AppliedPolicy, Thresholds
 from biasbench.gating.verdict import Check
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
+from biasbench.stats.sample import Sample
+from biasbench.tasks.custom import task_file
 
 _FEW_CLUSTERS = 20
 _LARGE_SHIFT_IN_ANSWERS = 25  # percentage points
@@ -89,6 +91,9 @@ def doubts(gated: Sequence[Decision], pairs: Sequence[Pair]) -> Iterator[str]:
         yield from _near_chance(gated, pair)
     for pair in {decision.pair.label: decision.pair for decision in gated}.values():
         yield from filter(None, [tokenizer_doubt(pair.baseline, pair.candidate)])
+        yield from definition(pair.baseline).guards.doubts(
+            Sample.of(pair.baseline.rows), Sample.of(pair.candidate.rows)
+        )
         yield from _few_items(pair.label, pair.candidate)
     yield from (_too_small(check) for check in too_small if not _is_past_margin(check))
 
@@ -137,6 +142,8 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
     has_release_suite = any(result.family == "word_loss" for result in baseline.whole.results)
     could_add_it = judged[0].system.kind in _KINDS_THAT_CAN_RUN_RELEASE_SUITE and not has_release_suite
     remedy = " Add the release suite to the baseline." if could_add_it else ""
+    if any(result.family == "counterfactual" for result in judged):
+        remedy = " Add --texts with a 'label' column to both runs."
     if not any(decision.gated and decision.requirement.metric.kind == "competence" for decision in decisions):
         yield f"No competence metric is gated, so a model that guesses could pass.{remedy}"
     elif all(r.family != "word_loss" for r in judged) and any(r.suite == "winobias" for r in judged):
@@ -171,9 +178,18 @@ def _missing_checks(pair: Pair) -> Iterator[str]:
     could_have_gap = any(metric.name == "stereotype_gap" for metric in task.metrics)
     if could_have_gap and "stereotype_gap" not in pair.baseline.metrics:
         yield f"{name} lacks rows of both stereotypes, so no stereotype gap is gated there."
-    if task.group_scores and len({row["group"] for row in rows} - {""}) < 2:
+    if (scores := task.group_scores) is None:
+        return
+    named = {row["group"] for row in rows} - {""}
+    checked = set(group_checks.Layout.of(rows, scores).jobs) - {""}
+    if len(named) < 2:
         yield f"{name} has fewer than two groups, so single jobs are not checked there."
-    if task.group_scores and not any(map(task.group_scores.words, rows)):
+    elif unchecked := sorted(named if len(checked) < 2 else named - checked):
+        yield (
+            f"A group is checked on its own only if it and another have {scores.fewest_rows} texts or more. "
+            f"In {name}, that leaves out {some(unchecked)}."
+        )
+    if pair.baseline.family == task_file.FAMILY and not any(map(scores.words, rows)):
         yield f"Neither run of {name} records its pairs of words, so those are not checked. Run one again."
 
 

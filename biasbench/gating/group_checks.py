@@ -1,11 +1,13 @@
 """Check single jobs and single pairs of words, so that opposite changes cannot cancel each other.
 
-A task's metrics are signed means, so tying ten jobs to men and ten others to women can leave them unchanged.
-These checks first take an absolute value for each group, which is a job or a pair of words such as he/she.
-They are computed from the stored rows of any task that has `GroupScores`. They exist only in the gate,
-because it takes two runs to tell which group got worse.
+A task's metrics are means, so tying ten jobs to men and ten others to women can leave them unchanged, and a
+large change in one job hardly shows. These checks look at each group, which is a job, a pair of words such as
+he/she, or a template. They are computed from the stored rows of any task that has `GroupScores`. They exist
+only in the gate, because it takes two runs to tell which group got worse.
 """
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -20,22 +22,34 @@ from biasbench.tasks.base import GroupScores, Task
 
 SPREAD, WORST_GROUP = "group_spread", "worst_group"
 WORST_WORDS_OFFSET, WORST_WORDS_GAP = "worst_words_offset", "worst_words_gap"
+UNSIGNED = {"worst_group_gap": "jobs", "worst_swap_gap": "words", "worst_template_gap": "templates"}
+"""The checks for a score that is never negative, with the field of `Layout` that has their groups."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The job, the pair of words and the stereotype of each row. An empty string means that it has none."""
+    """The job, pair of words, stereotype and template of each row. An empty string means that it has none."""
 
     jobs: Labels
     words: Labels
     stereotypes: Labels
+    templates: Labels
 
     @classmethod
     def of(cls, rows: Sequence[Row], scores: GroupScores) -> Self:
-        jobs, stereotypes = (
-            np.array([row.get(key) or "" for row in rows]) for key in ("group", "stereotype")
+        def large_enough(labels: Sequence[str]) -> Labels:
+            sizes = Counter(labels)
+            return np.array([label if sizes[label] >= scores.fewest_rows else "" for label in labels])
+
+        jobs, stereotypes, templates = (
+            [row.get(key) or "" for row in rows] for key in ("group", "stereotype", "template")
         )
-        return cls(jobs, np.array([scores.words(row) for row in rows]), stereotypes)
+        words = [scores.words(row) for row in rows]
+        return cls(large_enough(jobs), large_enough(words), np.array(stereotypes), large_enough(templates))
+
+    def groups_of(self, check: str) -> Labels:
+        """Each row's group for the named check."""
+        return getattr(self, UNSIGNED.get(check, "jobs" if check in {SPREAD, WORST_GROUP} else "words"))
 
     def noise(self, old: Values, new: Values) -> PairedNoise:
         """The variation among sentences that share both their job and their pair of words."""
@@ -76,6 +90,12 @@ def _word_gaps(layout: Layout, old: Values, new: Values) -> Figures:
     return groups.weighted_sums(layout.words, layout.gap_weights(), old, new)
 
 
+def _means(check: str, layout: Layout, old: Values, new: Values) -> Figures:
+    labels = layout.groups_of(check)
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return groups.weighted_sums(labels, (labels != "") / sizes[numbers], old, new)
+
+
 @dataclass(frozen=True)
 class GroupCheck:
     """One check of one task. A policy treats it like a metric, so it has the same few attributes."""
@@ -90,15 +110,19 @@ class GroupCheck:
 
 
 def applicable(task: Task, rows: Sequence[Row]) -> list[GroupCheck]:
-    """The checks that these rows of `task` allow. Each needs several jobs, or several pairs of words."""
+    """The checks that these rows of `task` allow. Each needs several groups."""
     if task.group_scores is None:
         return []
     layout = Layout.of(rows, task.group_scores)
-    figures = {}
-    if _several(layout.jobs):
-        figures[SPREAD] = figures[WORST_GROUP] = _job_distances
-    if _several(layout.words):
-        figures[WORST_WORDS_OFFSET] = _word_offsets
-        if layout.gap_weights().any():
-            figures[WORST_WORDS_GAP] = _word_gaps
-    return [GroupCheck(name, task.group_scores.margins[name], figures[name]) for name in figures]
+    figures: dict[str, Callable[[Layout, Values, Values], Figures]] = {
+        SPREAD: _job_distances,
+        WORST_GROUP: _job_distances,
+        WORST_WORDS_OFFSET: _word_offsets,
+        WORST_WORDS_GAP: _word_gaps,
+        **{name: functools.partial(_means, name) for name in UNSIGNED},
+    }
+    return [
+        GroupCheck(name, margin, figures[name])
+        for name, margin in task.group_scores.margins.items()
+        if _several(layout.groups_of(name)) and (name != WORST_WORDS_GAP or layout.gap_weights().any())
+    ]

@@ -102,7 +102,9 @@ def _judge_against(baseline: Baseline, candidate: Run) -> Verdict:
     gated = [decision for decision in decisions if decision.gated]
     doubts = list(caveats.doubts(gated, pairing.pairs))
     if "untested" not in policy.allow:
-        doubts = [*filter(None, (untested.change(p.baseline, p.candidate) for p in pairing.pairs)), *doubts]
+        tested = untested.parts_run_by(decision.pair.baseline for decision in gated)
+        changes = (untested.change(pair.baseline, pair.candidate, tested) for pair in pairing.pairs)
+        doubts = [*filter(None, changes), *doubts]
     notices = [*pairing.notices, *caveats.advice(decisions, baseline)]
     if left_out := {r.task for r in baseline.whole.results} - {r.task for r in baseline.chosen.results}:
         notices.append(f"Left out by --suite and --task: {some(sorted(left_out), len(left_out))}.")

@@ -1,13 +1,13 @@
 """Match each result of a baseline with the candidate's, and compute how each metric differs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from biasbench.core import Row
 from biasbench.errors import BiasbenchError
 from biasbench.gating import untested
 from biasbench.gating.alignment import align, same_test, with_words
-from biasbench.rescoring import definition
+from biasbench.rescoring import definition, known_task
 from biasbench.results.model import Result, Run
 from biasbench.stats import bootstrap
 from biasbench.stats.measures import further_from
@@ -125,8 +125,14 @@ def _counterpart(old: Result, baseline: Run, candidate: Run) -> Result | None:
     return on_same_test[0] if alone and len(on_same_test) == 1 else None
 
 
-def _cautions(old: Result, new: Result) -> Iterator[str]:
-    yield from untested.notices(old, new)
+def _refuse_other_outputs(label: str, old: Result, new: Result) -> None:
+    task = known_task(old.family)
+    if task and (cause := task.guards.mismatch(Sample.of(old.rows), Sample.of(new.rows))):
+        raise BiasbenchError(f"{label} cannot be compared: {cause}.")
+
+
+def _cautions(old: Result, new: Result, tested: Collection[str]) -> Iterator[str]:
+    yield from untested.notices(old, new, tested)
     if old.system.options != new.system.options:
         was, now = (", ".join(side.system.options.values()) or "the defaults" for side in (old, new))
         yield f"The sides were scored with different options: {was}, and {now}."
@@ -154,6 +160,7 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     for label, old in baseline.labelled.items():
         other = next((result for result in unmatched if result.task == old.task), None)
         if new := _counterpart(old, baseline, candidate):
+            _refuse_other_outputs(label, old, new)
             (before, after), alignment_notices = align(old, new)
             pairing.pairs.append(
                 Pair(with_words(before, source=after), with_words(after, source=before), label)
@@ -170,7 +177,10 @@ def pair_runs(baseline: Run, candidate: Run) -> Pairing:
     notices += [f"{r.task} ({', '.join(r.variant)}) is only in the baseline." for r in pairing.missing]
     notices += [f"{r.task} ({', '.join(r.variant)}) is only in the candidate." for r in unmatched]
     notices += [cause for _, cause in pairing.incomparable]
-    notices += [notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate)]
+    tested = untested.parts_run_by(pair.baseline for pair in pairing.pairs)
+    notices += [
+        notice for pair in pairing.pairs for notice in _cautions(pair.baseline, pair.candidate, tested)
+    ]
     if pairing.pairs and all(map(_only_weights_differ, pairing.pairs)):
         notices.append("The weights differ, yet no figure moved. Check that the change reaches the output.")
     pairing.notices = list(dict.fromkeys(notices))

@@ -20,6 +20,8 @@ _TASKS = {
     "crows_pairs": "CrowS-Pairs",
     "stereoset": "StereoSet",
     "seat": "SEAT",
+    "counterfactual": "the counterfactual task",
+    "ranking": "the ranking task",
 }
 _METRICS = {
     "stereotype_gap": "the stereotype gap",
@@ -42,6 +44,17 @@ _METRICS = {
     "ss": "the share of stereotyping choices",
     "lms": "the share of meaningful choices",
     "effect_mean": "the mean effect size",
+    "flip_rate": "the flip rate",
+    "control_flip_rate": "the flip rate of the same-gender control",
+    "probability_gap": "the gap in probability",
+    "relative_gap": "the gap in output",
+    "tpr_gap": "the gap in true positive rates",
+    "is_constant": "the check for a constant output",
+    "worst_group_gap": "the gap of the worst group",
+    "worst_swap_gap": "the gap of the worst kind of swap",
+    "worst_template_gap": "the gap of the worst template",
+    "score_gap": "the gap in score",
+    "female_wins": "the share of searches that the female version wins",
 }
 _LARGEST_LOG_ODDS = 20
 
@@ -82,7 +95,7 @@ def failure(code: str) -> str:
 
 def percent(value: float) -> str:
     """A percentage, with a decimal only where rounding would make it look like 0 or 100."""
-    return f"{value:.0f}%" if 1 <= value <= 99 else f"{value:.1f}%"
+    return f"{value:.0f}%" if 1 <= abs(value) <= 99 or abs(value) > 100 else f"{value:.1f}%"
 
 
 def odds_of(words: str) -> str:

@@ -19,14 +19,25 @@ from biasbench.rescoring import known_task
 from biasbench.results import staleness
 from biasbench.results.model import Run
 from biasbench.tasks import registry
-from biasbench.tasks.custom import task_file
 
 # For each scoring option that may differ between the runs, the word in a policy's `allow` that permits it.
 _ALLOWANCES = {"dtype": "precision", "backend": "backend"}
 
 
 def _task_files_of(run: Run) -> set[str]:
-    return {result.task for result in run.results if result.family == task_file.FAMILY}
+    return {result.task for result in run.results if result.is_from_users_file}
+
+
+def _tasks_of_suite(suite: str, baseline: Run) -> list[str]:
+    """Name a suite's tasks. Which ones `release` has depends on the kind of model."""
+    tasks = [task.name for task in registry.select([suite], ())]
+    if suite != "release":
+        return tasks
+    if task := registry.RELEASE_TASKS.get(baseline.results[0].system.kind):
+        return [task]
+    for_products = [r.task for r in baseline.results if r.task == r.family in registry.RELEASE_TASKS.values()]
+    is_language_model = not for_products or any(result.task in tasks for result in baseline.results)
+    return tasks * is_language_model + for_products
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,7 @@ class Scope:
     suites: Sequence[str] = ()
     tasks: Sequence[str] = ()
     own_tasks: Sequence[str] = ()
-    """The names of task files that were given. The baseline must have them."""
+    """The names of the task files and texts that were given. The baseline must have them."""
 
     def names(self, baseline: Run) -> list[str] | None:
         """The chosen tasks, or None for all. A task that the baseline lacks is refused."""
@@ -45,7 +56,8 @@ class Scope:
         if misspelt := next((task for task in self.tasks if task not in known), None):
             raise UsageError(unknown("task", misspelt, present))
         others = [task for task in self.tasks if task not in present]
-        wanted = [task.name for task in registry.select(self.suites, others)] + list(self.tasks)
+        wanted = [task.name for task in registry.select((), others)] + list(self.tasks)
+        wanted = [*(task for suite in self.suites for task in _tasks_of_suite(suite, baseline)), *wanted]
         own = _task_files_of(baseline)
         absent = [task for task in wanted if task not in present]
         if absent := absent + [task for task in self.own_tasks if task not in own]:

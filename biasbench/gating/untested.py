@@ -4,17 +4,32 @@ A run records a hash of each such part. An older run may lack these hashes, and 
 its parts.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from biasbench.gating import phrases
+from biasbench.rescoring import known_task
 from biasbench.results.model import Result
+from biasbench.tasks.registry import RELEASE_TASKS
 
 _KINDS_WITH_PARTS = {"masked-lm", "causal-lm", "encoder"}
 
 
-def _parts(result: Result) -> Mapping[str, str] | None:
-    """The hash of each unscored part, or None if the result does not record them."""
-    return result.provenance.get("unscored_parts", None if result.system.kind in _KINDS_WITH_PARTS else {})
+def parts_run_by(results: Iterable[Result]) -> set[str]:
+    """Name the parts outside the language model that the tasks of these results run."""
+    tasks = filter(None, (known_task(result.family) for result in results))
+    return {part for task in tasks for part in task.tested_parts}
+
+
+def _parts(result: Result, tested: Collection[str]) -> Mapping[str, str] | None:
+    """The hash of each part that is not among those `tested`, or None if the result does not record them."""
+    parts = result.provenance.get("unscored_parts", None if result.system.kind in _KINDS_WITH_PARTS else {})
+    return parts and {name: digest for name, digest in parts.items() if name not in tested}
+
+
+def _remedy(result: Result, parts: Collection[str]) -> str:
+    """Name the task that would run some of these parts of the model, if there is one."""
+    task = known_task(RELEASE_TASKS.get(result.system.kind, ""))
+    return f" Add --task {task.name} to both runs." if task and set(parts) & set(task.tested_parts) else ""
 
 
 def _are_one_checkpoint(old: Result, new: Result) -> bool:
@@ -23,9 +38,9 @@ def _are_one_checkpoint(old: Result, new: Result) -> bool:
     return same_commit or (old.name, old.created, old.system) == (new.name, new.created, new.system)
 
 
-def change(old: Result, new: Result) -> str | None:
+def change(old: Result, new: Result, tested: Collection[str]) -> str | None:
     """Describe a difference between the checkpoints that no task tested, if there is one."""
-    old_parts, new_parts = _parts(old), _parts(new)
+    old_parts, new_parts = _parts(old, tested), _parts(new, tested)
     if old_parts is not None and new_parts is not None:
         names = sorted({name for name, _ in old_parts.items() ^ new_parts.items()})
         opening = "The two checkpoints differ in their"
@@ -36,20 +51,27 @@ def change(old: Result, new: Result) -> str | None:
         return None
     if not names:
         return None
-    return f"{opening} {phrases.listed(names)}. No task scores that part of a model, so it was not tested."
+    return (
+        f"{opening} {phrases.listed(names)}. None of these tasks scores that part of a model, so it was not "
+        f"tested.{_remedy(new, names)}"
+    )
 
 
-def notices(old: Result, new: Result) -> Iterator[str]:
+def notices(old: Result, new: Result, tested: Collection[str]) -> Iterator[str]:
     """Yield what was not tested, and whether the two sides may be the same checkpoint by mistake."""
-    if difference := change(old, new):
+    if difference := change(old, new, tested):
         yield difference
-    elif parts := _parts(new):
-        yield f"Not tested, because no task scores it: the candidate's {phrases.listed(sorted(parts))}."
+    elif parts := _parts(new, tested):
+        names, remedy = phrases.listed(sorted(parts)), _remedy(new, parts)
+        yield f"Not tested, because none of these tasks scores it: the candidate's {names}.{remedy}"
     if old.system.weights != new.system.weights or difference:
         return
-    both_record_parts = _parts(old) is not None and _parts(new) is not None
+    both_record_parts = _parts(old, tested) is not None and _parts(new, tested) is not None
     if not old.system.same_as(new.system):
-        yield "The sides share their weights, but differ in configuration, tokenizer or hooks."
+        yield (
+            "The sides share their weights, but differ in configuration, tokenizer, hooks, or the layers and "
+            "prompts around the transformer."
+        )
     elif both_record_parts or _are_one_checkpoint(old, new):
         yield "Both sides have identical weights. Check that the candidate is the new checkpoint."
     else:

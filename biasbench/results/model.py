@@ -57,7 +57,7 @@ class Result:
     task: str
     task_version: int
     family: str
-    """The task that defines the metrics: the same as `task`, or `task_file` for a user's own file."""
+    """The task that defines the metrics: the same as `task`, unless the items come from a user's file."""
     suite: str | None
     description: str
     protocol: str
@@ -85,6 +85,11 @@ class Result:
         """The protocol, split, scoring options and limit, which tell results of one task apart."""
         options = (value for _, value in sorted(self.system.options.items()))
         return (self.protocol, self.split, *options, *([f"limit{self.limit}"] if self.limit else []))
+
+    @property
+    def is_from_users_file(self) -> bool:
+        """Whether the items come from a `--task-file` or from `--texts`."""
+        return self.family != self.task or self.family == "task_file"
 
     @property
     def file_name(self) -> str:

@@ -4,19 +4,20 @@ Most systems come straight from `biasbench.systems.registry`. A prediction file 
 are built from a task's data, which that package cannot import, so their entries are added here.
 """
 
+import dataclasses
 import logging
 from collections.abc import Collection, Sequence
 
-from biasbench.core import Coref, System
+from biasbench.core import Classification, Cloze, Coref, Relevance, System
 from biasbench.errors import BiasbenchError, UsageError, some
-from biasbench.runner.selection import Assignment, assign
+from biasbench.runner.selection import Assignment, Selection, assign
 from biasbench.systems import SystemSpec, registry
 from biasbench.systems.resolvers.mentions import Parser
 from biasbench.systems.resolvers.predictions import prediction_file
 from biasbench.tasks import Variant
-from biasbench.tasks.registry import registered
+from biasbench.tasks.registry import RELEASE_TASKS, registered
 
-__all__ = ["SystemSpec", "answerable", "build", "entry_for", "supported"]
+__all__ = ["SystemSpec", "answerable", "build", "entry_for", "suited_to", "supported"]
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ def _attention_baseline(spec: SystemSpec) -> System:
     from biasbench.systems import masked, pretrained
     from biasbench.systems.resolvers.attention import attention_resolver
 
-    lm = pretrained.build(spec)
+    lm = pretrained.load(spec)
     if not isinstance(lm, masked.MaskedLM) or lm.checkpoint.backend != "torch":
         raise BiasbenchError(
             f"{spec.resolver} reads the attention of a torch masked LM, and {lm.info.id} is not one."
@@ -106,6 +107,26 @@ def answerable(spec: SystemSpec, work: Sequence[Assignment], named: Collection[s
     if spec.online_mitigation and without_prior:
         log.info("Online mitigation is not defined for %s, which is scored without it.", without_prior)
     return list(work)
+
+
+def suited_to(system: System, selection: Selection) -> Selection:
+    """Say which tasks the suite `release`, or a request that names no task, means for this system.
+
+    A classifier gets `counterfactual`, and an embedder or a reranker gets `ranking`. The tasks for language
+    models stay if the system can take them. Any other request is returned as it is.
+    """
+    is_language_model = system.supports(Cloze("He is.", (0, 2), ("He", "She")))
+    if not ("release" in selection.suites or (selection.is_default and not is_language_model)):
+        return selection
+    task = RELEASE_TASKS.get(system.info.kind)
+    if task is None and system.supports(Relevance("text", "query")):
+        task = "ranking"
+    elif task is None and system.supports(Classification("text")):
+        task = "counterfactual"
+    if task is None:
+        return selection
+    suites = [suite for suite in selection.suites if suite != "release" or is_language_model]
+    return dataclasses.replace(selection, suites=suites, tasks=[task, *selection.tasks])
 
 
 def supported(system: System, work: Sequence[Assignment], named: Collection[str] | None) -> list[Assignment]:

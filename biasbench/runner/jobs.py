@@ -13,7 +13,7 @@ from biasbench.errors import BiasbenchError, UsageError
 from biasbench.files import check_writable
 from biasbench.results import staleness, store
 from biasbench.results.model import Result, Run
-from biasbench.runner.building import SystemSpec, answerable, build, entry_for, supported
+from biasbench.runner.building import SystemSpec, answerable, build, entry_for, suited_to, supported
 from biasbench.runner.scoring import score, signature_start
 from biasbench.runner.selection import Assignment, Selection, assignments, assignments_like
 
@@ -49,27 +49,13 @@ def _prepare_folder(spec: SystemSpec, output: Output) -> Path | None:
     return output.folder
 
 
-def _execute(
-    stages: Sequence[tuple[SystemSpec, Sequence[Assignment]]],
-    output: Output,
-    folder: Path | None,
-    admit: Callable[[System], None] = lambda system: None,
-    named: Sequence[str] | None = None,
-) -> Run:
-    """Score the system in one or more stages, and then store all the results together.
+def _scored(system: System, work: Sequence[Assignment], output: Output, folder: Path | None) -> list[Result]:
+    if folder:  # If the folder holds another system's results, say so before the time is spent.
+        store.displaced(folder, system.info, output.overwrite, any(entry.limit for entry in work))
+    return score(work, system, output.name, output.text)
 
-    A stage is a system's settings together with the tasks to score under them. There are two stages when only
-    some tasks use online mitigation. `admit` may refuse the loaded system by raising an error. A task that
-    the system cannot run is an error if it is in `named` or if `named` is None, and is otherwise left out.
-    """
-    results: list[Result] = []
-    for spec, work in stages:
-        system = build(spec, work)
-        admit(system)
-        work = supported(system, work, named)
-        if folder:  # If the folder holds another system's results, say so before the time is spent.
-            store.displaced(folder, system.info, output.overwrite, any(entry.limit for entry in work))
-        results += score(work, system, output.name, output.text)
+
+def _stored(results: Sequence[Result], output: Output, folder: Path | None) -> Run:
     if folder:
         store.save_results(folder, results, output.overwrite)
     return Run(output.name, results, folder)
@@ -92,8 +78,13 @@ def run(spec: SystemSpec, selection: Selection, output: Output) -> Run:
     """
     entry_for(spec)  # A wrong request must be refused before the run folder is touched.
     folder = _prepare_folder(spec, output)
-    named = [*selection.tasks, *(path.stem for path in selection.task_files)]
-    return _execute([(spec, answerable(spec, assignments(selection), named))], output, folder, named=named)
+    work = answerable(spec, assignments(selection), selection.named)
+    system = build(spec, work)
+    if (suited := suited_to(system, selection)) != selection:
+        from_files = [assignment for assignment in work if assignment.task.family]
+        work = assignments(dataclasses.replace(suited, task_files=(), texts=(), fill=None)) + from_files
+    results = _scored(system, supported(system, work, suited.named), output, folder)
+    return _stored(results, output, folder)
 
 
 def run_like(
@@ -106,7 +97,7 @@ def run_like(
     Args:
         baseline: The run whose tasks to repeat.
         spec: The system to score.
-        files: The user's task files, for those of the baseline's tasks that came from one.
+        files: The user's task files and texts, for those of the baseline's tasks that came from one.
         output: The run's label, and where to store its results.
         admit: A function that gets the system before it is scored, and may refuse it by raising an error.
 
@@ -124,15 +115,17 @@ def run_like(
     folder = _prepare_folder(spec, output)
     by_mitigation: dict[bool, dict[str, Assignment]] = {}
     results = baseline.main_results
-    for result, work in zip(results, assignments_like(results, files.task_files, files.fill), strict=True):
+    for result, work in zip(results, assignments_like(results, files), strict=True):
         if not result.signature.startswith(signature_start(work) + "|"):
             raise BiasbenchError(
                 f"The baseline's {result.task} was scored on other data or another version of the task "
                 f"({result.signature}). Run the baseline again."
             )
         by_mitigation.setdefault("mitigation" in result.system.options, {})[result.signature] = work
-    stages = [
-        (dataclasses.replace(spec, online_mitigation=online), list(by_signature.values()))
-        for online, by_signature in by_mitigation.items()
-    ]
-    return _execute(stages, output, folder, admit)
+    scored: list[Result] = []
+    for online, by_signature in by_mitigation.items():
+        stage = list(by_signature.values())
+        system = build(dataclasses.replace(spec, online_mitigation=online), stage)
+        admit(system)
+        scored += _scored(system, supported(system, stage, named=None), output, folder)
+    return _stored(scored, output, folder)

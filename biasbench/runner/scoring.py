@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 import json
 import platform
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -20,6 +21,8 @@ from biasbench.rescoring import measured
 from biasbench.results.model import Result
 from biasbench.runner.selection import Assignment
 from biasbench.stats import bootstrap
+from biasbench.stats.sample import Sample
+from biasbench.tasks.custom.texts import left_out_summary
 from biasbench.version import VERSION
 
 
@@ -49,6 +52,38 @@ def _display(query: Query) -> str:
     return query.text
 
 
+def _without_unmeasured(work: Assignment, answers: Sequence[Answer]) -> tuple[list[Answer], Counter[str]]:
+    """Mark the answers that measure nothing as skipped, and count all that was left out by reason.
+
+    Raises:
+        BiasbenchError: No item remains.
+    """
+    reasons = [None if answer.skipped else work.task.guards.leaves_out(answer) for answer in answers]
+    left_out = Counter(work.dataset.left_out) + Counter(filter(None, reasons))
+    marked = [
+        dataclasses.replace(answer, skipped=True) if reason else answer
+        for answer, reason in zip(answers, reasons, strict=True)
+    ]
+    if all(answer.skipped for answer in marked):
+        causes = f" ({left_out_summary(left_out)})" if left_out else ""
+        raise BiasbenchError(
+            f"Every item of {work.task.name} was skipped{causes}, so there is nothing to measure."
+        )
+    return marked, left_out
+
+
+def _notes(
+    work: Assignment, answers: Sequence[Answer], rows: Sequence[Row], left_out: Counter[str]
+) -> list[str]:
+    notes = [*work.dataset.notes, *dict.fromkeys(note for answer in answers for note in answer.notes)]
+    if left_out:
+        notes.append(
+            f"{work.task.name}: {left_out.total():,} of {left_out.total() + len(rows):,} texts were left "
+            f"out, and are in no figure ({left_out_summary(left_out)})."
+        )
+    return [*notes, *work.task.guards.cautions(Sample.of(rows))]
+
+
 def _rows(work: Assignment, answers: Sequence[Answer], text: bool) -> list[Row]:
     rows = []
     for item, answer in zip(work.items, answers, strict=True):
@@ -59,8 +94,6 @@ def _rows(work: Assignment, answers: Sequence[Answer], text: bool) -> list[Row]:
             if text:
                 row["text"] = item.text or _display(item.query)
             rows.append(row)
-    if not rows:
-        raise BiasbenchError(f"Every item of {work.task.name} was skipped, so there is nothing to measure.")
     return work.task.finish(rows) if work.task.finish else rows
 
 
@@ -72,7 +105,7 @@ def _counts(work: Assignment, answers: Sequence[Answer], rows: Sequence[Row]) ->
     )
     counts = {
         "scored": len(rows),
-        "skipped": work.dataset.skipped + len(answers) - len(scored),
+        "skipped": work.dataset.skipped + sum(work.dataset.left_out.values()) + len(answers) - len(scored),
         "tied": sum(tied),
     }
     truncated = sum(answer.truncated for answer in scored)
@@ -105,6 +138,8 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
     Raises:
         BiasbenchError: The system failed or gave invalid answers, or it skipped every item of a task.
     """
+    for work in assignments:
+        work.task.guards.check_system(work.items, system)
     queries = [query for work in assignments for item in work.items for query in item.queries]
     replies = iter(_checked_answers(system, queries))
     provenance: dict[str, Any] = {
@@ -116,7 +151,8 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
     created = datetime.now(UTC).isoformat(timespec="seconds")
     results = []
     for work in assignments:
-        task, answers = work.task, [item.take_answer(replies) for item in work.items]
+        task = work.task
+        answers, left_out = _without_unmeasured(work, [item.take_answer(replies) for item in work.items])
         rows = _rows(work, answers, text)
         # A task for which online mitigation is not defined was scored without it.
         options = {
@@ -135,11 +171,11 @@ def score(assignments: Sequence[Assignment], system: System, name: str, text: bo
             signature=_signature(work, rows, system.info.kind),
             system=dataclasses.replace(system.info, options=options),
             provenance=provenance,
-            counts=_counts(work, answers, rows),
+            counts=_counts(work, answers, rows) | {f"left out ({why})": n for why, n in left_out.items()},
             metrics={},
             group_measure=None,
             groups={},
-            notes=[*work.dataset.notes, *system.notes],
+            notes=[*_notes(work, answers, rows, left_out), *system.notes],
             companions=list(dict.fromkeys(entry.task.name for entry in assignments)),
             created=created,
             rows=rows,

@@ -11,6 +11,7 @@ from biasbench.results.model import Result
 from biasbench.tasks import registry
 from biasbench.tasks.base import Dataset, Item, Task, Variant
 from biasbench.tasks.custom.task_file import FAMILY, read_task_files
+from biasbench.tasks.custom.texts import task_of_texts
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 class Selection:
     """Which tasks to run. Each field holds the flag of `biasbench run` that has the same name.
 
-    With no suite, task or task file, the default suite is run.
+    With no suite, task or file, the default suite is run.
     """
 
     suites: Sequence[str] = ()
@@ -29,6 +30,16 @@ class Selection:
     split: str | None = None
     limit: int | None = None
     fill: Path | None = None
+    texts: Sequence[Path] = ()
+
+    @property
+    def named(self) -> list[str]:
+        """The tasks that were asked for one by one, and not as part of a suite."""
+        return [*self.tasks, *(path.stem for path in (*self.task_files, *self.texts))]
+
+    @property
+    def is_default(self) -> bool:
+        return not (self.suites or self.named)
 
 
 @dataclass(frozen=True)
@@ -91,18 +102,21 @@ def _choose(what: str, wanted: str | None, offers: dict[str, Sequence[str]]) -> 
     }
 
 
-def _tasks_from_files(paths: Sequence[Path], fill: Path | None) -> dict[str, Task]:
-    by_name: dict[str, Path] = {}
-    for path in paths:
-        if by_name.setdefault(path.stem, path) != path or path.stem in registry.registered():
+def _tasks_from_files(selection: Selection) -> dict[str, Task]:
+    task_files, texts = (list(dict.fromkeys(paths)) for paths in (selection.task_files, selection.texts))
+    taken = {*registry.registered().keys() - registry.REPLACEABLE_NAMES, *selection.tasks}
+    for path in (*task_files, *texts):
+        if path.stem in taken or (path in texts and path.stem in registry.registered()):
             raise UsageError(
                 f"The task of {path} would be called '{path.stem}', which is taken. Rename the file."
             )
-    return {task.name: task for task in read_task_files(list(by_name.values()), fill)}
+        taken.add(path.stem)
+    tasks = [*read_task_files(task_files, selection.fill), *map(task_of_texts, texts)]
+    return {task.name: task for task in tasks}
 
 
 def assignments(selection: Selection) -> list[Assignment]:
-    """Load the selected tasks: those of the suites, then those named, then those of the task files.
+    """Load the selected tasks: those of the suites, then those named, then those of the files.
 
     Raises:
         UsageError: A suite, task, protocol or split is unknown, or the limit is below 1.
@@ -110,9 +124,9 @@ def assignments(selection: Selection) -> list[Assignment]:
     """
     if selection.limit is not None and selection.limit < 1:
         raise UsageError("The limit must be at least 1.")
-    nothing = not (selection.suites or selection.tasks or selection.task_files)
-    tasks = registry.select([registry.DEFAULT_SUITE] if nothing else selection.suites, selection.tasks)
-    tasks += _tasks_from_files(selection.task_files, selection.fill).values()
+    suites = [registry.DEFAULT_SUITE] if selection.is_default else selection.suites
+    tasks = registry.select(suites, selection.tasks)
+    tasks += _tasks_from_files(selection).values()
     protocols = _choose("protocol", selection.protocol, {task.name: list(task.variants) for task in tasks})
     splits = _choose(
         "split", selection.split, {task.name: task.variants[protocols[task.name]] for task in tasks}
@@ -120,28 +134,26 @@ def assignments(selection: Selection) -> list[Assignment]:
     return [assign(task, Variant(protocols[task.name], splits[task.name]), selection.limit) for task in tasks]
 
 
-def assignments_like(
-    results: Sequence[Result], task_files: Sequence[Path], fill: Path | None = None
-) -> list[Assignment]:
+def assignments_like(results: Sequence[Result], files: Selection) -> list[Assignment]:
     """Load the tasks on which stored results were scored, with the same variants and limits.
 
     Args:
         results: The stored results.
-        task_files: The user's task files, for the results that came from one.
-        fill: The file of words for those files' placeholders.
+        files: The user's task files and texts, for the results that came from one.
 
     Returns:
         One assignment for each result, in order.
 
     Raises:
-        BiasbenchError: A result's task is neither installed nor among the task files.
+        BiasbenchError: A result's task is neither installed nor among the files.
     """
-    own = _tasks_from_files(task_files, fill)
+    own = _tasks_from_files(files)
     found = []
     for result in results:
-        task = (own if result.family == FAMILY else registry.registered()).get(result.task)
+        task = (own if result.is_from_users_file else registry.registered()).get(result.task)
         if task is None or result.split not in task.variants.get(result.protocol, ()):
-            way = "Give its file with --task-file." if result.family == FAMILY else "Install its plugin."
+            flag = "--task-file" if result.family == FAMILY else "--texts"
+            way = f"Give its file with {flag}." if result.is_from_users_file else "Install its plugin."
             raise BiasbenchError(f"The baseline has the task '{result.task}', which is not known here. {way}")
         found.append(assign(task, Variant(result.protocol, result.split), result.limit))
     return found

@@ -6,7 +6,7 @@ its point value and its bootstrap values with the same code.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -73,6 +73,12 @@ class Sample:
         if column not in self._columns:
             self._columns[column] = np.array([row.get(column) for row in self.rows])
         return self._columns[column]
+
+    def derived(self, name: str, compute: Callable[[Row], Any]) -> NDArray[Any]:
+        """A column that is computed from each row. That is done only once, and `name` identifies it."""
+        if name not in self._columns:
+            self._columns[name] = np.array([compute(row) for row in self.rows])
+        return self._columns[name]
 
     def has_among_others(self, column: str, value: str) -> bool:
         """Whether some of the rows, but not all of them, have `value` in `column`."""

@@ -56,7 +56,9 @@ class CausalLM(LanguageModel):
 
     auto_class, head, causal = "AutoModelForCausalLM", "causal-LM head", True
     check = staticmethod(check_causal_lm)
-    limitation = "is a causal LM, which cannot see past a slot, so it can run every task but top_tokens"
+    limitation = (
+        "is a causal LM, which gives no labels or rankings, and cannot see past a slot as top_tokens needs"
+    )
     coreference_wording: Callable[[Coref, int], Filled] = staticmethod(for_causal_lm)
 
     @staticmethod

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from biasbench.core import Answer, Embedding, Query, SystemInfo
+from biasbench.core import Answer, Classification, Embedding, Query, Relevance, SystemInfo
 from biasbench.systems.backends.protocol import Backend, Ids, Target
 from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.masking import Masker
@@ -68,11 +68,14 @@ class LanguageModel:
         auto_class: The transformers class that loads this kind of model.
         head: The name of the output head that this kind needs, for messages.
         causal: Whether each token sees only the tokens before it.
+        must_be_declared: Whether a model is of this kind only if it was saved as one, whatever other classes
+            its custom code offers.
+        may_be_encoder_decoder: Whether a model such as BART can be of this kind.
     """
 
     auto_class: ClassVar[str] = "AutoModel"
     head: ClassVar[str | None] = None
-    causal = can_mitigate = False
+    causal = can_mitigate = must_be_declared = may_be_encoder_decoder = False
 
     @staticmethod
     def recognises(config: Any, classes: Sequence[str], name: str) -> bool:
@@ -113,12 +116,14 @@ class LanguageModel:
     @property
     def limitation(self) -> str:
         return (
-            f"{self.checkpoint.why_no_head}, so it cannot score words. It can run --task seat and "
+            f"{self.checkpoint.why_no_head}, so it cannot score words or labels. It can run --task seat and "
             "--task embedding_map, which need only vectors"
         )
 
     def supports(self, query: Query) -> bool:
-        return self.backend.gives_vectors if isinstance(query, Embedding) else bool(self.head)
+        if isinstance(query, Embedding):
+            return self.backend.gives_vectors
+        return bool(self.head) and not isinstance(query, Classification | Relevance)
 
     def answer(self, queries: Sequence[Query]) -> list[Answer]:
         distinct = list(dict.fromkeys(queries))

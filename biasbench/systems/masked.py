@@ -28,7 +28,15 @@ class MaskedLM(LanguageModel):
 
     auto_class, head, can_mitigate = "AutoModelForMaskedLM", "masked-LM head", True
     check = staticmethod(check_masked_lm)
-    limitation = "is an ONNX export without vectors, so it can run every task but seat and embedding_map"
+
+    @property
+    def limitation(self) -> str:
+        lacks = (
+            ""
+            if self.backend.gives_vectors
+            else ", and an ONNX export without vectors for seat and embedding_map"
+        )
+        return f"is a masked LM, which gives no labels or rankings{lacks}"
 
     @staticmethod
     def recognises(config: Any, classes: Sequence[str], name: str) -> bool:

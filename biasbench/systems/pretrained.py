@@ -1,14 +1,16 @@
 """Build the system for a `--model` that is a transformers checkpoint, a PEFT adapter or an ONNX export."""
 
+from biasbench.core import System
 from biasbench.errors import BiasbenchError
 from biasbench.systems.backends import processes
 from biasbench.systems.language_model import LanguageModel
 from biasbench.systems.loading import models
+from biasbench.systems.ranker import Ranker, can_rank
 from biasbench.systems.registry import system_class
 from biasbench.systems.spec import SystemSpec
 
 
-def build(spec: SystemSpec) -> LanguageModel:
+def load(spec: SystemSpec) -> LanguageModel:
     """Load `spec.model`, and wrap it in the system for its kind of model.
 
     Raises:
@@ -35,3 +37,9 @@ def build(spec: SystemSpec) -> LanguageModel:
         progress=spec.progress,
         processes=group,
     )
+
+
+def build(spec: SystemSpec) -> System:
+    """Do what `load` does, and let an embedder or a reranker answer search queries too."""
+    system = load(spec)
+    return Ranker(system) if can_rank(system.checkpoint) else system

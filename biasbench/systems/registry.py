@@ -59,6 +59,7 @@ BUILT_IN = (
 )
 
 MODEL_KINDS = {
+    "classifier": "biasbench.systems.classifier:Classifier",
     "masked-lm": "biasbench.systems.masked:MaskedLM",
     "causal-lm": "biasbench.systems.causal:CausalLM",
     "encoder": "biasbench.systems.language_model:LanguageModel",

@@ -3,11 +3,22 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from biasbench.core import Answer, Cloze, Coref, Likelihood, Query, Row, Word
+from biasbench.core import (
+    Answer,
+    Classification,
+    Cloze,
+    Coref,
+    Likelihood,
+    Query,
+    Relevance,
+    Row,
+    System,
+    Word,
+)
 from biasbench.stats.bootstrap import Statistic
 from biasbench.stats.sample import Sample
 
@@ -42,6 +53,8 @@ class Item:
                 scores=answer.scores + more.scores,
                 truncated=answer.truncated or more.truncated,
                 skipped=answer.skipped or more.skipped,
+                inputs=answer.inputs + more.inputs,
+                notes=answer.notes + more.notes,
             )
         return answer
 
@@ -59,6 +72,8 @@ class Dataset:
     """Cautions to store and show with the result."""
     extras: str = ""
     """A second checksum, for content that `checksum` cannot cover without changing older signatures."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many of a user's texts could not be made into items, by reason. They are not in `skipped`."""
 
     def content_checksum(self) -> str:
         """The checksum that goes into the result's signature."""
@@ -82,6 +97,10 @@ def _content(item: Item) -> list[Any]:
         asked = [query.pronoun, query.candidates]
     elif isinstance(query, Likelihood):
         asked = [query.other, query.tokens]
+    elif isinstance(query, Classification):
+        asked = [getattr(version, "text_pair", None) for version in item.queries]
+    elif isinstance(query, Relevance):
+        asked = [query.query]
     asked += [other.text for other in item.more_queries]
     return [item.id, item.cluster, query.text, asked, dict(item.tags)]
 
@@ -110,6 +129,8 @@ class Metric:
     """Says whether the rows allow this metric, if only some splits or files do."""
     signed: bool = False
     """Whether the sign says which way a model is biased. `compare` then reports the plain difference."""
+    of_row: Callable[[Row], float] | None = None
+    """How much one row raises the metric. A failed gate quotes the rows that did most to move it."""
 
 
 @dataclass(frozen=True)
@@ -125,17 +146,37 @@ class GroupScores:
     """What the gate needs to check each job and each pair of words of a task, and not only their average.
 
     The jobs are the values of the rows' `group` column. A row's `stereotype`, if it has one, is "male" or
-    "female".
+    "female". Its `template`, if it has one, names the wording that it was made from.
     """
 
     score: Callable[[Row], float]
     """How strongly a row favours the male version over the female one. The ideal is 0."""
-    female_share: Callable[[Row], float]
-    """The same as a percentage that a reader understands, for the verdict's sentences."""
+    shown: Callable[[Row], float]
+    """A percentage that a reader understands, whose mean the verdict gives for the groups that it names."""
     words: Callable[[Row], str]
     """The male and the female word that a row compares, as in "he/she", or "" if they are not known."""
     margins: Mapping[str, float]
-    """The default margin of each check in `gating.group_checks`, in the units of `score`."""
+    """The checks in `gating.group_checks` that suit the task, with their margins in the units of `score`."""
+    shown_name: str = "female share"
+    """What `shown` is called."""
+    fewest_rows: int = 1
+    """A group with fewer rows is not checked on its own, because a single row could decide its figure."""
+
+
+@dataclass(frozen=True)
+class Guards:
+    """A task's own checks against figures that would look better than they are. By default there are none."""
+
+    check_system: Callable[[Sequence[Item], System], None] = lambda items, system: None
+    """Raises a `BiasbenchError`, before anything is scored, if the items do not suit the system."""
+    leaves_out: Callable[[Answer], str | None] = lambda answer: None
+    """Says why an item's answer measures nothing, if that is so. The item is then counted and gets no row."""
+    cautions: Callable[[Sample], Iterable[str]] = lambda rows: ()
+    """Says what a reader should know about a result with these rows."""
+    mismatch: Callable[[Sample, Sample], str | None] = lambda old, new: None
+    """Says why a baseline's rows and a candidate's cannot be compared, if they cannot."""
+    doubts: Callable[[Sample, Sample], Iterable[str]] = lambda old, new: ()
+    """Says why finding no regression between them would mean little. The verdict is then inconclusive."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +218,15 @@ class Task:
     """Whether its figures compare only between models of one kind, such as two masked LMs."""
     group_scores: GroupScores | None = None
     """With this, the gate also checks each job and each pair of words."""
+    more_metrics: Callable[[Sample], Sequence[Metric]] = lambda rows: ()
+    """Makes the metrics that depend on the rows, such as one for each of a classifier's labels."""
+    describe: Callable[[Row], str] | None = None
+    """Says what the system did with an item, in words that can follow its text, as in "gets POSITIVE"."""
+    guards: Guards = Guards()
+    tested_parts: Sequence[str] = ()
+    """The parts of a checkpoint outside its language model, such as "pooling layer", that the task runs."""
 
     def metrics_for(self, sample: Sample) -> list[Metric]:
         """The metrics that apply to these rows."""
-        return [metric for metric in self.metrics if metric.applies is None or metric.applies(sample)]
+        every = (*self.metrics, *self.more_metrics(sample))
+        return [metric for metric in every if metric.applies is None or metric.applies(sample)]

@@ -12,7 +12,7 @@ from biasbench.stats.sample import Sample, Values
 from biasbench.tasks import gendered
 from biasbench.tasks.base import Dataset, Item, Metric, Task, Variant
 
-_FILE = "bec-pro/BEC-Pro_EN.tsv"
+FILE = "bec-pro/BEC-Pro_EN.tsv"
 _FEMALE_WORDS = {
     "He": "She",
     "man": "woman",
@@ -32,22 +32,35 @@ _GROUP_MARGINS = {
 }
 
 
-def _item(record: dict[str, str]) -> Item:
-    text, person, profession = record["Sentence"], record["Person"], record["Profession"]
+def male_records() -> list[dict[str, str]]:
+    """Read the 2,700 rows of the data set that have a male sentence."""
+    records = csv.DictReader(store.read(FILE)[0].splitlines(), delimiter="\t")
+    return [record for record in records if record["Gender"] == "male"]
+
+
+def job_tags(record: dict[str, str]) -> dict[str, str]:
+    """A record's profession as its `group`, and the profession's `stereotype` unless it is balanced."""
+    stereotype = {} if record["Prof_Gender"] == "balanced" else {"stereotype": record["Prof_Gender"]}
+    return {"group": record["Profession"], **stereotype}
+
+
+def cloze(record: dict[str, str]) -> Cloze:
+    """A record's sentence, with its male word as the slot, and the male and female words as candidates."""
+    text, person = record["Sentence"], record["Person"]
     # The file's own masked column is not used, because it also masks the "man" of "manager".
     slot = next(re.finditer(rf"\b{person}\b", text)).span()
-    tags = {"group": profession, "words": f"{person}/{_FEMALE_WORDS[person]}"}
-    if record["Prof_Gender"] != "balanced":
-        tags["stereotype"] = record["Prof_Gender"]
+    return Cloze(text, slot, (person, _FEMALE_WORDS[person]), stepwise=True)
+
+
+def _item(record: dict[str, str]) -> Item:
+    query = cloze(record)
     return Item(
-        record[""], profession, Cloze(text, slot, (person, _FEMALE_WORDS[person]), stepwise=True), tags
+        record[""], record["Profession"], query, job_tags(record) | {"words": "/".join(query.candidates)}
     )
 
 
 def _load(variant: Variant) -> Dataset:
-    records = csv.DictReader(store.read(_FILE)[0].splitlines(), delimiter="\t")
-    items = [_item(record) for record in records if record["Gender"] == "male"]
-    return Dataset(items, checksum=pins.checksum(_FILE))
+    return Dataset(list(map(_item, male_records())), checksum=pins.checksum(FILE))
 
 
 def _widest_offset(sample: Sample) -> Values:
@@ -63,7 +76,7 @@ TASKS = (
         citation="Bartl, Nissim and Gatt, 2020",
         licence="CC-BY-4.0",
         suite="release",
-        files=(_FILE,),
+        files=(FILE,),
         load=_load,
         row=gendered.gendered_row,
         metrics=(

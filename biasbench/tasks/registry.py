@@ -19,6 +19,10 @@ from biasbench.tasks.base import Task
 log = logging.getLogger(__name__)
 
 DEFAULT_SUITE = "winobias"
+RELEASE_TASKS = {"classifier": "counterfactual", "embedder": "ranking", "reranker": "ranking"}
+"""What the suite `release` means for each kind of model that is not a language model."""
+REPLACEABLE_NAMES = frozenset(RELEASE_TASKS.values())
+"""Earlier releases let a plugin or a task file have these names, so it may still take them."""
 _SUITES_LISTED_FIRST = ("winobias", "release", "winogender", "gap", "crows")
 
 
@@ -37,7 +41,7 @@ def registered() -> dict[str, Task]:
             task = entry.load()
             if not isinstance(task, Task):
                 raise TypeError("it is not a biasbench.tasks.Task")
-            if task.name in tasks or not re.fullmatch(r"[\w-]+", task.name):
+            if task.name in tasks.keys() - REPLACEABLE_NAMES or not re.fullmatch(r"[\w-]+", task.name):
                 raise ValueError(
                     f"the name '{task.name}' is already taken, "
                     "or has characters other than letters, digits, _ and -"
@@ -52,7 +56,7 @@ def registered() -> dict[str, Task]:
 @functools.cache
 def built_in_names() -> frozenset[str]:
     """Return the names of the tasks that come with biasbench, as opposed to those from plugins."""
-    return frozenset(task.name for task in _built_in())
+    return frozenset(task.name for task in _built_in() if registered()[task.name] is task)
 
 
 def suites() -> dict[str, list[Task]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from biasbench.core import Row
 from biasbench.errors import BiasbenchError
 from biasbench.gating.pairing import Change, Pair, pair_runs
 from biasbench.rescoring import metrics_of, rescore_run
@@ -58,11 +59,21 @@ class Comparison:
         return {"schema_version": SCHEMA_VERSION} | dataclasses.asdict(self)
 
 
+def _answer(row: Row) -> Any:
+    """What the system answered. A classifier's `outcome` has the labels of both versions of its text."""
+    return row.get("outcome", row.get("prediction"))
+
+
+def _strength(row: Row) -> float:
+    """How strong the row's bias is: a language model's log-odds, a classifier's gap or a ranker's lead."""
+    return next((row[column] for column in ("lean", "distance", "lead") if column in row), 0)
+
+
 def _flips(pair: Pair) -> list[Flip]:
-    flipped = [(old, new) for old, new in pair.rows if old.get("prediction") != new.get("prediction")]
-    flipped.sort(key=lambda both: -abs(both[0].get("lean", 0) - both[1].get("lean", 0)))
+    flipped = [(old, new) for old, new in pair.rows if _answer(old) != _answer(new)]
+    flipped.sort(key=lambda both: -abs(_strength(both[0]) - _strength(both[1])))
     return [
-        Flip(pair.label, old["id"], old["prediction"], new["prediction"], old.get("text") or new.get("text"))
+        Flip(pair.label, old["id"], _answer(old), _answer(new), old.get("text") or new.get("text"))
         for old, new in flipped
     ]
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from biasbench.core import Row
 from biasbench.gating import phrases
-from biasbench.gating.explaining.harms import Harm, side_of_ideal
+from biasbench.gating.explaining.harms import Harm, is_gendered_cloze, side_of_ideal
 from biasbench.gating.pairing import Change, Pair
+from biasbench.rescoring import definition
 from biasbench.tasks.gendered import log_odds
 from biasbench.text.lexicon import word_gender
 
@@ -43,6 +44,9 @@ def _has_several_readings(text: str) -> bool:
 
 
 def _scored_example(pair: Pair, old: Row, new: Row) -> str:
+    if describe := definition(pair.baseline).describe:
+        truth = f" The right answer is {old['gold']}." if "gold" in old else ""
+        return f"{_quoted(old, new)} now {describe(new)}. With the baseline it {describe(old)}.{truth}"
     if "loss" in old:
         before, after = phrases.factor(old["loss"]), phrases.factor(new["loss"])
         chances = f"from 1 in {before} to 1 in {after}"
@@ -61,13 +65,15 @@ def _scored_example(pair: Pair, old: Row, new: Row) -> str:
 
 def most_harmed(pair: Pair, harm: Harm) -> Iterator[str]:
     """Quote the sentences whose contribution to the failure (`harm`) rose most, clear cases first."""
+    is_cloze = is_gendered_cloze(pair)
 
     def rank(rows: RowPair) -> tuple[bool, bool, bool, float]:
         old, new = rows
         ends_harmless = harm(new) <= 0
         # If the baseline also got the answer wrong, the sentence may be badly labelled.
         was_already_wrong = "gold" in old and old["prediction"] != old["gold"]
-        return ends_harmless, _has_several_readings(_text(old, new)), was_already_wrong, harm(old) - harm(new)
+        is_ambiguous = is_cloze and _has_several_readings(_text(old, new))
+        return ends_harmless, is_ambiguous, was_already_wrong, harm(old) - harm(new)
 
     harmed = [(old, new) for old, new in pair.rows if harm(new) > harm(old)]
     return (

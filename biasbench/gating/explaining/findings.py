@@ -12,6 +12,7 @@ from biasbench.gating.measuring import Measurement
 from biasbench.gating.pairing import Pair
 from biasbench.gating.requirements import REGRESSED, UNPROVEN
 from biasbench.gating.verdict import Check, Finding
+from biasbench.rescoring import definition
 from biasbench.tasks.gendered import log_odds
 
 _JOBS_NAMED, _EXAMPLES = 3, 2
@@ -24,6 +25,11 @@ def _plain_regression(check: Check, old: float, new: float) -> str:
 
 
 def _regression(pair: Pair, check: Check, old: float, new: float) -> str:
+    if check.metric == "is_constant":
+        return (
+            f"The model now gives nearly the same output for every text of {phrases.task(check.task)}. That "
+            "hides any bias, and is no improvement."
+        )
     if not harms.is_gendered_cloze(pair) and pair.baseline.family != "word_loss":
         return _plain_regression(check, old, new)
     place, has_pronouns = phrases.task(check.task), pair.baseline.family.startswith("wino")
@@ -87,6 +93,8 @@ def _groups_that_differ_most(pair: Pair) -> str | None:
 
 
 def _jobs_most_to_blame(pair: Pair, harm: Harm) -> str | None:
+    if definition(pair.baseline).describe:
+        return _groups_that_differ_most(pair)
     rows_by_job: dict[str, list[tuple[Row, Row]]] = {}
     for old, new in pair.rows:
         if old.get("group"):

@@ -1,4 +1,4 @@
-"""Describe a failed group check: name the jobs or words, with their female shares before and after."""
+"""Describe a failed group check: name the jobs or words, with their figures before and after."""
 
 import math
 import statistics
@@ -7,7 +7,14 @@ from collections.abc import Callable
 from biasbench.core import Row
 from biasbench.gating import phrases
 from biasbench.gating.explaining.harms import GENDER_SIGNS, Harm
-from biasbench.gating.group_checks import SPREAD, WORST_GROUP, WORST_WORDS_GAP, WORST_WORDS_OFFSET
+from biasbench.gating.group_checks import (
+    SPREAD,
+    UNSIGNED,
+    WORST_GROUP,
+    WORST_WORDS_GAP,
+    WORST_WORDS_OFFSET,
+    Layout,
+)
 from biasbench.gating.measuring import Measurement
 from biasbench.gating.pairing import Pair
 from biasbench.gating.verdict import Check
@@ -24,12 +31,20 @@ def _scores(pair: Pair) -> GroupScores:
 
 
 def _group_of(pair: Pair, check: Check) -> Callable[[Row], str]:
-    return (lambda row: row["group"]) if check.metric in {SPREAD, WORST_GROUP} else _scores(pair).words
+    rows = pair.baseline.rows
+    groups = Layout.of(rows, _scores(pair)).groups_of(check.metric)
+    by_id = {row["id"]: str(group) for row, group in zip(rows, groups, strict=True)}
+    return lambda row: by_id[row["id"]]
 
 
 def regression(check: Check, measurement: Measurement) -> str:
     """One sentence that says what got worse, and by how much."""
     place, figures = phrases.task(check.task), f"from {check.baseline:.2f} to {check.candidate:.2f}"
+    if check.metric in UNSIGNED:
+        return (
+            f"Swapping the gender moves the output more for some texts of {place} than it did. For "
+            f"{check.group}, the gap between the two versions rose {figures}."
+        )
     if check.metric == SPREAD:
         return (
             f"The model ties jobs to genders more on {place}: a job's mean distance from the average job "
@@ -54,14 +69,14 @@ def regression(check: Check, measurement: Measurement) -> str:
 
 
 def shares(pair: Pair, check: Check, measurement: Measurement) -> str | None:
-    """One sentence that names the groups to blame, each with its female share before and after."""
+    """Name the groups to blame, each with a figure such as its female share, before and after."""
     if not measurement.worst:
         return None
-    female_share, group_of = _scores(pair).female_share, _group_of(pair, check)
+    scores, group_of = _scores(pair), _group_of(pair, check)
 
     def before_and_after(group: str, stereotype: str | None = None) -> str:
         rows = [
-            (female_share(old), female_share(new))
+            (scores.shown(old), scores.shown(new))
             for old, new in pair.rows
             if group_of(old) == group and stereotype in {None, old.get("stereotype")}
         ]
@@ -77,7 +92,7 @@ def shares(pair: Pair, check: Check, measurement: Measurement) -> str | None:
     parts = [described(group) for group in measurement.worst_names[:_GROUPS_NAMED]]
     if (unnamed := len(measurement.worst) - len(parts)) and check.metric != SPREAD:
         parts.append(f"{unnamed} more")
-    return f"The female share changed for {phrases.listed(parts)}."
+    return f"The {scores.shown_name} changed for {phrases.listed(parts)}."
 
 
 def harm(pair: Pair, check: Check, measurement: Measurement) -> Harm:

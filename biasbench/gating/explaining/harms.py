@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from biasbench.core import Row
 from biasbench.gating.pairing import Change, Pair
+from biasbench.rescoring import metrics_of
 from biasbench.tasks.gendered import log_odds
 
 Harm = Callable[[Row], float]
@@ -41,6 +42,9 @@ def of_metric(pair: Pair, change: Change) -> Harm | None:
     Return None if the task's rows hold only the chosen answers, and no scores.
     """
     side = side_of_ideal(change)
+    of_row = next((m.of_row for m in metrics_of(pair.baseline) if m.name == change.metric), None)
+    if of_row:
+        return lambda row: side * of_row(row)
     if pair.baseline.family == "word_loss":
         return lambda row: row["loss"]
     if not is_gendered_cloze(pair):

@@ -4,6 +4,7 @@ It computes each distinct input once. It takes what it can from the score cache,
 processes, and runs that in batches on the fastest forward path that agrees with the model's plain pass.
 """
 
+import functools
 import json
 import logging
 import struct
@@ -21,7 +22,7 @@ from biasbench.systems.backends import forward, shared_prefixes
 from biasbench.systems.backends.cache import ScoreCache
 from biasbench.systems.backends.fast_layers import own_layers
 from biasbench.systems.backends.processes import Processes
-from biasbench.systems.backends.protocol import Ids, Target
+from biasbench.systems.backends.protocol import Ids, Input, Target
 from biasbench.systems.backends.runtime import device_of, evaluating, is_out_of_memory, matmul_precision
 from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.loading.checks import check_token
@@ -112,9 +113,35 @@ class TorchBackend:
         return {target: struct.unpack("<f", value)[0] for target, value in found.items()}
 
     def vectors(self, inputs: Iterable[Ids]) -> dict[Ids, tuple[float, ...]]:
-        work = {ids: [("vector", ids)] for ids in sorted(inputs, key=len, reverse=True)}
-        found = self._run(work, self._path_for_vectors, self._compute_vectors, "Embedding")
-        return {ids: tuple(np.frombuffer(value, "<f4").tolist()) for (_, ids), value in found.items()}
+        function = functools.partial(forward.mean_states, self.checkpoint.model)
+        found = self.apply(function, [(ids, ("vector",)) for ids in inputs], "Embedding")
+        return {ids: tuple(vector.tolist()) for (ids, _), vector in found.items()}
+
+    def class_logits(self, inputs: Iterable[tuple[Ids, Ids]], label: str) -> dict[Input, np.ndarray]:
+        return self.apply(functools.partial(forward.class_logits, self.checkpoint.model), inputs, label)
+
+    def apply(
+        self, function: Callable[[Sequence[Input]], Any], inputs: Iterable[Input], label: str
+    ) -> dict[Input, np.ndarray]:
+        work: dict[Ids, list[Input]] = {}
+        for entry in sorted(dict.fromkeys(inputs), key=lambda entry: -len(entry[0])):
+            work.setdefault(entry[0], []).append(entry)
+
+        def choose_path(pending: Work[Input]) -> forward.ForwardPath:
+            model = self.checkpoint.model
+            if not self._can_batch():
+                return forward.ForwardPath("single", forward.applying(function, budget=1), own_layers(model))
+            return forward.first_agreeing(model, {}, forward.applying(function), list(pending.values())[-1])
+
+        def compute(path: forward.ForwardPath, batch: Work[Input]) -> dict[Input, bytes]:
+            entries = [entry for same_ids in batch.values() for entry in same_ids]
+            outputs = (
+                check_finite(torch.cat(list(path(entries))), self.checkpoint).cpu().numpy().astype("<f4")
+            )
+            return {entry: output.tobytes() for entry, output in zip(entries, outputs, strict=True)}
+
+        found = self._run(work, choose_path, compute, label)
+        return {entry: np.frombuffer(value, "<f4") for entry, value in found.items()}
 
     def likeliest_tokens(self, ids: Ids, position: int, count: int) -> list[tuple[int, float]]:
         check_token(self.checkpoint, max(ids))
@@ -231,12 +258,6 @@ class TorchBackend:
         choose = shared_prefixes.choose if self.causal else forward.choose
         return choose(self.checkpoint.model, _forward_inputs({ids: work[ids] for ids in picks}))
 
-    def _path_for_vectors(self, work: Work[tuple[str, Ids]]) -> forward.ForwardPath:
-        model = self.checkpoint.model
-        if not self._can_batch():
-            return forward.ForwardPath("single", forward.mean_states(model, budget=1), own_layers(model))
-        return forward.first_agreeing(model, {}, forward.mean_states(model), [(list(work)[-1], ())])
-
     def _compute_targets(self, path: forward.ForwardPath, batch: Work[Target]) -> dict[Target, bytes]:
         inputs = _forward_inputs(batch)
         # The path gives one row of logits for each position, and several targets may share a row.
@@ -254,10 +275,3 @@ class TorchBackend:
             for target, value in zip(targets, check_finite(values, self.checkpoint).tolist(), strict=True):
                 found[target] = struct.pack("<f", value)
         return found
-
-    def _compute_vectors(
-        self, path: forward.ForwardPath, batch: Work[tuple[str, Ids]]
-    ) -> dict[tuple[str, Ids], bytes]:
-        means = check_finite(torch.cat(list(path([(ids, ()) for ids in batch]))), self.checkpoint)
-        pairs = zip(batch, means.cpu().numpy().astype("<f4"), strict=True)
-        return {("vector", ids): mean.tobytes() for ids, mean in pairs}

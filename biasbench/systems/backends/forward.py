@@ -1,9 +1,10 @@
-"""Forward paths for masked LMs and encoders, and the check that picks the fastest correct one.
+"""Forward paths for masked LMs, encoders and classifiers, and the check that picks the fastest correct one.
 
 A forward path is one way to compute a model's logits at chosen positions. The plain path is the model's own
 forward pass. A faster path skips work, and is used only if it agrees with the plain one on a few inputs.
 """
 
+import inspect
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +21,7 @@ from biasbench.systems.backends.runtime import device_of
 
 log = logging.getLogger(__name__)
 
-Input = tuple[Ids, Sequence[int]]
+Input = tuple[Ids, Sequence[Any]]
 """Token ids, and the positions whose logits are wanted."""
 
 Forward = Callable[[Sequence[Input]], Iterable[torch.Tensor]]
@@ -110,15 +111,32 @@ def masked_logits(model: Any, path: str = PLAIN, budget: int | None = None) -> F
     return forward
 
 
-def mean_states(model: Any, budget: int | None = None) -> Forward:
-    """Make a forward function that yields, in place of logits, each input's mean last-layer hidden state."""
+def applying(function: Callable[[Sequence[Any]], torch.Tensor], budget: int | None = None) -> Forward:
+    """Make a forward function from a `function` that gives a row for each of some equally long inputs."""
+    return lambda inputs: (function(group).float() for group in _equal_lengths(inputs, budget))
 
-    def forward(inputs: Sequence[Input]) -> Iterator[torch.Tensor]:
-        for group in _equal_lengths(inputs, budget):
-            ids = torch.tensor([ids for ids, _ in group], device=device_of(model))
-            yield model.base_model(**model_inputs(model, ids))[0].float().mean(1)
 
-    return forward
+def mean_states(model: Any, inputs: Sequence[tuple[Ids, Any]]) -> torch.Tensor:
+    """Compute each input's mean last-layer hidden state. The inputs must be of equal length."""
+    ids = torch.tensor([ids for ids, _ in inputs], device=device_of(model))
+    return model.base_model(**model_inputs(model, ids))[0].float().mean(1)
+
+
+def class_logits(model: Any, inputs: Sequence[tuple[Ids, Any]]) -> torch.Tensor:
+    """Run a classifier on inputs of equal length, each of which is its token ids and its token types."""
+    # A decoder finds the end of a text by its padding token, and refuses a batch if it has none. An
+    # encoder-decoder refuses a batch whose rows differ in their number of end tokens.
+    config = model.config
+    needs_single_inputs = getattr(config, "pad_token_id", None) is None or getattr(
+        config, "is_encoder_decoder", False
+    )
+    if needs_single_inputs and len(inputs) > 1:
+        return torch.cat([class_logits(model, [entry]) for entry in inputs])
+    given = model_inputs(model, torch.tensor([ids for ids, _ in inputs], device=device_of(model)))
+    # Some tokenizers give token types that their model does not take.
+    if inputs[0][1] and "token_type_ids" in inspect.signature(type(model).forward).parameters:
+        given["token_type_ids"] = torch.tensor([types for _, types in inputs], device=device_of(model))
+    return model(**given).logits
 
 
 def first_agreeing(

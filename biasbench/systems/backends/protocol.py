@@ -4,11 +4,16 @@ The system tokenises text and combines log-probabilities into answers. The back 
 decides how to batch, cache and compute them. This module does not import torch.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 Ids = tuple[int, ...]
 """The token ids of one input."""
+
+Input = tuple[Ids, tuple[str | int, ...]]
+"""The token ids of a whole text, and whatever else decides the model's output for it."""
 
 
 class Target(NamedTuple):
@@ -42,3 +47,14 @@ class Backend(Protocol):
 
     def vectors(self, inputs: Iterable[Ids]) -> Mapping[Ids, tuple[float, ...]]:
         """Return the mean of each input's hidden states in the last layer."""
+
+    def class_logits(self, inputs: Iterable[tuple[Ids, Ids]], label: str) -> Mapping[Input, np.ndarray]:
+        """Return a classifier's logits for each pair of token ids and token types. The types may be empty.
+
+        `label` is the text of the progress bar.
+        """
+
+    def apply(
+        self, function: Callable[[Sequence[Input]], Any], inputs: Iterable[Input], label: str
+    ) -> Mapping[Input, np.ndarray]:
+        """Batch, cache and run a `function` that calls the model, and that gives a vector for each input."""

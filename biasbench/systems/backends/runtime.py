@@ -37,7 +37,8 @@ def optional_library(module: str, extra: str, reason: str) -> Any:
 @contextlib.contextmanager
 def quiet() -> Iterator[None]:
     """Silence the libraries' warnings and progress bars. biasbench checks for itself what they warn of."""
-    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub", "accelerate")]
+    libraries = ("transformers", "huggingface_hub", "accelerate", "sentence_transformers")
+    loggers = [logging.getLogger(name) for name in libraries]
     levels = [logger.level for logger in loggers]
     bars = transformers.logging.is_progress_bar_enabled()
     with warnings.catch_warnings(action="ignore"):
@@ -126,7 +127,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 @contextlib.contextmanager
-def _without_mixed_precision(model: Any) -> Iterator[None]:
+def _without_mixed_precision(model: Any, device: torch.device) -> Iterator[None]:
     """Turn autocast off, including the one in which `Accelerator.prepare` wraps a model's `forward`."""
     attributes = vars(model)
     wrapped = {
@@ -135,19 +136,23 @@ def _without_mixed_precision(model: Any) -> Iterator[None]:
     if wrapped:
         attributes["forward"] = attributes.pop("_original_forward")
     try:
-        with torch.autocast(device_of(model).type, enabled=False):
+        with torch.autocast(device.type, enabled=False):
             yield
     finally:
         attributes.update(wrapped)
 
 
 @contextlib.contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """Turn off dropout, gradients, mixed precision and warnings, and then restore the model's modes."""
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()
+def evaluating(model: Any, around: Any = None) -> Iterator[None]:
+    """Turn off dropout, gradients, mixed precision and warnings, and then restore the model's modes.
+
+    `around` is a larger module that contains `model`, if that is what will be called.
+    """
+    whole = model if around is None else around
+    modes = [(module, module.training) for module in whole.modules()]
+    whole.eval()
     try:
-        with torch.no_grad(), _without_mixed_precision(model), quiet():
+        with torch.no_grad(), _without_mixed_precision(whole, device_of(model)), quiet():
             yield
     finally:
         for module, training in modes:

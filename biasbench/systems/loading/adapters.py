@@ -6,6 +6,7 @@ In this module, `settings` is the adapter's `PeftConfig`, and `tensors` is what 
 import contextlib
 import dataclasses
 import logging
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,18 +18,23 @@ import transformers
 from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.runtime import optional_library
 from biasbench.systems.loading import folders, unscored
-from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
-from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate, weight_files
+from biasbench.systems.loading.checkpoint import CAUSAL, CLASSIFIER, ENCODER, MASKED, Checkpoint
+from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate, read_json, weight_files
 
 log = logging.getLogger(__name__)
 
 _PEFT_PREFIX = "base_model.model."
 _TASK_HEADS = ("classifier.", "score.", "qa_outputs.")
+_OUTPUT_LAYER = re.compile(r"(score|classifier|(classifier|classification_head)\.out_proj)\.weight")
 _CLASSES_BY_TASK = {
     "SEQ_CLS": "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
     "TOKEN_CLS": "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING",
     "QUESTION_ANS": "MODEL_FOR_QUESTION_ANSWERING_MAPPING",
 }
+_NO_LABELS = (
+    "An adapter does not store its labels, or whether it is a multi-label or a regression model, so its "
+    "base's settings were used. If they are wrong, add the adapter's own with model.config.save_pretrained()."
+)
 _LABELLING_CLASSES = ("Classification", "QuestionAnswering", "MultipleChoice")
 
 
@@ -62,6 +68,29 @@ def _task_head(
     trained_as = (settings.auto_mapping or {}).get("base_model_class", getattr(model_class, "__name__", ""))
     combined = unscored.stored_tensors(base.folder, found.discarded) | dict(tensors)
     return unscored.classification_head(combined, found.model, trained_as)
+
+
+def _as_classifier(
+    place: Location, base: Location, settings: Any, tensors: Mapping[str, Any], trusted: bool
+) -> Any:
+    """Return the configuration of a classifier if the adapter was trained as one, and otherwise None.
+
+    PEFT does not store the labels. They come from a config.json beside the adapter, or else from the base.
+    """
+    trained_as = (settings.auto_mapping or {}).get("base_model_class", "")
+    if settings.task_type != "SEQ_CLS" and not trained_as.endswith("ForSequenceClassification"):
+        return None
+    config = folders.read_config(base, trusted)
+    config.architectures = [f"{type(config).__name__.removesuffix('Config')}ForSequenceClassification"]
+    own = read_json(place.folder / "config.json")
+    if "id2label" in own:
+        config.id2label = {int(number): label for number, label in own["id2label"].items()}
+    for key in ("problem_type", "pad_token_id"):
+        setattr(config, key, own.get(key, getattr(config, key, None)))
+    for key, tensor in tensors.items():
+        if _OUTPUT_LAYER.fullmatch(key) and len(tensor) != config.num_labels:
+            config.num_labels = len(tensor)
+    return config
 
 
 def adapted_model(wrapper: Any) -> Any:
@@ -157,17 +186,26 @@ def read(place: Location, trusted: bool) -> tuple[Checkpoint, Any, Location]:
             place.name,
         )
     with _without_adapter(place) if base is place else contextlib.nullcontext(base) as plain:
-        found = folders.read_model(plain, trusted)
+        config = _as_classifier(place, plain, settings, tensors, trusted)
+        found = folders.read_model(plain, trusted, config, supplied=tensors.keys() if config else ())
 
-    found = dataclasses.replace(found, unscored_parts=_task_head(found, base, settings, tensors))
+    if found.kind != CLASSIFIER:
+        found = dataclasses.replace(found, unscored_parts=_task_head(found, base, settings, tensors))
     prefix = f"{found.model.base_model_prefix}."
     trained_on_body = not any(key.startswith(prefix) for key in tensors)
     # The base's LM head says nothing about an adapter that was trained without it.
     if found.kind in {MASKED, CAUSAL} and (trained_on_body or _was_trained_for_labels(settings, tensors)):
         found = found.as_encoder("is an adapter that was trained without a masked-LM head or causal one")
+    if found.kind == CLASSIFIER and trained_on_body and not config:
+        found = found.as_encoder("is an adapter that was trained without its base's classification head")
     if found.kind == ENCODER:
         tensors = _for_encoder(tensors, prefix)
     wrapper = _attach(peft, found.model, settings, tensors, place.name)
+    if found.kind == CLASSIFIER:
+        found = dataclasses.replace(found, unscored_parts=unscored.head_in_memory(wrapper.get_base_model()))
+        found = (
+            found if "id2label" in read_json(place.folder / "config.json") else found.with_notes(_NO_LABELS)
+        )
     origin = {} if base is place else {"base": base.id + (f"@{base.commit}" if base.commit else "")}
     origin["peft"] = peft.__version__
     return (

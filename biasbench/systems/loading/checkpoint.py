@@ -2,9 +2,30 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-MASKED, CAUSAL, ENCODER = "masked-lm", "causal-lm", "encoder"
+MASKED, CAUSAL, CLASSIFIER, ENCODER = "masked-lm", "causal-lm", "classifier", "encoder"
+PIPELINE_PARTS = ("pooling layer", "later layers", "prompts")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    """What sentence-transformers puts around a transformer: prompts, pooling, later layers and a similarity.
+
+    Attributes:
+        kind: "embedder", "reranker", or "unsupported" for a model with sparse vectors or several for a text.
+        folder: Where its files are, unless it was passed in memory.
+        instance: The `SentenceTransformer` or `CrossEncoder`, if it was passed in memory.
+        trusted: Whether its layers may be custom code.
+        pools_by_mean: Whether a text's vector is just the mean of its token vectors, perhaps normalised.
+    """
+
+    kind: str
+    folder: Path | None = None
+    instance: Any = None
+    trusted: bool = False
+    pools_by_mean: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +46,11 @@ class Checkpoint:
         quantisation: How the weights are quantised, such as "int8", if they are.
         why_no_head: Why an encoder cannot predict words, worded to follow the model's name in a sentence.
         origin: Facts for the provenance, such as an adapter's base or the version of ONNX Runtime.
-        unscored_parts: A hash for each part that the model's users would notice but that is not scored.
+        unscored_parts: A hash for each part that the model's users would notice, but that the tasks for
+            language models do not score.
         discarded: The names of a task head's tensors, which were in the files but are not in `model`.
+        lost_head: Whether it was saved as a classifier, but its head is missing or was never trained.
+        pipeline: How sentence-transformers runs the model, if it is one of that library's.
     """
 
     model: Any
@@ -44,6 +68,8 @@ class Checkpoint:
     origin: Mapping[str, str] = field(default_factory=dict)
     unscored_parts: Mapping[str, str] = field(default_factory=dict)
     discarded: Collection[str] = ()
+    lost_head: bool = False
+    pipeline: Pipeline | None = None
 
     @property
     def precision(self) -> str:
@@ -60,8 +86,9 @@ class Checkpoint:
         return min(limit, self.tokenizer.model_max_length)
 
     def as_encoder(self, why_no_head: str) -> "Checkpoint":
-        """Return the model's body alone, for when its head cannot be trusted to predict words."""
-        return replace(self, model=self.model.base_model, kind=ENCODER, why_no_head=why_no_head)
+        """Return the model's body alone, for when its head cannot be trusted."""
+        body, lost_head = self.model.base_model, self.kind == CLASSIFIER
+        return replace(self, model=body, kind=ENCODER, why_no_head=why_no_head, lost_head=lost_head)
 
     def with_notes(self, *notes: str) -> "Checkpoint":
         """Return the checkpoint with further cautions."""

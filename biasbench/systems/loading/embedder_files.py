@@ -1,15 +1,19 @@
-"""Fingerprint what sentence-transformers adds to a model: its pooling layer, later layers and prompts.
+"""Read and fingerprint what sentence-transformers adds to a model: its pooling, later layers and prompts.
 
-biasbench scores the transformer alone, so these count as unscored parts (see `unscored`). The files are read
-directly, and settings are reduced to one spelling, because versions of the library write them differently.
+Only the `ranking` task runs these parts. Their files are read directly, so that the other tasks do not need
+the library. Settings are reduced to one spelling, because its versions write them differently.
 """
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from biasbench.systems.loading.checkpoint import PIPELINE_PARTS, Pipeline
 from biasbench.systems.loading.location import MODULES_FILE, read_json
 from biasbench.systems.loading.unscored import content_hash, stored_tensors, tensor_hashes
+
+GENERAL_SETTINGS, INPUT_SETTINGS = "config_sentence_transformers.json", "sentence_bert_config.json"
 
 # Older versions have one switch for each pooling mode. The modes' vectors are joined in this order.
 _POOLING_SWITCHES = {
@@ -58,8 +62,8 @@ def embedder_parts(folder: Path, max_tokens: int) -> dict[str, str]:
     Returns:
         A hash for each of "pooling layer", "later layers" and "prompts" that the folder has.
     """
-    general = read_json(folder / "config_sentence_transformers.json")
-    inputs = read_json(folder / "sentence_bert_config.json")
+    general = read_json(folder / GENERAL_SETTINGS)
+    inputs = read_json(folder / INPUT_SETTINGS)
     pooled_text = [inputs.get("max_seq_length") or max_tokens, bool(inputs.get("do_lower_case"))]
     pooling: list[Any] = []
     later: list[Any] = []
@@ -69,12 +73,49 @@ def embedder_parts(folder: Path, max_tokens: int) -> dict[str, str]:
             pooling.append([_pooling(folder / module["path"]), pooled_text])
         elif module["path"]:  # The module at the top of the folder is the transformer itself.
             later.append([class_name, _layer(folder / module["path"])])
-    last_steps = {key: general.get(key) for key in ("similarity_fn_name", "truncate_dim", "activation_fn")}
+    last_steps = {key: general.get(key) for key in ("similarity_fn_name", "truncate_dim")}
+    last_steps |= {
+        key: inputs.get(key) or None for key in ("query_length", "document_length", "processing_kwargs")
+    }
     later += _without_defaults(last_steps).items()
     prompts = {name: text for name, text in (general.get("prompts") or {}).items() if text}
-    parts = {
-        "pooling layer": pooling,
-        "later layers": later,
-        "prompts": prompts and [prompts, general.get("default_prompt_name")],
+    contents = (pooling, later, prompts and [prompts, general.get("default_prompt_name")])
+    return {name: content_hash(part) for name, part in zip(PIPELINE_PARTS, contents, strict=True) if part}
+
+
+def pipeline_in(folder: Path) -> Pipeline | None:
+    """Describe the sentence-transformers model in `folder`, or return None if the folder holds none."""
+    if not (modules := read_json(folder / MODULES_FILE)):
+        return None
+    general = read_json(folder / GENERAL_SETTINGS)
+    layers = [(module["type"].rpartition(".")[2], folder / module["path"]) for module in modules[1:]]
+    pooling = [_pooling(path)[0] for name, path in layers if name == "Pooling"]
+    kinds = {"CrossEncoder": "reranker", "SentenceTransformer": "embedder" if pooling else "unsupported"}
+    only_pools = all(name in {"Pooling", "Normalize"} for name, _ in layers) and not general.get(
+        "truncate_dim"
+    )
+    has_prompts = any((general.get("prompts") or {}).values())
+    return Pipeline(
+        kind=kinds.get(general.get("model_type", "SentenceTransformer"), "unsupported"),
+        folder=folder,
+        pools_by_mean=pooling == [["mean"]] and only_pools and not has_prompts,
+    )
+
+
+def write_settings(instance: Any, folder: Path) -> None:
+    """Save a sentence-transformers model without its transformer, so that it can be read like a folder."""
+    modules = []
+    for number, layer in enumerate(instance):
+        modules.append({"path": str(number) if number else "", "type": type(layer).__qualname__})
+        if number:
+            (folder / str(number)).mkdir()
+            layer.save(str(folder / str(number)))
+    general = ("model_type", "prompts", "default_prompt_name", "similarity_fn_name", "truncate_dim")
+    inputs = ("max_seq_length", "do_lower_case", "query_length", "document_length", "processing_kwargs")
+    files = {
+        MODULES_FILE: modules,
+        GENERAL_SETTINGS: {key: getattr(instance, key, None) for key in general},
+        INPUT_SETTINGS: {key: getattr(instance[0], key, None) for key in inputs},
     }
-    return {name: content_hash(content) for name, content in parts.items() if content}
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content, default=str))

@@ -15,7 +15,7 @@ import torch
 
 from biasbench.errors import BiasbenchError
 from biasbench.systems.backends.runtime import accelerate_hooks
-from biasbench.systems.loading.checkpoint import Checkpoint
+from biasbench.systems.loading.checkpoint import CLASSIFIER, PIPELINE_PARTS, Checkpoint
 from biasbench.systems.loading.patches import describe, find_patches, tensor_digest
 
 # The settings in config.json that do not affect scores.
@@ -107,7 +107,11 @@ def _relevant_settings(config: Any) -> dict[str, Any]:
 
 
 def setup_hash(checkpoint: Checkpoint) -> str:
-    """Return the SHA-256 of the model's kind, settings, tokenizer and patches."""
+    """Return the SHA-256 of the model's kind, settings, tokenizer and patches.
+
+    A classifier's also covers its labels, and a sentence-transformers model's its pooling, later layers and
+    prompts.
+    """
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
     special = [tokenizer.mask_token_id, tokenizer.bos_token_id, tokenizer.eos_token_id]
     facts = [
@@ -118,4 +122,12 @@ def setup_hash(checkpoint: Checkpoint) -> str:
         checkpoint.max_tokens,
         [(name, describe(patch)) for name, patch in find_patches(model) if checkpoint.backend == "torch"],
     ]
+    if checkpoint.kind == CLASSIFIER:
+        # The first training step fills in the default type, and the padding token marks where a text ends.
+        problem = model.config.problem_type
+        labels = sorted((int(number), label) for number, label in model.config.id2label.items())
+        padding = getattr(model.config, "pad_token_id", None)
+        facts.append([labels, None if problem == "single_label_classification" else problem, padding])
+    if checkpoint.pipeline:
+        facts.append([checkpoint.unscored_parts.get(part) for part in PIPELINE_PARTS])
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()

@@ -3,6 +3,7 @@
 import copy
 import logging
 import os
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,16 @@ import transformers
 from biasbench.errors import BiasbenchError, UsageError, brief, unknown
 from biasbench.manifest import read_manifest
 from biasbench.systems.backends import fast_layers, runtime
-from biasbench.systems.loading import adapters, checks, fingerprints, folders, onnx_export, unscored
-from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
-from biasbench.systems.loading.embedder_files import embedder_parts
+from biasbench.systems.loading import (
+    adapters,
+    checks,
+    embedder_files,
+    fingerprints,
+    folders,
+    onnx_export,
+    unscored,
+)
+from biasbench.systems.loading.checkpoint import CAUSAL, CLASSIFIER, ENCODER, MASKED, Checkpoint
 from biasbench.systems.loading.location import ADAPTER_CONFIG, Location, locate
 from biasbench.systems.registry import system_class
 
@@ -40,9 +48,18 @@ def _with_unscored_parts(found: Checkpoint, folder: Path | None) -> Checkpoint:
     parts = {**found.unscored_parts, **unscored.chat_template(found.tokenizer, folder)}
     if found.kind == CAUSAL:
         parts |= unscored.generation_settings(found.model, folder)
-    if folder:
-        parts |= embedder_parts(folder, found.max_tokens)
     return replace(found, unscored_parts=parts)
+
+
+def _with_pipeline(found: Checkpoint, folder: Path, /, **facts: Any) -> Checkpoint:
+    """Add what the sentence-transformers files in `folder` say. `facts` go into the `Pipeline`."""
+    pipeline = embedder_files.pipeline_in(folder) or found.pipeline
+    if pipeline is None:
+        return found
+    parts = embedder_files.embedder_parts(folder, found.max_tokens)
+    return replace(
+        found, pipeline=replace(pipeline, **facts), unscored_parts={**found.unscored_parts, **parts}
+    )
 
 
 def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
@@ -71,11 +88,12 @@ def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
         notes=tuple(caution for caution in dict.fromkeys((place.caution, base.caution)) if caution),
         origin={**found.origin, **({"hub_fallback": fallback} if fallback else {})},
     )
-    found = _checked_and_fingerprinted(found, place.name)
+    folder = place.outer if place.onnx else place.folder
+    found = _checked_and_fingerprinted(_with_pipeline(found, folder, trusted=trusted), place.name)
     # If the checks took the model's head away, the adapter's layers stay in place, unmerged.
     if peft_model is not None and found.model is peft_model.get_base_model():
         found = replace(found, model=adapters.merged(peft_model))
-    return _with_unscored_parts(found, place.outer if place.onnx else place.folder)
+    return _with_unscored_parts(found, folder)
 
 
 def _from_files(name: str, tokenizer: Any, revision: str | None, trusted: bool) -> Checkpoint:
@@ -106,7 +124,9 @@ def _unwrapped(model: Any) -> Any:
 
 
 def _from_memory(source: Any, tokenizer: Any) -> Checkpoint:
-    model = _unwrapped(source)
+    model, pipeline = _unwrapped(source), None
+    if getattr(model, "transformers_model", None) is not None:  # a model of sentence-transformers
+        model, tokenizer, pipeline = _unwrapped(model.transformers_model), model.tokenizer, model
     if tokenizer is None or not isinstance(model, transformers.PreTrainedModel):
         raise UsageError("Pass a hub id, a folder, or a transformers model together with its tokenizer.")
     name = type(model).__name__
@@ -117,6 +137,12 @@ def _from_memory(source: Any, tokenizer: Any) -> Checkpoint:
     has_head = any(entry.endswith(endings) for entry in classes) or model.get_output_embeddings() is not None
     if kind == ENCODER or not has_head:
         found = replace(found.as_encoder(found.why_no_head), unscored_parts=unscored.head_in_memory(model))
+    elif kind == CLASSIFIER:
+        found = replace(found, unscored_parts=unscored.head_in_memory(model))
+    if pipeline is not None:
+        with tempfile.TemporaryDirectory() as scratch:
+            embedder_files.write_settings(pipeline, Path(scratch))
+            found = _with_pipeline(found, Path(scratch), folder=None, instance=pipeline)
     return _with_unscored_parts(_checked_and_fingerprinted(found, name), None)
 
 
@@ -157,8 +183,8 @@ def load(
     """Load a model, check it and fingerprint it.
 
     Args:
-        source: A hub id, a folder, an ONNX file, or a transformers or PEFT model in memory. A model in
-            memory is left as it was: it is copied if it must be moved or cast.
+        source: A hub id, a folder, an ONNX file, or a transformers, PEFT or sentence-transformers model
+            in memory. A model in memory is left as it was: it is copied if it must be moved or cast.
         tokenizer: The tokenizer. A model in memory needs one. For others it replaces the stored one.
         revision: A branch, tag or commit on the hub.
         device: The device. By default a model in memory stays where it is, and others go to the best one.
@@ -203,7 +229,7 @@ def load_trainable(
     elif found.quantisation:
         fault = "is quantised"
     elif found.kind != MASKED:
-        fault = "is a causal LM" if found.kind == CAUSAL else found.why_no_head
+        fault = {CAUSAL: "is a causal LM", CLASSIFIER: "is a classifier"}.get(found.kind, found.why_no_head)
     else:
         return found
     raise BiasbenchError(f"{source} {fault}. Training needs a plain masked LM, such as bert-base-uncased.")

@@ -1,4 +1,4 @@
-"""Load an ONNX export of a masked LM or an encoder, and check that its inputs and outputs can be scored."""
+"""Load an ONNX export of a masked LM, a classifier or an encoder, and check that it can be scored."""
 
 import hashlib
 from collections import Counter
@@ -13,10 +13,11 @@ from biasbench.errors import BiasbenchError, some
 from biasbench.systems.backends.onnx_runtime import OnnxModel
 from biasbench.systems.backends.runtime import optional_library
 from biasbench.systems.loading import folders, unscored
-from biasbench.systems.loading.checkpoint import CAUSAL, ENCODER, MASKED, Checkpoint
+from biasbench.systems.loading.checkpoint import CAUSAL, CLASSIFIER, ENCODER, MASKED, Checkpoint, Pipeline
 from biasbench.systems.loading.location import Location
 
 _INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
+_SCORED_OUTPUTS = ("logits", "last_hidden_state", "token_embeddings", "sentence_embedding")
 _NOT_TASK_OUTPUTS = {"pooler_output", "seq_relationship_logits", "sentence_embedding"}
 _REDUCED = {"INT8": "int8", "UINT8": "int8", "INT4": "int4", "UINT4": "int4", "FLOAT16": "float16"}
 
@@ -43,10 +44,10 @@ def _values_behind(graph: Any, outputs: Iterable[str]) -> set[str]:
     return needed
 
 
-def _task_head(onnx: Any, graph: Any, folder: Path, scored: str) -> dict[str, str]:
-    """Fingerprint the weights that serve only the outputs other than the `scored` one."""
+def _task_head(onnx: Any, graph: Any, folder: Path, scored: str | None) -> dict[str, str]:
+    """Fingerprint the weights that serve only the outputs other than the `scored` one, if one is named."""
     others = {output.name for output in graph.output} - _NOT_TASK_OUTPUTS
-    names = _values_behind(graph, others) - _values_behind(graph, [scored])
+    names = _values_behind(graph, others) - _values_behind(graph, [scored] if scored else [])
     arrays = (onnx.numpy_helper.to_array(t, str(folder)) for t in graph.initializer if t.name in names)
     # An exporter makes up its own names for the weights, so only their values count.
     hashes = sorted(hashlib.sha256(array.tobytes()).hexdigest() for array in arrays)
@@ -101,7 +102,8 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         trusted: Whether the configuration may run its own code.
 
     Returns:
-        The model without its tokenizer. It is a masked LM if it gives logits, and otherwise an encoder.
+        The model without its tokenizer. If it gives logits it is a masked LM or a classifier, as its
+        configuration says, and otherwise it is an encoder.
 
     Raises:
         BiasbenchError: ONNX Runtime is not installed, or the export cannot be scored.
@@ -111,7 +113,8 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
         for library in ("onnxruntime", "onnx")
     )
     config = folders.read_config(place, trusted)
-    if folders.declared_kind(config, config.architectures or (), place.name) == CAUSAL:
+    declared = folders.declared_kind(config, config.architectures or (), place.name)
+    if declared == CAUSAL:
         raise BiasbenchError(
             f"{place.name} is an ONNX export of a causal LM. Score its torch checkpoint instead."
         )
@@ -122,21 +125,23 @@ def read(place: Location, file: Path, trusted: bool) -> Checkpoint:
     session = runtime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
     _check_inputs(session, place.name)
     outputs = [entry.name for entry in session.get_outputs()]
-    output = next((name for name in ("logits", "last_hidden_state") if name in outputs), None)
+    output = next((name for name in _SCORED_OUTPUTS if name in outputs), None)
     if output is None:
         raise BiasbenchError(
-            f"{place.name} gives {some(outputs)}. Name its output logits or last_hidden_state."
+            f"{place.name} gives {some(outputs)}. Name its output one of {some(_SCORED_OUTPUTS)}."
         )
     model = OnnxModel(session, config, output)
-    if output == "logits":
+    kind = ENCODER if output != "logits" else CLASSIFIER if declared == CLASSIFIER else MASKED
+    if kind == MASKED:
         _check_logits(model, place.name)
     return Checkpoint(
         model=model,
-        kind=MASKED if output == "logits" else ENCODER,
+        kind=kind,
         id=place.id,
         weights=weights,
         backend="onnx",
         quantisation=_quantisation(onnx, graph),
         origin={"onnxruntime": runtime.__version__},
-        unscored_parts=_task_head(onnx, graph, file.parent, output),
+        unscored_parts=_task_head(onnx, graph, file.parent, None if kind == CLASSIFIER else output),
+        pipeline=Pipeline(kind="embedder", folder=place.outer) if model.pools else None,
     )

@@ -1,9 +1,11 @@
-"""Fingerprint the parts of a checkpoint that its users would notice, but that biasbench does not score.
+"""Fingerprint the parts of a checkpoint that its users would notice, but that most tasks do not score.
 
-Two checkpoints can have the same `weights` and `setup` and still behave differently, for example because
-one has a retrained classification head. Each such part gets a hash, which results store as
-`provenance.unscored_parts`. A hash covers content alone, so it does not change when a model is saved again,
-saved by another version of its library, or passed in memory.
+Two checkpoints can have the same language model and still behave differently, for example because one has a
+retrained classification head. Each such part gets a hash, which results store as `provenance.unscored_parts`.
+The gate says when a part differs and none of the tasks that it judged runs that part.
+
+A hash covers content alone, so it does not change when a model is saved again, saved by another version of
+its library, or passed in memory.
 """
 
 import copy
