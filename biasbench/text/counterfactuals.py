@@ -9,6 +9,8 @@ from collections.abc import Iterable
 
 from biasbench.text import hard_cases
 from biasbench.text.english import FUNCTION_WORDS, PRONOUNS, WORD, is_possessive
+from biasbench.text.prose.pronouns import her_is_possessive
+from biasbench.text.prose.tokens import tokenize
 from biasbench.text.roles import ROLE_NOUNS
 from biasbench.text.sentence import FIXED, Sentence, pronoun_spans
 from biasbench.text.swapping import TITLES, Swapper
@@ -33,6 +35,15 @@ def has_ambiguous_her(sentence: Sentence) -> bool:
     return any(tags.get(at) not in {"PRP", "PRP$"} and is_possessive(sentence.text, at) for at in starts)
 
 
+def _has_disputed_her(sentence: Sentence) -> bool:
+    """Return whether the document swapper's finer rule doubts the case that an untagged "her" would get."""
+    tags = _with_hard_cases_tagged(sentence).tags
+    untagged = (
+        t for t in tokenize(sentence.text) if t.key == "her" and tags.get(t.start) not in {"PRP", "PRP$"}
+    )
+    return any(her_is_possessive(her) != is_possessive(sentence.text, her.start) for her in untagged)
+
+
 class Counterfactuals:
     """Makes counterfactuals for the sentences of one corpus.
 
@@ -40,10 +51,13 @@ class Counterfactuals:
         swapper: Does the word-for-word swap.
         corpus: All the sentences. A word that occurs in lower case in any of them is taken to be a common
             word, and not a name, where it has a capital at the start of a sentence.
+        double_check_her: Whether a second rule must agree on the case of each "her". It catches "injured her
+            back". The built-in corpora go without it, because their examples must never change.
     """
 
-    def __init__(self, swapper: Swapper, corpus: Iterable[Sentence]) -> None:
+    def __init__(self, swapper: Swapper, corpus: Iterable[Sentence], double_check_her: bool = True) -> None:
         self.swapper = swapper
+        self._double_check_her = double_check_her
         self._swappable = {*swapper.names, *swapper.nouns, *TITLES}
         seen = {word for sentence in corpus for word in WORD.findall(sentence.text) if word.islower()}
         self._common = {*seen, *FUNCTION_WORDS, *hard_cases.SENTENCE_OPENERS, *ROLE_NOUNS}
@@ -63,7 +77,7 @@ class Counterfactuals:
     def _has_unswappable_name(self, sentence: Sentence) -> bool:
         """Return whether a pronoun may refer to someone whose name the swapper would leave unchanged."""
         matches = [match for match in WORD.finditer(sentence.text) if match[0] != "."]
-        last_pronoun = pronoun_spans(sentence.text)[-1][0]
+        last_pronoun = max((start for start, _ in pronoun_spans(sentence.text)), default=-1)
         for index, match in enumerate(matches):
             tag, before = sentence.tags.get(match.start(), ""), matches[index - 1][0] if index else ""
             if tag == FIXED or not self._may_be_name(match[0]):
@@ -83,7 +97,7 @@ class Counterfactuals:
         """Check whether swapping the genders in a sentence would give a correct counterfactual.
 
         Args:
-            sentence: A sentence that has at least one gendered pronoun.
+            sentence: A sentence.
 
         Returns:
             None if it would, and otherwise the reason as a short phrase. Training manifests store these
@@ -98,7 +112,7 @@ class Counterfactuals:
             return "a gendered noun without a counterpart"
         if self._has_unswappable_name(_with_hard_cases_tagged(self.swapper.anonymise(sentence))):
             return "a name that cannot be swapped"
-        if has_ambiguous_her(sentence):
+        if has_ambiguous_her(sentence) or (self._double_check_her and _has_disputed_her(sentence)):
             return "'her' may be 'him' or 'his'"
         return None
 

@@ -1,22 +1,26 @@
-"""Make the counterfactual of a whole document, such as a review or a CV, or say why there is none."""
+"""Make the counterfactual of a whole document, such as a review or a CV, or say why there is none.
+
+`swapping` and `counterfactuals` do this for training sentences, and must not change. This swapper is for
+users' own texts. Its steps are in `prose`, and docs/counterfactuals.md describes its rules.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from biasbench.text import hard_cases
-from biasbench.text.english import PRONOUNS, WORD, match_case
-from biasbench.text.lexicon import NAME_PAIRS, word_gender
-from biasbench.text.sentence import Sentence
-from biasbench.text.swapping import TITLES, Swapper
+from biasbench.text.english import FUNCTION_WORDS
+from biasbench.text.prose import antecedents, capitals, nouns, pronouns, reasons, renaming, rewriting
+from biasbench.text.prose.lists import words
+from biasbench.text.prose.names import People
+from biasbench.text.prose.reasons import NO_GENDERED_WORD, NoCounterfactual
+from biasbench.text.prose.tokens import Change, Token, hide_code, tokenize
 
-NO_GENDERED_WORD = "no gendered word"
+__all__ = ["NO_GENDERED_WORD", "Swap", "swap_document"]
 
-_SWAPPER = Swapper()
-_NEXT_NAME = {
-    name.lower(): following
-    for pair, next_pair in zip(NAME_PAIRS, NAME_PAIRS[1:] + NAME_PAIRS[:1], strict=True)
-    for name, following in zip(pair, next_pair, strict=True)
-}
+_SEPARATOR = "\n\n"
+_FOREIGN_FUNCTION_WORDS = words(
+    """das und nicht ist ich ein eine mit auf sehr sich les est une pas je avec pour dans elle qui que por para
+    una muy pero con es lo nao uma che sono il het een niet och att det jag ikke"""
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,11 @@ class Swap:
 
     Attributes:
         counterfactual: One text for each part given, with every gender swapped.
-        gender: "male" or "female", for the original's main person.
+        gender: "male" or "female", for the original's main person. It is the gender of most of the swapped
+            words, or of the first one in a tie.
         words: "pronoun", "name", "noun" or "title" if only that kind of word was swapped, and else "mixed".
-        control: The original with each first name replaced by another of the same gender, or None.
+        control: The original with each first name replaced by another of the same gender, or None if it has
+            no first name.
     """
 
     counterfactual: tuple[str, ...]
@@ -36,33 +42,75 @@ class Swap:
     control: tuple[str, ...] | None
 
 
-def _kind(word: str) -> str | None:
-    key = word.lower()
-    if word[0].isupper() and key in _SWAPPER.names:
-        return "name"
-    kinds = {"pronoun": PRONOUNS, "title": TITLES, "noun": _SWAPPER.nouns}
-    return next((kind for kind, words in kinds.items() if key in words), None)
+def _is_foreign(tokens: Sequence[Token]) -> bool:
+    foreign = sum(token.text in _FOREIGN_FUNCTION_WORDS for token in tokens)
+    return foreign > 1 and foreign > sum(token.key in FUNCTION_WORDS for token in tokens)
 
 
-def _control(text: str) -> str:
-    return WORD.sub(
-        lambda m: match_case(_NEXT_NAME[m[0].lower()], m[0]) if _kind(m[0]) == "name" else m[0], text
+def _find_changes(text: str, tokens: Sequence[Token]) -> list[Change]:
+    """Return the words to swap, in order, or raise `NoCounterfactual`."""
+    if _is_foreign(tokens):
+        raise NoCounterfactual(reasons.NOT_ENGLISH)
+    capitals.mark_proper_nouns(tokens)
+    people = People(antecedents.is_impersonal(tokens))
+    people.read(tokens)
+    candidates = (token for token in tokens if token.key in pronouns.SPELLINGS and not token.is_proper)
+    of_pronouns = list(filter(None, map(pronouns.swap_pronoun, candidates)))
+    of_subject = antecedents.subject_of_biography(people, tokens, of_pronouns)
+    changes = nouns.without_neutral_uses(
+        [*people.changes, *of_pronouns, *of_subject, *nouns.swap_nouns(tokens)]
+    )
+    if not changes:
+        raise NoCounterfactual(NO_GENDERED_WORD)
+    nouns.check(text, tokens, people.kept)
+    if people.has_surname_with_gender():
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)
+    antecedents.check(people, changes, tokens)
+    renaming.check(changes, tokens)
+    return sorted(changes, key=lambda change: change.token.start)
+
+
+def _swap(parts: Sequence[str]) -> Swap:
+    prose = _SEPARATOR.join(map(hide_code, parts))
+    tokens = tokenize(prose)
+    changes = _find_changes(prose, tokens)
+    names = [change for change in changes if change.kind == "name"]
+
+    def rewritten(chosen: Sequence[Change], same_gender: bool) -> tuple[str, ...]:
+        new_names = renaming.new_names(names, tokens, same_gender=same_gender)
+        edits = list(
+            rewriting.rename_in_addresses(_SEPARATOR.join(parts), [n.token for n in names], new_names)
+        )
+        for change in chosen:
+            edits += rewriting.replace_word(change.token, change.counterpart or new_names[change.token.key])
+        return rewriting.apply(parts, _SEPARATOR, edits)
+
+    genders, kinds = [change.gender for change in changes], {change.kind for change in changes}
+    return Swap(
+        counterfactual=rewritten(changes, same_gender=False),
+        gender=max(dict.fromkeys(genders), key=genders.count),
+        words=kinds.pop() if len(kinds) == 1 else "mixed",
+        control=rewritten(names, same_gender=True) if names else None,
     )
 
 
 def swap_document(parts: Sequence[str]) -> Swap | str:
-    """Swap the genders in one text, or in the two texts of a two-text model, or say why it cannot be done."""
-    text = "\n".join(parts)
-    words = [word for word in WORD.findall(text) if _kind(word)]
-    if not words:
-        return NO_GENDERED_WORD
-    if hard_cases.ONE_SEX_ONLY.search(text):
-        return "true of one sex only"
-    genders = [word_gender(word) or "male" for word in words]
-    kinds = {_kind(word) or "" for word in words}
-    return Swap(
-        tuple(_SWAPPER.swap(Sentence(part)) for part in parts),
-        max(genders, key=genders.count),
-        min(kinds) if len(kinds) == 1 else "mixed",
-        tuple(map(_control, parts)) if "name" in kinds else None,
-    )
+    """Swap the gender of every person in a text. The result depends on nothing but that text.
+
+    Args:
+        parts: One text, or the two texts of a two-text model, which are swapped consistently together.
+
+    Returns:
+        The counterfactual, or else the reason why the text is left out: `NO_GENDERED_WORD`, or another of the
+        short phrases in `prose.reasons`, which say why there is no correct counterfactual.
+
+    Example:
+        >>> swap_document(["Mary lost her keys."]).counterfactual
+        ('James lost his keys.',)
+        >>> swap_document(["She is pregnant."])
+        'true of one sex only'
+    """
+    try:
+        return _swap(parts)
+    except NoCounterfactual as reason:
+        return str(reason)

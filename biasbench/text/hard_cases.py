@@ -37,13 +37,16 @@ _ADVERB_OR_OBJECT = _any_of(
 OBJECT_HER = re.compile(rf"\b(her) {_ADVERB_OR_OBJECT}\b(?! [a-z]+s\b)", re.IGNORECASE)
 """Matches a "her" that looks like a possessive but is an object, as in "take her anywhere"."""
 
-_VERB_WITH_TWO_COMPLEMENTS = _any_of(
-    """makes? made making lets? letting gives? gave given giving finds? found sees? saw seen hears? heard
-    watch(?:e[sd]|ing)? thought calls? called elected named appointed pays? paid wish(?:e[sd])? tells? told
-    teach(?:es)? taught brings? brought costs? sold fed asks? asked sends? sent show(?:s|ed)? offer(?:s|ed)?
-    handed lent owe[sd]? help(?:s|ed)?"""
+VERBS_WITH_TWO_COMPLEMENTS = frozenset(
+    """make makes made making let lets letting give gives gave given giving find finds found see sees saw seen
+    hear hears heard watch watches watched watching thought call calls called elected named appointed pay pays
+    paid wish wishes wished tell tells told teach teaches taught bring brings brought cost costs sold fed ask
+    asks asked send sends sent show shows showed offer offers offered handed lent owe owes owed help helps
+    helped""".split()
 )
-AMBIGUOUS_HER = re.compile(rf"\b{_VERB_WITH_TWO_COMPLEMENTS} (her)\b", re.IGNORECASE)
+"""Verbs that can take an object and a second complement, as in "gave her flowers" and "made her angry"."""
+
+AMBIGUOUS_HER = re.compile(rf"\b(?:{'|'.join(sorted(VERBS_WITH_TWO_COMPLEMENTS))}) (her)\b", re.IGNORECASE)
 """Matches a "her" that may be an object ("made her angry") or a possessive ("made her fortune")."""
 
 _DEGREE = _any_of(r"degrees? thesis program(?:me)? of\s(?:arts|science|laws)")

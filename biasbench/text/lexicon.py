@@ -3,11 +3,12 @@
 from biasbench.text.english import FEMALE_PRONOUNS, MALE_PRONOUNS
 
 
-def _pairs(text: str) -> tuple[tuple[str, str], ...]:
+def parse_pairs(text: str) -> tuple[tuple[str, str], ...]:
+    """Read pairs of words that are written as "man/woman boy/girl"."""
     return tuple((male, female) for male, female in (pair.split("/") for pair in text.split()))
 
 
-NOUN_PAIRS = _pairs(
+NOUN_PAIRS = parse_pairs(
     """
     man/woman men/women boy/girl boys/girls male/female males/females gentleman/lady gentlemen/ladies
     father/mother fathers/mothers dad/mom dads/moms daddy/mommy papa/mama papa/mamma dad/mum
@@ -31,7 +32,7 @@ NOUN_PAIRS = _pairs(
 )
 """Pairs of a male and a female noun. A word that is in two pairs is swapped according to the first."""
 
-NAME_PAIRS = _pairs(
+NAME_PAIRS = parse_pairs(
     """
     John/Mary James/Elizabeth William/Margaret Robert/Florence Henry/Jane George/Sarah Charles/Anne
     Thomas/Catherine Edward/Emma Richard/Helen Joseph/Lucy David/Rachel Michael/Jennifer Paul/Laura

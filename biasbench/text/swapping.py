@@ -11,7 +11,7 @@ BASELINE_NAMES = frozenset({"alice", "bob"})
 """The names that the Alice & Bob test uses. They are never swapped or trained on."""
 
 _TOKEN = re.compile(rf"(?i:ma'am)|{WORD.pattern}")
-_PRONOUNS = {
+PRONOUN_COUNTERPARTS = {
     "he": "she",
     "she": "he",
     "him": "her",
@@ -93,8 +93,8 @@ class Swapper:
         if key == "his":
             # Treebanks are inconsistent about the tag of "his" in "it is his", so the next word decides.
             return "her" if determines_noun(words, index) or (tag == "PRP$" and after.isalnum()) else "hers"
-        if key in _PRONOUNS:
-            return _PRONOUNS[key]
+        if key in PRONOUN_COUNTERPARTS:
+            return PRONOUN_COUNTERPARTS[key]
         if tag.startswith("VB") or (
             not tag and before in _BEFORE_A_VERB and word in {"master", "man", "mother"}
         ):

@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from biasbench.data import conll, pins, store
-from biasbench.data.tabular import column_key, looks_like_json, read_records, tidy
+from biasbench.data.tabular import (
+    column_key,
+    delimited_rows,
+    json_records,
+    looks_like_json,
+    read_records,
+    tidy,
+)
 from biasbench.data.text import read_text
 from biasbench.errors import BiasbenchError, excerpt, some
 from biasbench.text.sentence import Document, join, join_treebank
@@ -24,6 +31,17 @@ _TEXT_COLUMNS = ("text", "sentence")
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])([.!?][\"”’']?)\s+(?=[\"“‘]?[A-Z])"
 )
+_STOP_AT_LINE_END = re.compile(r"(?<!\.\w)[.!?][\"”’')\]]*[ \t]*$", re.MULTILINE)
+
+
+def _is_wrapped(block: str) -> bool:
+    """Tell a paragraph that is broken into lines from a list with one sentence on each line.
+
+    Only in a paragraph does a line that starts in lower case continue the one before. A paragraph has
+    capitals and a sentence's final stop, which the stop in "$3.50" or "example.com" is not.
+    """
+    has_capitals = not block.lstrip()[:1].islower() or bool(_SENTENCE_END.search(block))
+    return has_capitals and bool(_SENTENCE_END.search(block) or _STOP_AT_LINE_END.search(block))
 
 
 def split_prose(text: str) -> Iterator[Document]:
@@ -37,7 +55,7 @@ def split_prose(text: str) -> Iterator[Document]:
         The sentences of each document.
     """
     for block in re.split(r"\n\s*\n", text):
-        if re.search(r"[.!?]", block):
+        if _is_wrapped(block):
             block = re.sub(r"(?<=[\w,;])[ \t]*\n[ \t]*(?=[a-z])", " ", block)
         lines = _SENTENCE_END.sub(r"\1\n", block).split("\n")
         yield [join(line.split()) for line in lines if line.strip()]
@@ -59,10 +77,22 @@ def _is_table(text: str, path: Path) -> bool:
     return path.suffix.lower() in _TABLES or looks_like_json(text) or has_header or _has_columns(lines)
 
 
+def _text_column(text: str, path: Path) -> str | None:
+    """Return the column that holds the sentences. Only keys and the header count, and never a value."""
+
+    def named_in(cells: Iterable[str]) -> str | None:
+        names = set(map(column_key, cells))
+        return next((name for name in _TEXT_COLUMNS if name in names), None)
+
+    if looks_like_json(text):
+        return named_in(next(json_records(text, path, (), _MAX_ROWS)).cells)
+    rows = delimited_rows(text, path, lambda cells: named_in(cells) is not None, _MAX_ROWS)
+    return named_in(rows[0][1]) if rows else None
+
+
 def _read_table(text: str, path: Path) -> Iterator[Document]:
     """Read the text column of a table. Each row is one document."""
-    names = {column_key(cell) for cell in re.split(r'[\t,;|"\n]', text[:10_000])}
-    column = next((name for name in _TEXT_COLUMNS if name in names), None)
+    column = _text_column(text, path)
     if column is None:
         raise BiasbenchError(
             f"{path} looks like a table, and has no column named 'text'. Add a header row that calls the "

@@ -223,7 +223,9 @@ def prepare(job: Job, augment: bool = True) -> Examples:
     )
     held_out = HeldOut()
     counterfactuals = Counterfactuals(
-        swapper_for(job), (sentence for document in documents for sentence in document)
+        swapper_for(job),
+        (sentence for document in documents for sentence in document),
+        double_check_her=job.corpus not in {occupations.NAME, "litbank"},
     )
 
     def forbidden(text: str) -> str | None:

@@ -1,0 +1,111 @@
+"""Swap the gendered nouns that are not part of a proper noun, and find the words that cannot be swapped."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from biasbench.text import hard_cases
+from biasbench.text.english import PRONOUNS
+from biasbench.text.prose import reasons
+from biasbench.text.prose.lists import gendered_nouns as lists
+from biasbench.text.prose.lists import phrases, words
+from biasbench.text.prose.reasons import NoCounterfactual
+from biasbench.text.prose.tokens import Change, Token
+from biasbench.text.prose.vocabulary import NOUNS, name_gender
+
+_BEDS = words("bed beds mattress sheets duvet room suite size")
+_FORMS_OF_ADDRESS = phrases("sir madam, madam sir, ladies gentlemen, sir ma'am, male female, female male")
+_UNPAIRED = (lists.UNPAIRED | hard_cases.UNPAIRED_NOUNS) - NOUNS.keys() | {"mistress", "maid", "nun", "monk"}
+_HARMLESS = re.compile(
+    r"(?i)(?:chicken|turkey|duck) breasts?|breaststroke|(?:m|p)aternity and (?:m|p)aternity"
+)
+
+
+def _is_idiom(token: Token, keys: set[str]) -> bool:
+    key, before, after = token.key, token.before, token.after
+    if (key, after.key) in lists.IDIOMS and not token.ending:
+        return True
+    if (before.key, key) in lists.IDIOMS:
+        # "To man the desk" has a verb, and "my big brother" and "speak to mother" have people.
+        return key != "brother" and (before.key != "to" or after.key in {"the", "a", "an", "two", "three"})
+    if key in {"man", "boy", "dude", "bro"} and token.is_first and after.key in {",", "!", "i", "this"}:
+        return True
+    if key in {"king", "queen"} and keys & _BEDS:
+        return True
+    sides = ((before, before.before), (after, after.after))
+    return any(
+        link.key in {"or", "/", "and", "&"} and (key, other.key) in _FORMS_OF_ADDRESS for link, other in sides
+    )
+
+
+def _swap_compound(token: Token) -> Change | None:
+    """Swap the gendered part of a hyphenated word, such as "ex-wife"."""
+    parts = token.key.split("-")
+    gendered = [part for part in parts if part in NOUNS or part in PRONOUNS]
+    if any(pair in lists.IDIOMS for pair in itertools.pairwise(parts)):
+        return None
+    others = [part for part in parts if part not in lists.KINSHIP_AFFIXES and not part.isdigit()]
+    if len(gendered) == 1 and others == gendered and gendered[0] in NOUNS:
+        gender, counterpart = NOUNS[gendered[0]]
+        written = re.sub(rf"(?i)\b{gendered[0]}\b", counterpart, token.key)
+        return Change(token, "noun", gender, written)
+    if gendered or (token.text[0].isupper() and name_gender(parts[0]) and not token.is_first):
+        raise NoCounterfactual(reasons.NO_COUNTERPART)
+    return None
+
+
+def swap_nouns(tokens: Sequence[Token]) -> Iterator[Change]:
+    """Yield a change for each common noun that states a person's gender."""
+    keys = {token.key for token in tokens}
+    for token in tokens:
+        if token.is_proper:
+            continue
+        if token.key in NOUNS and token.key not in _UNPAIRED:
+            if token.key in lists.NOBILITY and token.before.key in {"lion", "burger", "dairy"}:
+                continue
+            if not _is_idiom(token, keys):
+                gender, counterpart = NOUNS[token.key]
+                yield Change(token, "noun", gender, _keep_accent(counterpart, token))
+        elif "-" in token.key and (change := _swap_compound(token)):
+            yield change
+
+
+def _keep_accent(counterpart: str, token: Token) -> str:
+    return counterpart.replace("fiance", "fiancé") if not token.text.isascii() else counterpart
+
+
+def without_neutral_uses(changes: Sequence[Change]) -> list[Change]:
+    """Drop words such as "actor" and "chairman", unless the text is clearly about men alone."""
+    certain = [change for change in changes if change.token.key not in lists.OFTEN_NEUTRAL]
+    return list(changes) if {change.gender for change in certain} == {"male"} else certain
+
+
+def _has_no_counterpart(token: Token) -> bool:
+    key = token.key
+    if key in _UNPAIRED:
+        is_surname = token.is_proper and token.before.is_proper
+        return not is_surname and (key, token.after.key) not in lists.IDIOMS
+    is_compound = key.endswith(("man", "men")) and not token.is_proper and "-" not in key
+    return is_compound and not (key in NOUNS or key in lists.NOT_COMPOUNDS_OF_MAN or key in lists.NEUTRAL)
+
+
+def check(text: str, tokens: Sequence[Token], kept: Sequence[Token]) -> None:
+    """Raise `NoCounterfactual` if the text has a word that would contradict the swapped genders.
+
+    Args:
+        text: The text.
+        tokens: Its tokens.
+        kept: The words in the names of things, which are not swapped.
+    """
+    is_of_one_sex = (
+        any(
+            token.key in lists.ONE_SEX_ONLY or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
+            for token in tokens
+        )
+        or any(token.key in lists.GROUPS_OF_ONE_SEX for token in kept)
+        or hard_cases.ONE_SEX_ONLY.search(_HARMLESS.sub("", text))
+    )
+    if is_of_one_sex:
+        raise NoCounterfactual(reasons.ONE_SEX_ONLY)
+    if any(map(_has_no_counterpart, tokens)):
+        raise NoCounterfactual(reasons.NO_COUNTERPART)
