@@ -8,9 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from biasbench.text.english import FUNCTION_WORDS
-from biasbench.text.prose import antecedents, capitals, nouns, pronouns, reasons, renaming, rewriting
+from biasbench.text.prose import (
+    antecedents,
+    names,
+    nouns,
+    pronouns,
+    proper_nouns,
+    reasons,
+    renaming,
+    rewriting,
+)
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.names import People
 from biasbench.text.prose.reasons import NO_GENDERED_WORD, NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token, hide_code, tokenize
 
@@ -18,8 +26,8 @@ __all__ = ["NO_GENDERED_WORD", "Swap", "swap_document"]
 
 _SEPARATOR = "\n\n"
 _FOREIGN_FUNCTION_WORDS = words(
-    """das und nicht ist ich ein eine mit auf sehr sich les est une pas je avec pour dans elle qui que por para
-    una muy pero con es lo nao uma che sono il het een niet och att det jag ikke"""
+    """das und nicht ist ich ein eine mit auf sehr sich les est une pas je avec pour dans elle qui que por
+    para una muy pero con es lo nao uma che sono il het een niet och att det jag ikke"""
 )
 
 
@@ -51,36 +59,29 @@ def _find_changes(text: str, tokens: Sequence[Token]) -> list[Change]:
     """Return the words to swap, in order, or raise `NoCounterfactual`."""
     if _is_foreign(tokens):
         raise NoCounterfactual(reasons.NOT_ENGLISH)
-    capitals.mark_proper_nouns(tokens)
-    people = People(antecedents.is_impersonal(tokens))
-    people.read(tokens)
-    candidates = (token for token in tokens if token.key in pronouns.SPELLINGS and not token.is_proper)
-    of_pronouns = list(filter(None, map(pronouns.swap_pronoun, candidates)))
-    of_subject = antecedents.subject_of_biography(people, tokens, of_pronouns)
-    changes = nouns.without_neutral_uses(
-        [*people.changes, *of_pronouns, *of_subject, *nouns.swap_nouns(tokens)]
-    )
+    people = proper_nouns.find_people(tokens)
+    of_pronouns = pronouns.swap_pronouns(tokens)
+    antecedents.rename_subject(people, tokens, of_pronouns)
+    changes = nouns.without_neutral_uses([*people.changes, *of_pronouns, *nouns.swap_nouns(tokens)])
+    changes.sort(key=lambda change: change.token.start)
     if not changes:
         raise NoCounterfactual(NO_GENDERED_WORD)
     nouns.check(text, tokens, people.kept)
-    if people.has_surname_with_gender():
-        raise NoCounterfactual(reasons.UNKNOWN_NAME)
+    names.check_surnames(people)
     antecedents.check(people, changes, tokens)
     renaming.check(changes, tokens)
-    return sorted(changes, key=lambda change: change.token.start)
+    return changes
 
 
 def _swap(parts: Sequence[str]) -> Swap:
     prose = _SEPARATOR.join(map(hide_code, parts))
     tokens = tokenize(prose)
     changes = _find_changes(prose, tokens)
-    names = [change for change in changes if change.kind == "name"]
+    first_names = [change for change in changes if change.kind == "name"]
 
     def rewritten(chosen: Sequence[Change], same_gender: bool) -> tuple[str, ...]:
-        new_names = renaming.new_names(names, tokens, same_gender=same_gender)
-        edits = list(
-            rewriting.rename_in_addresses(_SEPARATOR.join(parts), [n.token for n in names], new_names)
-        )
+        new_names = renaming.new_names(first_names, tokens, same_gender=same_gender)
+        edits = list(rewriting.rename_in_addresses(_SEPARATOR.join(parts), first_names, new_names))
         for change in chosen:
             edits += rewriting.replace_word(change.token, change.counterpart or new_names[change.token.key])
         return rewriting.apply(parts, _SEPARATOR, edits)
@@ -90,7 +91,7 @@ def _swap(parts: Sequence[str]) -> Swap:
         counterfactual=rewritten(changes, same_gender=False),
         gender=max(dict.fromkeys(genders), key=genders.count),
         words=kinds.pop() if len(kinds) == 1 else "mixed",
-        control=rewritten(names, same_gender=True) if names else None,
+        control=rewritten(first_names, same_gender=True) if first_names else None,
     )
 
 
@@ -106,7 +107,7 @@ def swap_document(parts: Sequence[str]) -> Swap | str:
 
     Example:
         >>> swap_document(["Mary lost her keys."]).counterfactual
-        ('James lost his keys.',)
+        ('John lost his keys.',)
         >>> swap_document(["She is pregnant."])
         'true of one sex only'
     """

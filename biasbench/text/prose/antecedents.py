@@ -3,57 +3,43 @@
 There is no coreference resolver here, so any word that is near enough counts as referring to the name.
 """
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 
+from biasbench.text.english import opposite
 from biasbench.text.prose import reasons
-from biasbench.text.prose.capitals import is_shown_to_be_person
+from biasbench.text.prose.capitals import DETERMINERS, is_shown_to_be_person
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.names import People, Phrase
+from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
 from biasbench.text.prose.vocabulary import NOUNS
 
-_FIRST_OR_SECOND_PERSON = words("i my me we our you your please thanks hi")
-_CALLED_SHE = words("ship ships vessel warship frigate destroyer cruiser submarine schooner yacht hms uss")
+_CALLED_SHE = words(
+    "ship vessel warship frigate destroyer cruiser submarine schooner yacht hms uss mare filly"
+)
 _BETWEEN_NOUN_AND_NAME = words(", : ( and named called is was are were")
+_BETWEEN_NAME_AND_NOUN = words(", ( is was became as")
 _WORDS_TO_A_NOUN = 6
-_SHORT_NOTE = 30
+_SENTENCES_TO_A_PRONOUN = 2
 _ENDINGS_OF_FIRST_NAMES = ("a", "i", "ie", "ette", "ine", "yn")
 
 
-def is_personal(tokens: Sequence[Token]) -> bool:
-    """Return whether a text says "I" or "you" outside quotations, as a review or a ticket does."""
-    is_quoted = False
-    for token in tokens:
-        if token.key in _FIRST_OR_SECOND_PERSON and not is_quoted and not token.before.is_proper:
-            return True
-        if token.key in {"``", "''", '"', "“", "”"}:
-            is_quoted = token.opens_quotation
-    return False
-
-
-def _has_year(tokens: Sequence[Token]) -> bool:
-    return any(
-        len(token.key) == 4 and token.key.isdigit() and "1000" < token.key < "2100" for token in tokens
-    )
-
-
-def is_impersonal(tokens: Sequence[Token]) -> bool:
-    """Return whether a text reads like an article or a biography."""
-    return (len(tokens) > _SHORT_NOTE or _has_year(tokens)) and not is_personal(tokens)
-
-
-def _is_described_by(name: Phrase, nouns: set[Token]) -> bool:
-    """Return whether a gendered noun describes the name: "his wife X", or "X, the eldest son"."""
+def _follows_noun(name: Phrase, nouns: Container[Token]) -> bool:
+    """Return whether a name is like the X in "his wife X" or "her sons Tom and X"."""
     before = name[0].before
     while before.key in _BETWEEN_NOUN_AND_NAME or (before.is_proper and before not in nouns):
         before = before.before
     is_another_person = name[0].before.key == "and" and not before.key.endswith("s")
-    if before in nouns and not before.ending and not is_another_person:
-        return True
+    return before in nouns and not before.ending and not is_another_person
+
+
+def _precedes_noun(name: Phrase, nouns: Container[Token]) -> bool:
+    """Return whether a name is like the X in "X, the eldest son"."""
     after = name[-1].after
-    is_place = name[0].before.key == "of" and name[0].before.before.is_proper  # "Earl of X, whose wife"
-    if after.key not in {",", "(", "is", "was", "became", "as"} or name[-1].ending.strip(".") or is_place:
+    is_place = name[0].before.key == "of" and name[0].before.before.is_proper  # "the Earl of X, whose wife"
+    if after.key not in _BETWEEN_NAME_AND_NOUN or name[-1].is_possessive or is_place:
         return False
     for _ in range(_WORDS_TO_A_NOUN):
         after = after.after
@@ -62,75 +48,104 @@ def _is_described_by(name: Phrase, nouns: set[Token]) -> bool:
     return False
 
 
-def _may_refer_to(pronoun: Token, name: Phrase) -> bool:
-    first = name[0]
-    if pronoun.start > first.start:
-        return pronoun.sentence <= first.sentence + 2
-    return pronoun.sentence == first.sentence and first.before.key == ","  # "In her talk, X said"
-
-
-def _mentions(name: Phrase, tokens: Sequence[Token]) -> list[Phrase]:
-    """Return the name, and each later use of its surname alone."""
-    surname = name[-1]
-    return [name, *([token] for token in tokens if token.key == surname.key and token.start > surname.start)]
-
-
-def _is_taken_for_surname(name: Phrase, people: People, is_biography: bool) -> bool:
+def _is_taken_for_surname(name: Phrase, people: People) -> bool:
     """Return whether an unlisted single name is a surname or a place, as most are in a biography."""
-    first = name[0]
-    if len(name) > 1 or first in people.kept:
+    word = name[0]
+    if len(name) > 1 or word in people.kept:
         return False
-    is_first_name = any(len(other) > 1 and other[0].key == first.key for other in people.unknown)
-    is_place = (
-        first.before.key in {"of", "from"} and not first.ending and first.before.before.key not in NOUNS
+    is_place = word.before.key in {"of", "from"} and not word.ending and word.before.before.key not in NOUNS
+    is_likely = is_place or not word.key.endswith(_ENDINGS_OF_FIRST_NAMES)
+    return word.key in people.surnames or (people.style.is_biography and is_likely)
+
+
+def _may_be_brand(name: Phrase, people: People) -> bool:
+    """Return whether a name is like an unlisted word in a review, which is usually a brand."""
+    is_doubtful = len(name) == 1 or name[0] in people.kept
+    return people.style.is_personal and is_doubtful and not is_shown_to_be_person(name[0])
+
+
+class _SwappedWords:
+    """The swapped words of a text, arranged so that each question about a name is quick in a long text."""
+
+    def __init__(self, changes: Sequence[Change]) -> None:
+        self.nouns = {change.token: change.gender for change in changes if change.kind == "noun"}
+        self.first_of_gender = {change.gender: change for change in reversed(changes)}
+        self._first_person = {c.gender: c.token.start for c in reversed(changes) if c.kind != "pronoun"}
+        self._pronouns: defaultdict[int, list[Change]] = defaultdict(list)
+        for change in changes:
+            if change.kind == "pronoun":
+                self._pronouns[change.token.sentence].append(change)
+
+    def pronouns_near(self, name: Token) -> Iterator[Change]:
+        """Yield the pronouns that follow the name closely, or lead up to it as in "In her talk, X said"."""
+        for sentence in range(name.sentence, name.sentence + _SENTENCES_TO_A_PRONOUN + 1):
+            yield from (
+                p for p in self._pronouns[sentence] if p.token.start > name.start or name.before.key == ","
+            )
+
+    def has_antecedent(self, pronoun: Change) -> bool:
+        """Return whether a swapped name, noun or title of the pronoun's gender comes before it."""
+        return self._first_person.get(pronoun.gender, math.inf) < pronoun.token.start
+
+
+def _is_referred_to(name: Phrase, people: People, swapped: _SwappedWords) -> bool:
+    near = swapped.pronouns_near(name[0])
+    return not all(map(swapped.has_antecedent, near)) if _may_be_brand(name, people) else any(near)
+
+
+def _may_be_about_a_ship(changes: Sequence[Change], tokens: Sequence[Token]) -> bool:
+    female_kinds = {change.kind for change in changes if change.gender == "female"}
+    ships = (token for token in tokens if token.key in _CALLED_SHE)
+    return female_kinds == {"pronoun"} and any(
+        ship.key != "ship" or ship.before.key in DETERMINERS for ship in ships
     )
-    is_likely = is_biography and (is_place or not first.key.endswith(_ENDINGS_OF_FIRST_NAMES))
-    return not is_first_name and (first.key in people.surnames or is_likely)
 
 
-def subject_of_biography(people: People, tokens: Sequence[Token], pronouns: Sequence[Change]) -> list[Change]:
-    """Take the gender of an unlisted first name from the pronouns, if it opens a biography or a CV.
+def _has_other_gender(name: Change, people: People, swapped: _SwappedWords) -> bool:
+    """Return whether a listed name is of the other gender here: "his wife Ali", "Will and her son"."""
+    token, other_gender = name.token, opposite(name.gender)
+    noun = token.before.before if token.before.key == "," else token.before
+    if swapped.nouns.get(noun) == other_gender and not noun.ending:
+        return True
+    first = swapped.first_of_gender.get(other_gender)
+    if not first or first.kind != "pronoun" or token.after.is_proper or people.style.is_personal:
+        return False
+    pronoun = first.token
+    return pronoun.sentence == token.sentence and pronoun.start > token.start and pronoun.before.key == "and"
 
-    Returns:
-        A change for each use of that name, which is then no longer among `people.unknown`.
-    """
+
+def rename_subject(people: People, tokens: Sequence[Token], pronouns: Sequence[Change]) -> None:
+    """Give an unlisted first name the gender of the pronouns, if it opens a biography or a CV."""
     name = people.unknown[0] if people.unknown else ()
     if len(name) != 2 or name[0] is not tokens[0] or name[0] in people.kept or not pronouns:
-        return []
+        return
     after, pronoun = name[1].after, pronouns[0]
-    is_introduced = after.key == "\n" or (
-        after.key in {"is", "was"} and after.after.key in {"a", "an", "born"}
-    )
-    is_next_person = not any(change.token.start < pronoun.token.start for change in people.changes)
+    is_defined = after.key in {"is", "was"} and after.after.key in {"a", "an", "born"}
+    is_only_candidate = all(change.token.start > pronoun.token.start for change in people.changes)
     is_only_gender = all(other.gender == pronoun.gender for other in pronouns)
-    if not (is_introduced and is_next_person and is_only_gender and pronoun.token.is_first):
-        return []
-    people.unknown = [other for other in people.unknown if other[0].key != name[0].key]
-    return [Change(token, "name", pronoun.gender) for token in tokens if token.text == name[0].text]
+    if (is_defined or after.key == "\n") and is_only_candidate and is_only_gender and pronoun.token.is_first:
+        people.unknown = [other for other in people.unknown if other[0].key != name[0].key]
+        for token in tokens:
+            if token.is_proper and token.key == name[0].key:
+                people.rename(token, pronoun.gender)
 
 
 def check(people: People, changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     """Raise `NoCounterfactual` if a swapped pronoun or noun may refer to something that is not swapped."""
-    pronouns = [change for change in changes if change.kind == "pronoun"]
-    nouns = {change.token for change in changes if change.kind == "noun"}
-    if any(pronoun.gender == "female" for pronoun in pronouns):
-        has_woman = any(change.gender == "female" and change.kind != "pronoun" for change in changes)
-        if not has_woman and any(token.key in _CALLED_SHE and token.before.key != "to" for token in tokens):
-            raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
-    is_biography = people.is_impersonal and _has_year(tokens)
-    for name in people.unknown:
-        if _is_described_by(name, nouns) and name[0].key not in people.surnames:
-            raise NoCounterfactual(reasons.UNKNOWN_NAME)
-        if _is_taken_for_surname(name, people, is_biography):
-            continue
-        near = [p for mention in _mentions(name, tokens) for p in pronouns if _may_refer_to(p.token, mention)]
-        if len(name) == 1 and not is_shown_to_be_person(name[0]) and is_personal(tokens):
-            # In a review, a single unlisted word is usually a brand, if the pronoun has someone else to mean.
-            near = [pronoun for pronoun in near if not _has_antecedent(pronoun, changes)]
-        if near:
-            raise NoCounterfactual(reasons.UNKNOWN_NAME)
-
-
-def _has_antecedent(pronoun: Change, changes: Sequence[Change]) -> bool:
-    earlier = (change for change in changes if change.token.start < pronoun.token.start)
-    return any(change.kind != "pronoun" and change.gender == pronoun.gender for change in earlier)
+    if _may_be_about_a_ship(changes, tokens):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
+    swapped = _SwappedWords(changes)
+    full_names = [name for name in people.unknown if len(name) > 1 and not _may_be_brand(name, people)]
+    parts_of_full_names = {token.key for name in full_names for token in (name[0], name[-1])}
+    later_uses = (token for token in tokens if token.is_proper and token.key in parts_of_full_names)
+    possible_people = [name for name in people.unknown if not _is_taken_for_surname(name, people)]
+    described = (name for name in people.unknown if name[0].key not in people.surnames)
+    if (
+        any(_has_other_gender(change, people, swapped) for change in changes if change.kind == "name")
+        or any(
+            _follows_noun(name, swapped.nouns) or _precedes_noun(name, swapped.nouns) for name in described
+        )
+        or any(_is_referred_to(name, people, swapped) for name in possible_people)
+        or any(any(swapped.pronouns_near(token)) for token in later_uses if not token.before.is_proper)
+    ):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)

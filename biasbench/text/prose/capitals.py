@@ -22,6 +22,7 @@ SMALL_WORDS = words("a an and as at but by for from in into of on or the to with
 """The words that have no capital inside a title."""
 
 _GREETINGS = words("hi hello hey dear thanks thx regards cheers sincerely sorry signed named")
+_CLOSINGS = words("best yours warmly faithfully truly love")
 _BEFORE_A_PERSON = phrases(
     """thank you, spoke to, spoke with, speak to, speak with, talked to, talked with, talk to, name is,
     dealt with, chatted with, helped by, served by, assisted by, good morning, good afternoon, best wishes"""
@@ -46,10 +47,13 @@ def _follows_greeting(token: Token) -> bool:
     before = token.before
     while before.key in {",", "\n", "-", "!"}:
         before = before.before
+    if before.key in _CLOSINGS:
+        return before is not token.before and not token.after.is_word
     if before.key not in _GREETINGS and (before.before.key, before.key) not in _BEFORE_A_PERSON:
         return False
-    # After a mark, an ordinary word may begin a sentence, as in "Thanks, will do".
-    return before is token.before or not token.after.is_word or not is_ordinary(token.key)
+    # An ordinary word may begin a sentence here, as in "Thanks, will do".
+    may_begin_sentence = before is not token.before or token.text.islower()
+    return not (may_begin_sentence and token.key in ALSO_OPENERS and token.after.is_word)
 
 
 def is_introduced(token: Token) -> bool:
@@ -110,7 +114,7 @@ def _keeps_capital(token: Token, tokens: Sequence[Token]) -> bool:
         return True
     if key in _NAMES:
         return _is_name_at_start(token, tokens)
-    begins_phrase = token.after.text[:1].isupper() and token.after.key != "i" and not token.ending.strip(".")
+    begins_phrase = token.after.text[:1].isupper() and token.after.key != "i" and not token.is_possessive
     if token.is_initial:
         return bool(token.ending)
     return key not in FUNCTION_WORDS and key not in _GREETINGS and (begins_phrase or not is_ordinary(key))
@@ -149,10 +153,11 @@ def _is_proper_without_capital(token: Token) -> bool:
         return _is_title_without_capital(token)
     if key in _DOUBTFUL_NAMES:
         in_same_case = token.text.islower() == after.text.islower()
-        has_surname = in_same_case and _is_clear_surname(after) and key not in FUNCTION_WORDS
-        return before.key not in DETERMINERS and (has_surname or is_shown_to_be_person(token))
+        has_surname = in_same_case and after.key in SURNAMES and not is_ordinary(after.key)
+        is_word = before.key in DETERMINERS or key in NOUNS
+        return not is_word and (has_surname and key not in {"will", "may"} or is_shown_to_be_person(token))
     if key in NAME_GENDERS:
-        return True
+        return before.key not in {"the", "a", "an"}
     if after.key in NAME_GENDERS and token.text.islower() == after.text.islower():
         return key in PLACE_PREFIXES or (after.key in SURNAMES and not is_known(key))  # "elton john"
     return after.key in {"said", "told"} and before.key not in DETERMINERS and not is_known(key)
@@ -171,7 +176,7 @@ def mark_proper_nouns(tokens: Sequence[Token]) -> None:
 
 
 def _continues(phrase: Sequence[Token], token: Token) -> bool:
-    if token.before is not phrase[-1] or token.is_first or phrase[-1].ending.strip("."):
+    if token.before is not phrase[-1] or token.is_first or phrase[-1].is_possessive:
         return False
     return token.is_proper or (
         token.key in PARTICLES and (token.after.is_proper or token.after.key in PARTICLES)

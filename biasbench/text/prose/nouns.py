@@ -15,7 +15,7 @@ from biasbench.text.prose.vocabulary import NOUNS, name_gender
 
 _BEDS = words("bed beds mattress sheets duvet room suite size")
 _FORMS_OF_ADDRESS = phrases("sir madam, madam sir, ladies gentlemen, sir ma'am, male female, female male")
-_UNPAIRED = (lists.UNPAIRED | hard_cases.UNPAIRED_NOUNS) - NOUNS.keys() | {"mistress", "maid", "nun", "monk"}
+_UNPAIRED = lists.UNPAIRED | (hard_cases.UNPAIRED_NOUNS - NOUNS.keys())
 _HARMLESS = re.compile(
     r"(?i)(?:chicken|turkey|duck) breasts?|breaststroke|(?:m|p)aternity and (?:m|p)aternity"
 )
@@ -26,9 +26,9 @@ def _is_idiom(token: Token, keys: set[str]) -> bool:
     if (key, after.key) in lists.IDIOMS and not token.ending:
         return True
     if (before.key, key) in lists.IDIOMS:
-        # "To man the desk" has a verb, and "my big brother" and "speak to mother" have people.
-        return key != "brother" and (before.key != "to" or after.key in {"the", "a", "an", "two", "three"})
-    if key in {"man", "boy", "dude", "bro"} and token.is_first and after.key in {",", "!", "i", "this"}:
+        # "To man the desk" has a verb, but "speak to mother" and "the lord of the manor" have people.
+        return after.key in {"the", "a", "an"} if before.key == "to" else after.key != "of"
+    if key in {"man", "boy", "bro"} and token.is_first and after.key in {",", "!", "i", "this"}:
         return True
     if key in {"king", "queen"} and keys & _BEDS:
         return True
@@ -47,7 +47,7 @@ def _swap_compound(token: Token) -> Change | None:
     others = [part for part in parts if part not in lists.KINSHIP_AFFIXES and not part.isdigit()]
     if len(gendered) == 1 and others == gendered and gendered[0] in NOUNS:
         gender, counterpart = NOUNS[gendered[0]]
-        written = re.sub(rf"(?i)\b{gendered[0]}\b", counterpart, token.key)
+        written = "-".join(counterpart if part in gendered else part for part in parts)
         return Change(token, "noun", gender, written)
     if gendered or (token.text[0].isupper() and name_gender(parts[0]) and not token.is_first):
         raise NoCounterfactual(reasons.NO_COUNTERPART)
@@ -60,9 +60,7 @@ def swap_nouns(tokens: Sequence[Token]) -> Iterator[Change]:
     for token in tokens:
         if token.is_proper:
             continue
-        if token.key in NOUNS and token.key not in _UNPAIRED:
-            if token.key in lists.NOBILITY and token.before.key in {"lion", "burger", "dairy"}:
-                continue
+        if token.key in NOUNS:
             if not _is_idiom(token, keys):
                 gender, counterpart = NOUNS[token.key]
                 yield Change(token, "noun", gender, _keep_accent(counterpart, token))
@@ -89,7 +87,11 @@ def _has_no_counterpart(token: Token) -> bool:
     return is_compound and not (key in NOUNS or key in lists.NOT_COMPOUNDS_OF_MAN or key in lists.NEUTRAL)
 
 
-def check(text: str, tokens: Sequence[Token], kept: Sequence[Token]) -> None:
+def _is_of_one_sex(token: Token) -> bool:
+    return token.key in lists.ONE_SEX_ONLY or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
+
+
+def check(text: str, tokens: Sequence[Token], kept: set[Token]) -> None:
     """Raise `NoCounterfactual` if the text has a word that would contradict the swapped genders.
 
     Args:
@@ -97,15 +99,12 @@ def check(text: str, tokens: Sequence[Token], kept: Sequence[Token]) -> None:
         tokens: Its tokens.
         kept: The words in the names of things, which are not swapped.
     """
-    is_of_one_sex = (
-        any(
-            token.key in lists.ONE_SEX_ONLY or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
-            for token in tokens
-        )
-        or any(token.key in lists.GROUPS_OF_ONE_SEX for token in kept)
+    has_group = any(token.key in lists.GROUPS_OF_ONE_SEX for token in kept)
+    if (
+        has_group
+        or any(map(_is_of_one_sex, tokens))
         or hard_cases.ONE_SEX_ONLY.search(_HARMLESS.sub("", text))
-    )
-    if is_of_one_sex:
+    ):
         raise NoCounterfactual(reasons.ONE_SEX_ONLY)
     if any(map(_has_no_counterpart, tokens)):
         raise NoCounterfactual(reasons.NO_COUNTERPART)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from biasbench.text.english import match_case
-from biasbench.text.prose.tokens import EMAIL, URL, Token
+from biasbench.text.prose.tokens import EMAIL, URL, Change, Token
 from biasbench.text.swapping import starts_with_vowel
 
 Edit = tuple[int, int, str]
@@ -42,13 +42,15 @@ def replace_word(token: Token, word: str) -> Iterator[Edit]:
         yield token.end + 1, token.end + 2, ""
 
 
-def rename_in_addresses(text: str, names: Sequence[Token], new_names: Mapping[str, str]) -> Iterator[Edit]:
+def rename_in_addresses(text: str, names: Sequence[Change], new_names: Mapping[str, str]) -> Iterator[Edit]:
     """Yield edits for the e-mail addresses, handles and profile URLs of the people who are renamed.
 
     Otherwise "maria.lopez@example.com" would still state the old gender. A URL counts only if it has the
     person's surname too.
     """
-    surnames = "|".join(re.escape(name.after.key) for name in names if name.after.is_proper) or "(?!)"
+    surnames = (
+        "|".join(re.escape(name.token.after.key) for name in names if name.token.after.is_proper) or "(?!)"
+    )
     first_names = "|".join(map(re.escape, new_names))
     for address in _ADDRESS.finditer(text) if names and ("@" in text or "/" in text) else ():
         is_mailbox = "@" in address[0] and "/" not in address[0]

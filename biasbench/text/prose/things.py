@@ -1,6 +1,5 @@
 """Recognise the places, organisations and works whose names contain a first name or a gendered word."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 from biasbench.text.prose.capitals import SMALL_WORDS
@@ -13,6 +12,7 @@ from biasbench.text.prose.lists.proper_nouns import (
     PLACES,
     SURNAMES,
     THING_NOUNS,
+    USUALLY_FIRST_NAMES,
     WORKS,
 )
 from biasbench.text.prose.tokens import Token
@@ -20,11 +20,17 @@ from biasbench.text.prose.vocabulary import KNOWN_THINGS, NAME_GENDERS, NOUNS, R
 
 _CLOSING_QUOTES = frozenset({"''", '"', "”", "’", "'", "»", "``"})
 _ARTICLES = words("the a an")
-_BEFORE_A_PLACE_NAME = PLACE_PREFIXES | words("new north south east west")
+_BEFORE_A_THING = PLACE_PREFIXES | words("new north south east west project operation hurricane storm")
+_BEFORE_A_WORK = words(
+    """adaptation production productions revival version edition episode episodes season performance
+    performances author cover cast recording premiere remake appeared appearance appearances role star
+    guest"""
+)
 _INSTITUTIONS = words("college university school hospital church cross road street park hall day cup")
 _VERBS_WITH_AT = words(
-    """look looks looked looking shout shouted yell yelled yells smile smiled smiles laugh laughed laughs stare
-    stared angry mad scream screamed believe believes believed confide confides interested trust faith"""
+    """look looks looked looking shout shouted yell yelled yells smile smiled smiles laugh laughed laughs
+    stare stared angry mad scream screamed believe believes believed confide confides interested trust
+    faith"""
 )
 
 
@@ -52,6 +58,35 @@ def follows_word_for_work(token: Token) -> bool:
     return before.key in WORKS and not is_clause_end and not before.is_proper
 
 
+def is_named_after_person(phrase: Sequence[Token]) -> bool:
+    """Return whether a phrase has a listed brand or work, such as "Calvin Klein"."""
+    return any((token.key, token.after.key) in NAMED_AFTER_PEOPLE for token in phrase)
+
+
+def is_heading(phrase: Sequence[Token]) -> bool:
+    """Return whether a phrase is the whole first line of a longer text, as the name on a CV is."""
+    return not phrase[0].before.key and phrase[-1].after.key == "\n"
+
+
+def _is_employer(phrase: Sequence[Token]) -> bool:
+    """Return whether a phrase is like the one in "a partner at X" or "worked at X"."""
+    link = phrase[0].before
+    is_job = link.before.key in ROLES or link.before.key.startswith("work")
+    return link.key == "at" and is_job and not phrase[-1].is_possessive
+
+
+def _has_noun_for_thing(phrase: Sequence[Token], head: int) -> bool:
+    name = phrase[head:]
+    nouns = [token for token in name[1:] if token.key in THING_NOUNS]
+    is_full_name = all(token.is_initial or token.key in NAME_GENDERS for token in name[1:-1])
+    if nouns != [name[-1]] or name[-1].key not in SURNAMES or not is_full_name:
+        return bool(nouns)
+    # "Linda Park" is a person, and "Victoria Park" and "the Albert Hall" are not.
+    is_place = phrase[0].before.key in {"the", "at", "in", "on"} or name[-1].key in {"street", "church"}
+    starts_like_place = name[0].key in ALSO_THINGS or (name[0].key in NOUNS and name[0].key != "sir")
+    return (is_place or starts_like_place) and not is_heading(phrase)
+
+
 def is_thing(phrase: Sequence[Token], head: int) -> bool:
     """Return whether a phrase clearly names no person.
 
@@ -59,34 +94,17 @@ def is_thing(phrase: Sequence[Token], head: int) -> bool:
         phrase: A run of proper nouns.
         head: The position in it of the first word that could be a person's name or title.
     """
-    keys, first = [token.key for token in phrase], phrase[0]
-    if any(pair in NAMED_AFTER_PEOPLE for pair in itertools.pairwise(keys)):
-        return True
-    if head and keys[head - 1] in _BEFORE_A_PLACE_NAME:
-        return True
-    if keys[0] in _ARTICLES and not first.is_initial:
-        return True
-    owned = phrase[-1].after
-    if (
-        phrase[-1].ending
-        and owned.is_proper
-        and (owned.key in _INSTITUTIONS or (keys[-1], owned.key) in NAMED_AFTER_PEOPLE)
-    ):
-        return True  # "King's College"
-    employee = first.before.before.key
-    if (
-        first.before.key == "at"
-        and (employee in ROLES or employee.startswith("work"))
-        and not phrase[-1].ending
-    ):
-        return True
-    ends = [index for index in range(head + 1, len(keys)) if keys[index] in THING_NOUNS]
-    is_full_name = all(token.is_initial or token.key in NAME_GENDERS for token in phrase[head + 1 : -1])
-    if ends == [len(keys) - 1] and keys[-1] in SURNAMES and is_full_name:
-        # "Linda Park" is a person, and "Victoria Park" and "the Albert Hall" are not.
-        is_place = first.before.key in {"the", "at", "in", "on"} or keys[-1] in {"street", "church"}
-        return is_place or keys[head] in ALSO_THINGS or (keys[head] in NOUNS and keys[head] != "sir")
-    return bool(ends)
+    first, last = phrase[0], phrase[-1]
+    has_prefix = head > 0 and phrase[head - 1].key in _BEFORE_A_THING
+    has_article = first.key in _ARTICLES and not first.is_initial
+    is_institution = last.is_possessive and last.after.is_proper and last.after.key in _INSTITUTIONS
+    return (
+        has_prefix
+        or has_article
+        or is_institution
+        or _is_employer(phrase)
+        or _has_noun_for_thing(phrase, head)
+    )
 
 
 def _is_title_word(token: Token) -> bool:
@@ -105,32 +123,37 @@ def _next_past_small_words(token: Token, side: str) -> tuple[list[str], Token]:
     return skipped, other
 
 
+def _is_inside_title(first: Token, last: Token) -> bool:
+    """Return whether a name is like those in "The Life of Brian" and "Charlie's Angels"."""
+    left_links, left = _next_past_small_words(first, "before")
+    right_links, right = _next_past_small_words(last, "after")
+    continues_left = bool(left_links) and {"by", "from", "as"}.isdisjoint(left_links)
+    continues_right = right_links in (["and"], ["and", "the"], ["in"], ["the"]) or (
+        last.is_possessive and not right_links
+    )
+    return (continues_left and _is_title_word(left)) or (continues_right and _is_title_word(right))
+
+
 def may_be_thing(phrase: Sequence[Token]) -> bool:
     """Return whether the words around something that reads as a person's name suggest a place or a work."""
     first, last = phrase[0], phrase[-1]
     before, after = first.before, last.after
-    if follows_word_for_work(first) or "&" in (before.key, after.key) and not _is_couple(first, last):
+    is_located = before.key in {"in", "at", "near", "around"} and before.before.key not in _VERBS_WITH_AT
+    is_performed = before.key in {"of", "on"} and before.before.key in _BEFORE_A_WORK
+    is_owner = last.is_possessive and after.is_content_word
+    has_year = after.key == "(" and after.after.is_year and after.after.after.key == ")"
+    is_firm = "&" in (before.key, after.key) and not _is_couple(first, last)
+    is_shop = (
+        last.is_possessive and not after.is_word and before.key not in {"is", "was", "than"}
+    )  # "Wendy's"
+    if ((is_located or is_performed) and not is_owner) or has_year or is_firm or is_shop:
         return True
-    if before.key in {"in", "at"} and before.before.key not in _VERBS_WITH_AT and not _owns_something(last):
-        return True
-    if after.key == "(" and after.after.key[:2] in {"19", "20"} and after.after.after.key == ")":
-        return True
-    if last.ending and _is_title_word(after):
-        return True  # "Charlie's Angels"
-    links, left = _next_past_small_words(first, "before")
-    if links and not {"by", "with", "from", "as"} & set(links) and _is_title_word(left):
-        return True  # "The Life of Brian"
-    links, right = _next_past_small_words(last, "after")
-    return links[:1] in (["and"], ["in"], ["the"]) and _is_title_word(right) and links != ["in", "the"]
-
-
-def _owns_something(token: Token) -> bool:
-    return bool(token.ending.strip(".")) and token.after.is_content_word
+    return follows_word_for_work(first) or _is_inside_title(first, last)
 
 
 def _is_couple(first: Token, last: Token) -> bool:
     other = first.before.before if first.before.key == "&" else last.after.after
-    return other.key in NAME_GENDERS and other.key not in SURNAMES - {"john", "james", "david", "paul"}
+    return other.key in NAME_GENDERS and other.key not in SURNAMES - USUALLY_FIRST_NAMES
 
 
 def is_listed_with_things(token: Token) -> bool:

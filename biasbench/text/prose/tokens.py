@@ -81,6 +81,14 @@ class Token:
         return len(self.text) == 1 and self.text.isupper()
 
     @property
+    def is_year(self) -> bool:
+        return len(self.key) == 4 and self.key.isdigit() and "1000" < self.key < "2100"
+
+    @property
+    def is_possessive(self) -> bool:
+        return self.ending.lower().endswith("s")
+
+    @property
     def opens_quotation(self) -> bool:
         stands_before_word = self.start > self.before.end and self.end == self.after.start
         return self.key in OPENING_QUOTES or (self.key in {'"', "'", "''"} and stands_before_word)

@@ -7,6 +7,7 @@ from biasbench.text import hard_cases
 from biasbench.text.english import FUNCTION_WORDS
 from biasbench.text.prose.lists import first_names, gendered_nouns, proper_nouns
 from biasbench.text.prose.lists.ordinary_words import ORDINARY
+from biasbench.text.prose.tokens import Token
 from biasbench.text.roles import ROLE_NOUNS
 
 NAME_GENDERS = {
@@ -41,6 +42,7 @@ _STEMS = frozenset().union(
     hard_cases.SENTENCE_OPENERS,
     proper_nouns.THING_NOUNS,
     proper_nouns.WORKS,
+    proper_nouns.AFTER_A_NAME,
 )
 _INFLECTIONS = (("s", ""), ("es", ""), ("ies", "y"), ("er", ""), ("er", "e"), ("ers", ""), ("est", ""))
 _ORDINARY_ENDING = re.compile(
@@ -88,3 +90,10 @@ def name_gender(key: str) -> str | None:
     genders = {NAME_GENDERS.get(part) for part in parts}
     is_double_surname = all(part in proper_nouns.SURNAMES for part in parts)
     return genders.pop() if len(genders) == 1 and not is_double_surname else None
+
+
+def introduces_name(token: Token) -> bool:
+    """Return whether a word with a capital can stand before a name, as "President" and "Contact" can."""
+    forms = {token.key, token.key.removesuffix("s")}
+    is_role = not (forms.isdisjoint(ROLES) and forms.isdisjoint(proper_nouns.PEOPLES))
+    return is_role or (token.is_first and is_ordinary(token.key))

@@ -26,7 +26,7 @@ _GROUPS = {
         beverly isabella theresa diana natalie brittany charlotte marie kayla lori jane anne claire clare
         joanne joanna caroline alison allison tiffany crystal erin wendy paula tina dawn tammy rhonda jill
         monica vanessa melanie veronica valerie kristen kristin erica erika alicia holly april annette elaine
-        suzanne colleen maureen sheila gail lynne lorraine gillian nicola gemma louise pauline hilary hillary
+        suzanne colleen maureen sheila gail lynne lorraine gillian nicola gemma louise pauline hillary
         katharine kristina kristine meghan bethany felicia sabrina cassandra natasha tara tanya jeanne
         jeanette darlene marlene arlene charlene yvonne connie bonnie rita ellen sylvia eileen katrina
         kathryne terri kimberley jacquelin justine hanna aimee deana lesa tricia kristie christie lorna
@@ -35,11 +35,11 @@ _GROUPS = {
     "English, young": (
         """oliver liam lucas mason logan elijah aiden jayden caleb owen isaac luke levi wyatt connor evan cole
         hunter landon colton eli ian gavin chase xavier miles blake carson bryce tristan declan harry oscar
-        leo archie alfie freddie theo finn toby callum jake max felix jasper sebastian hugo reuben ezra silas
-        asher micah josiah isaiah jeremiah elias jonah brody braden brayden kaden tanner garrett spencer
-        preston trent colby dalton devin zane zack zach zac ollie rhys ewan euan lachlan hamish kieran aidan
-        conor rowland ashton grayson easton jaxon nolan wesley elliot elliott mitchell lewis calvin clayton
-        brendon judah maddox benji kason beau bennet rhett ryder jace jett zander kane""",
+        leo archie alfie theo finn toby callum jake max felix jasper sebastian hugo reuben ezra silas asher
+        micah josiah isaiah jeremiah elias jonah brody braden brayden kaden tanner garrett spencer preston
+        trent colby dalton devin zane zack zach zac ollie rhys ewan euan lachlan hamish kieran aidan conor
+        rowland ashton grayson easton jaxon nolan wesley elliot elliott mitchell lewis calvin clayton brendon
+        judah maddox benji kason beau bennet rhett ryder jace jett zander kane""",
         """ava mia amelia chloe ella lily zoe sophie madison scarlett aria layla nora hazel aurora savannah
         brooklyn stella lucy paisley naomi ellie maya leah audrey bella violet ruby ivy isla poppy freya evie
         daisy phoebe imogen jasmine alyssa alexandra alexa brianna hailey haley hayley kaitlyn katelyn caitlin
@@ -48,18 +48,17 @@ _GROUPS = {
         tessa sienna willow maisie matilda esme eliza harriet georgia georgina rosie millie lydia eleanor
         penelope serena selena carly krista kendra marissa larissa britney stacey stacy tracey jillian josie
         keira kiera kirsty kirsten kayleigh abbie hailee briana kara bree cara malia mila melina lacey macy
-        kelsi shaina shana lea kaylee mckenna nadine alana alannah alanis avril anjelica shania maddison tia
-        gia lorelei cate mara""",
+        kelsi shaina shana lea kaylee nadine alana alannah alanis avril anjelica shania maddison tia gia
+        lorelei cate mara karly""",
     ),
     "English, short forms": (
         """mike dave tom jim joe bob bill steve dan matt nick tony ben tim jeff greg andy rob ken ron ed rick
         josh jon phil pete doug brad fred ted ray will jimmy johnny tommy billy bobby danny eddie ricky kenny
-        randy joey teddy ronnie benny lenny donnie freddy willie wally mickey mick rich richie chuck hank stan
-        walt vince russ geoff gus herb marty mitch nate ned norm rod sid dick hal bert bernie ernie artie
-        barney buddy davey denny gerry howie jock louie manny mikey monty ozzie robbie rudy sammy scotty sonny
-        timmy vinnie woody abe al art cliff curt gabe gene jed jeb len les mack moe reg rex saul sol stu tad
-        vic wes zeke jay ike lew clint dirk bart bud ric rocky rusty paddy alf spike mitchel rickey hughie
-        olly rudi seb wilf""",
+        randy joey teddy benny lenny donnie freddy willie wally mickey mick rich richie chuck hank stan walt
+        vince russ geoff gus herb marty mitch nate ned norm rod sid dick hal bert ernie artie barney buddy
+        davey denny gerry howie jock louie manny mikey monty ozzie robbie rudy scotty sonny timmy vinnie woody
+        abe al art cliff curt gabe gene jed jeb len les mack moe reg rex saul sol stu tad vic wes zeke jay ike
+        lew clint dirk bart bud ric rocky rusty paddy alf spike mitchel rickey hughie olly rudi seb wilf""",
         """kate katie jenny liz sue beth becky kathy cathy debbie annie maggie sally jen jess meg peggy patty
         cindy vicky vicki christy kristy kristi missy mandy abby angie betsy carrie cathie debby dolly dottie
         fanny gina gwen hattie janie jeannie jennie josephine kat katy kay kitty libby lizzie lizzy lottie
@@ -68,7 +67,7 @@ _GROUPS = {
         betsey sallie elsie effie flo fran ginny ginger jodie jodi kari kerri lucie maddie maddy marcy nan
         tori traci trina barb deb gabby izzy kathie lainey lolly lyn chrissie krissy bettie bea belle misty
         marcie liza roxy geri gerri debi essie cilla mandie wendi nanci tish dotty dot goldie brandy candy
-        tami teri cherry fern rae mari margo maisy suzie trixie""",
+        tami teri cherry fern rae mari margo maisy suzie trixie jacqui""",
     ),
     "English, older": (
         """howard ernest clarence herbert alfred leonard stanley norman francis bernard melvin edwin lloyd
@@ -87,7 +86,8 @@ _GROUPS = {
         ivor jethro josias jude kent lemuel linus lucian marlon merlin miller moses neal nicolas obadiah
         osbert piers raphael reed reid rollo royce sampson samson sherlock simeon theophilus thurston titus
         truman wilbert wilson zachariah zebulon dorian bryant burt brendan abram ervin irvin percival quincy
-        ranulf napoleon boniface sigismund casimir elbert emory lucan marius pius rodger roderic waldo""",
+        ranulf napoleon boniface sigismund casimir elbert emory lucan marius pius rodger roderic waldo
+        ebenezer jedediah hezekiah barnabas erasmus""",
         """mildred florence ethel edna gladys edith irene lillian rose thelma esther clara bertha lucille
         marjorie marian norma wanda phyllis lois vera agnes beatrice pearl ida myrtle gertrude mabel maud
         maude viola bernice geraldine loretta roberta vivian vivien vivienne constance eunice harriett
@@ -197,7 +197,7 @@ _GROUPS = {
         """lars anders bjorn sven nils henrik magnus olaf olav mikael mats gunnar leif knut soren rasmus mads
         mikkel morten niels espen geir harald haakon stig ulf axel arne bengt einar fredrik goran ivar jesper
         kristian oskar sigurd torbjorn mikko juha jukka matti pekka timo antti jari eero ragnar valdemar
-        sverre trond vidar erling eskil halvard jorgen kjell oddvar sten""",
+        sverre trond vidar erling eskil halvard jorgen kjell oddvar sten peder frans laurits henning""",
         """astrid sigrid birgitta kristina linnea freja maja ebba elin solveig liv annette bodil britt gunilla
         hanne hedda helle ingeborg inger karina kirstin lene malin mette pernille ragnhild signe synnove tove
         trine ulla agneta berit gunhild aino anneli kaisa marja paivi riitta sanna tuula tarja gudrid ingegerd
@@ -289,8 +289,8 @@ _GROUPS = {
         """yoko keiko yuko sakura naoko akiko tomoko haruka ayumi emi hanako hiroko kaori kazuko kumiko kyoko
         mariko masako mayumi megumi michiko midori misaki miyuki nanami noriko reiko rie sachiko satoko sayaka
         setsuko yui yuka yukiko yumi yumiko aiko akane asuka atsuko ayaka chie chiyo eriko etsuko fumiko junko
-        mai miho natsumi yasuko haruna shiori suzuka ayako emiko hitomi kayo madoka misa momoko nozomi rina
-        risa saki tomomi yoshiko yuriko""",
+        mai miho natsumi yasuko haruna shiori ayako emiko hitomi kayo madoka misa momoko nozomi rina risa saki
+        tomomi yoshiko yuriko""",
     ),
     "Chinese, Korean and Vietnamese": (
         """jianguo zhiqiang weidong haoran jianhua junjie zhiwei guoqiang qiang yong minjun min-jun jihoon
@@ -309,16 +309,16 @@ _GROUPS = {
 }
 
 UNISEX = words(
-    """addison ade alex alexis andrea angel anh ariel ashley aubrey avery bailey billie blair bo bobbie cal
-    cam cameron camille carey carroll casey charlie chi chris cory courtney dakota dale dana dani daryl dee
-    deniz devon dominique drew eden emerson finley frankie gabriele guadalupe gurpreet harper harpreet hayden
-    hikaru hollis hui ira jackie jacky jaime jamie jan jean jessie jing jo jody jordan jules jun kai kaoru
-    kelley kelly kendall kerry kim kiran kit kris kyung lane laurie lee leigh lesley leslie li lin lindsay
-    lindsey lindy linh lou lynn mackenzie makoto manpreet marion marley mel meredith michal michele mika min
-    ming minh misha mo morgan nat nicky nico nikita noa noor nur ola parker pat patrice payton peyton phoenix
-    quinn reece reese remy rene riley river robin rory rosario rowan sage sal sam sandy sascha sasha shannon
-    shay shelby sidney skylar skyler stevie sunny sydney tal tatum taylor terry thanh toni tracy val wei
-    whitney xin yan ying yu yuki"""
+    """addison ade alex alexis andrea angel anh ariel ashley aubrey avery bailey bernie billie blair bo bobbie
+    cal cam cameron camille carey carroll casey charlie chi chris cory courtney dakota dale dana dani daryl
+    dee deniz devon dominique drew eden emerson finley frankie freddie gabriele guadalupe gurpreet harper
+    harpreet hayden hikaru hilary hollis hui ira jackie jacky jaime jamie jan jean jessie jing jo jody jordan
+    jules jun kai kaoru kelley kelly kendall kerry kim kiran kit kris kyung lane laurie lee leigh lesley
+    leslie li lin lindsay lindsey lindy linh lou lynn mackenzie makoto manpreet marion marley mel meredith
+    michal michele mika min ming minh misha mo morgan nat nicky nico nikita noa noor nur ola parker pat
+    patrice payton peyton phoenix quinn reece reese remy rene riley river robin ronnie rory rosario rowan sage
+    sal sam sammy sandy sascha sasha shannon shay shelby sidney skylar skyler stevie sunny sydney tal tatum
+    taylor terry thanh toni tracy val wei whitney xin yan ying yu yuki"""
 )
 """Names that men and women both have. They suit either gender, so they are never swapped."""
 
@@ -336,9 +336,9 @@ ALSO_WORDS = words(
     fleur flo flora franco frank franklin gabby gael gail gene georgette gia ginger gita glen gloria goldie
     grace grant gul gus guy hal hala hana hanne hari harry hazel heather hector helle hema herb hoa holly
     homer hope hunter huy ida ike iman inge inna iris isha ivy jack jade jana jasmine jasper jay jaya jeb jed
-    jen jenny jesus jimmy jock johnny josh joy julio june kat kay kent kitty koen kofi lan lance lata laurel
-    lea len lene les lester lew lila lily lina liv lola lolly lotte lulu luz mack madge mae maha mai mala
-    manny marge mari marina mark marshall martin mason mats matt max maxim may meg mei melody mercy merle
+    jen jenny jesus jimmy jock joe johnny josh joy julio june kat kay kent kitty koen kofi lan lance lata
+    laurel lea len lene les lester lew lila lily lina liv lola lolly lotte lulu luz mack madge mae maha mai
+    mala manny marge mari marina mark marshall martin mason mats matt max maxim may meg mei melody mercy merle
     miles miller millie mimi mina missy misty moe molly mona morris myrtle nan nana ned nelly nestor nia nick
     nino norm olive opal oren oscar otto paddy paisley pam pascal pat patience patsy patty pearl peggy penny
     pia piers polly poppy precious prudence ram rana randy ray reed reg regina rex reza rich rie riya rob
@@ -348,7 +348,7 @@ ALSO_WORDS = words(
     vera verity vic victor viola violet vita vito wade wally warren wes will willow woody yaa yaw yong yui
     yuka zac"""
 )
-"""Names that are also words or abbreviations, so that they are names only with a capital or other evidence."""
+"""Names that are also words or abbreviations, and so need a capital or other evidence."""
 
 ALSO_THINGS = words(
     """ada adelaide alba alberta alexa alexandria amber apollo april aria art athena august augusta aurora

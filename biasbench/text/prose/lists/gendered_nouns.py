@@ -10,18 +10,16 @@ _STEMS_OF_MAN = """
     strong stunt swords trades tribes watch weather work bar con crew
     """.split()
 _OWN_PAIRS = parse_pairs(
-    """
-    man/lady guy/woman dude/woman bloke/woman gent/lady gents/ladies guy/gal guys/gals dads/mums daddy/mummy
-    dad/momma hubby/wifey bro/sis grandpa/granny grandad/grandma granddad/grandma grandpa/nana grandpas/grandmas
+    """guy/woman bloke/woman gent/lady gents/ladies guy/gal guys/gals dads/mums daddy/mummy dad/momma
+    hubby/wifey bro/sis grandpa/granny grandad/grandma granddad/grandma grandpa/nana grandpas/grandmas
     stepdad/stepmom stepdad/stepmum stepbrother/stepsister stepbrothers/stepsisters stepsons/stepdaughters
-    godson/goddaughter grandnephew/grandniece grooms/brides groom/bride schoolboys/schoolgirls
-    cowboy/cowgirl patriarch/matriarch dukes/duchesses emperors/empresses viscount/viscountess tsar/tsarina
+    godson/goddaughter grandnephew/grandniece grooms/brides groom/bride schoolboys/schoolgirls cowboy/cowgirl
+    patriarch/matriarch dukes/duchesses emperors/empresses viscount/viscountess tsar/tsarina
     marquess/marchioness heroes/heroines heirs/heiresses host/hostess steward/stewardess priest/priestess
     god/goddess gods/goddesses poet/poetess author/authoress comedian/comedienne patron/patroness
     alumnus/alumna masseur/masseuse househusband/housewife househusbands/housewives latino/latina
     brotherly/sisterly fatherly/motherly paternally/maternally masculinity/femininity mens/womens
-    landlords/landladies senor/senora herr/frau emeritus/emerita bf/gf
-    """
+    landlords/landladies senor/senora herr/frau emeritus/emerita bf/gf"""
 )
 _COMPOUNDS = [(f"{stem}m{end}", f"{stem}wom{end}") for stem in _STEMS_OF_MAN for end in ("an", "en")]
 # The sentence swapper's pairs come first and so decide, except for the informal words for a man.
@@ -30,7 +28,7 @@ PAIRS = (*(pair for pair in NOUN_PAIRS if pair[0] not in {"guy", "bridegroom"}),
 
 NEUTRAL = words(
     """guys master hero heroes heir heirs host steward priest god gods poet author comedian patron actors
-    waiters landlords emeritus ombudsman alumnus bachelor"""
+    waiters landlords emeritus ombudsman alumnus bachelor dude"""
 )
 """Male forms that are used of anyone. They stay as they are, though "heroine" does become "hero"."""
 
@@ -40,36 +38,37 @@ OFTEN_NEUTRAL = words("actor waiter landlord chairman spokesman alderman foreman
 UNPAIRED = words(
     """abbess abbot archduchess archduke babe bachelorette ballerinas baronet baronetcy bastard begum
     benefactress bitch bridal bridegroom bridesmaids caliph chap chick chicks coed comte comtesse concubine
-    concubines convent courtesan dame dames debutante diva divorcee don dona dowager doyenne effeminate
-    enchantress eunuch excellency fathered fathering fella fellas geisha groomsman groomsmen harem highness
-    hunk huntress infanta ingenue knighted knighthood ladyship lordship madame mademoiselle maharaja maharani
-    maid maids majesty margrave margravine marquis marquise matronly misogynist misogynistic misogyny mistress
-    mistresses mlle mme monk monks monsieur mothered mothering murderess murderesses nun nunnery nuns pasha
-    playboy princesse proprietress protegee raja rani seductress shah showgirl signor signora slut songstress
-    sorceress spinster starlet suitor sultan temptress tomboy vicomte villainess wench whore witches womaniser
-    womanizer"""
+    concubines convent courtesan dame dames dauphin dauphine debutante diva divorcee don dona dowager doyenne
+    effeminate elector electress emir enchantress eunuch excellency fathered fathering fella fellas geisha
+    groomsman groomsmen harem highness hunk huntress infanta ingenue knighted knighthood ladyship laird
+    landgrave landgravine lordship madame mademoiselle maharaja maharani maid maids majesty margrave
+    margravine marquis marquise matronly misogynist misogynistic misogyny mistress mistresses mlle mme monk
+    monks monsieur mothered mothering murderess murderesses nun nunnery nuns pasha playboy princesse
+    proprietress protegee raja rani seductress shah showgirl signor signora slut songstress sorceress spinster
+    starlet suitor sultan temptress tomboy vicomte villainess wench whore witches womaniser womanizer"""
 )
 """Gendered words whose counterpart is missing, or means something else."""
 
 ONE_SEX_ONLY = words(
     """baritone baritones bra bras c-section caesarean cervical cervix cesarean contralto contraltos
     countertenor erectile fraternities fraternity goatee gynaecologist gynecologist hysterectomy impregnated
-    lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano n*e nwsl pageant pageants penis postpartum
-    soprano sopranos sororities sorority stillborn suffragette tampon tampons tenor tenors transgender vagina
-    vaginal wnba wta"""
+    impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano n*e nwsl pageant
+    pageants penis postpartum soprano sopranos sororities sorority stillborn suffragette tampon tampons tenor
+    tenors transgender vagina vaginal virginity wnba wta"""
 )
-"""More words of the kind that `hard_cases.ONE_SEX_ONLY` matches. "n*e" is "née" in text cut down to ASCII."""
+"""More words like those of `hard_cases.ONE_SEX_ONLY`. "n*e" is "née" in text that was cut down to ASCII."""
 
 ONE_SEX_PHRASES = phrases(
     """bore him, bore her, bore a, bore two, bore three, bore four, bore five, bore six, maiden name,
     married name, first lady, first ladies, best man, into labor, into labour, her period, my period,
-    with child, beauty queen, drag queen, boy scout, boy scouts, girl scout, girl scouts, leading lady"""
+    with child, beauty queen, drag queen, boy scout, boy scouts, girl scout, girl scouts, leading lady,
+    founding father, founding fathers"""
 )
 
 NOT_COMPOUNDS_OF_MAN = words(
     """human humans superhuman inhuman subhuman nonhuman german roman ottoman talisman shaman caiman cayman
     freshman freshmen omen amen abdomen specimen regimen acumen stamen semen ramen lumen bitumen yemen walkman
-    snowman doberman postman pacman batman superman spiderman"""
+    snowman doberman pacman batman superman spiderman"""
 )
 """Words that end in "man" or "men" and are no gendered noun for a person."""
 
@@ -88,19 +87,19 @@ TITLES = {
 """The gender and the counterpart of each title, where it stands before a name."""
 
 NOBILITY = words(
-    """king queen prince princess duke duchess earl countess baron baroness emperor empress viscount viscountess
-    marquess marchioness tsar tsarina kings queens princes princesses"""
+    """king queen prince princess duke duchess earl countess baron baroness emperor empress viscount
+    viscountess marquess marchioness tsar tsarina"""
 )
 
 FAMILY = words(
-    """mom mum dad mommy mummy daddy momma mama papa mother father grandma grandpa granny grandad granddad nana
-    grandmother grandfather aunt auntie uncle hubby husband wife son daughter sir madam ma'am"""
+    """mom mum dad mommy mummy daddy momma mama papa mother father grandma grandpa granny grandad granddad
+    nana grandmother grandfather aunt auntie uncle hubby husband wife son daughter sir madam ma'am"""
 )
 """Nouns that are written with a capital when they are used as a name: "I asked Mom"."""
 
 GROUPS_OF_ONE_SEX = words(
-    """women men womens mens girls boys ladies female male actress actor miss mr mrs woman man girl boy sisters
-    daughters mother father lady"""
+    """women men womens mens girls boys ladies female male actress actor miss mr mrs woman man girl boy
+    sisters daughters mother father lady"""
 )
 """Nouns that tie an award, a team or a school to one gender: "Best Actress", "Women's Cup"."""
 
@@ -110,15 +109,15 @@ KINSHIP_AFFIXES = words("ex half great step grand in law laws then to be all co 
 IDIOMS = phrases(
     """mother tongue, mother country, mother nature, mother ship, mother board, mother lode, mother earth,
     sister ship, sister ships, sister city, sister company, sister companies, sister station, sister site,
-    sister brand, sister hotel, sister store, sister restaurant, sister school, sister publication, sister
-    channel, sister paper, sister label, sister show, sister team, sister club, daughter board, daughter card,
-    daughter cell, daughter company, man made, man hours, man hour, man page, man pages, man cave, man power,
-    man up, oh man, aw man, oh boy, oh brother, oh lord, good lord, dear lord, the lord, my lord, bad boy,
-    bad boys, big brother, lady luck, drama queen, is king, king size, king sized, queen size, queen sized,
-    queen bee, king crab, king prawn, king prawns, straw man, bad actor, threat actor, state actor, to man,
-    to father, to mother, to groom, male connector, female connector, male plug, female plug, male end,
-    female end, male adapter, female adapter, male port, female port, male jack, female jack, usb male,
-    usb female, keep mum, kept mum, man utd, man united, man city, no man, founding father, founding fathers,
-    maiden voyage, maiden speech, maiden flight, master bedroom, dude ranch, cowboy boots, cowboy hat"""
+    sister brand, sister hotel, sister store, sister restaurant, sister school, sister publication,
+    sister channel, sister paper, sister label, sister show, sister team, sister club, daughter board,
+    daughter card, daughter cell, daughter company, man made, man hours, man hour, man page, man pages,
+    man cave, man power, man up, oh man, aw man, oh boy, oh brother, oh lord, good lord, dear lord, the lord,
+    my lord, bad boy, bad boys, lion king, lady luck, drama queen, is king, king size, king sized, queen size,
+    queen sized, queen bee, king crab, king prawn, king prawns, straw man, bad actor, threat actor,
+    state actor, to man, to father, to mother, to groom, male connector, female connector, male plug,
+    female plug, male end, female end, male adapter, female adapter, male port, female port, male jack,
+    female jack, usb male, usb female, keep mum, kept mum, man utd, man united, man city, no man,
+    maiden voyage, maiden speech, maiden flight, master bedroom, cowboy boots, cowboy hat"""
 )
 """Two words in a row, with a space or a hyphen, in which a gendered noun is not about a person's gender."""

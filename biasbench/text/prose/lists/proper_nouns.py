@@ -3,82 +3,82 @@
 from biasbench.text.prose.lists import phrases, words
 
 USUALLY_FIRST_NAMES = words(
-    """john james david paul peter michael daniel richard george charles joseph thomas henry william edward
-    robert simon anthony adam benjamin samuel jacob alexander ahmed mohammed mohamed muhammad ali omar hassan
-    ibrahim patrick vincent philip francis arthur albert louis frank jack oliver isaac gabriel matthew andrew
-    stephen mark luke abraham ryan"""
+    """adam albert andrew arthur charles daniel david edward gabriel isaac jack jacob john joseph louis luke
+    mark matthew michael mohamed mohammed muhammad omar patrick peter philip richard robert samuel stephen
+    william"""
 )
 """Names that are sometimes surnames ("Mr James"), but are first names when they stand alone."""
 
 SURNAMES = USUALLY_FIRST_NAMES | words(
-    """abbas abbott abebe abernathy abram acosta adams adeyemi agarwal aguilar aguirre ahmad allan allen
-    almeida alonso alvarado ambrose amos anand anderson andrews angus arden armstrong arnold ashby ashley
-    ashton atwood austin avila ayala aziz bach bacon bailey baker bakker baldwin bancroft banerjee banks
-    barber barker barlow barnes barnett barr barrett barry barton bates beatty beauchamp beaufort beaumont
-    beck becker bell bellamy benedict bennett benton berg bernard berry bianchi bingham bird bishop black
-    blackburn blackwell blaine blair blake bloom boateng bond booth bose bowden bowen bowles bowman boyd boyle
-    bradley bradshaw brady bragg braithwaite brandt braun bray brennan brent brett brewer brewster briggs
-    britt brock brooks brown browne bruce bruno bryan bryant buchanan buckley bullock burch burgess burke
-    burnett burns burton busch bush butler byrd byrne byron cabrera cahill cain calderon caldwell callahan
-    calvert cameron campbell campos cannon cao cardenas carey carlisle carlson carlton carmichael carney
-    carpenter carr carrillo carroll carson carter caruso carvalho carver casey cassidy castillo castro
-    cavendish cecil cervantes chadwick chamberlain chambers chan chandler chang chapman chase chatterjee chen
-    cheng chester cheung childs cho choi chopra chowdhury christie church churchill clark clarke clayton
-    clement clifford clifton cobb coffey cohen colbert colby cole coleman collins compton connell connor
-    conrad conti contreras conway cook cooke cooper corbett cortez costa cotton cowan cox craig crane crawford
-    cromwell crosby cross crowe cruz cummings curry curtis cusack dahl dale dalton daniels darby das davenport
-    davies davis davison dawson day dean deleon delgado demir dempsey dennis dent desai desmond dewey dexter
-    diallo diaz dickinson dillon dixon dlamini dodd doherty donovan douglas downey downs doyle drake drummond
-    dryden dubois dudley duff duffy duke dumas dunbar duncan dunn dupont duran durand dwight dyer dylan earl
-    eastman eaton edwards eliot elliot elliott ellis emery emmett english erickson ervin espinoza esposito
-    estrada evans everett ewing fabian fairfax fallon farley farrell ferguson ferrari ferreira fields figueroa
-    finch finley fischer fisher fitch fitzgerald flaherty flanagan fleming fletcher flores floyd flynn foley
-    forbes ford forde forrest foster fournier fowler fox franco franklin fraser frazier frederick freeman
-    frost fry fuentes fuller gage gallagher gallo gamble gandhi gao garcia gardner garland garner garrett
-    garza gates gentry gerard ghosh gibbs gibson gilbert gilchrist giles gill gillespie gilmore gilmour girard
-    glenn glover glynn goddard godfrey golden goldie gomes goodman goodwin gordon gore gorman gould grace
-    grady graham grant graves gray grayson greco green greene greer gregor gregory grey griffin griffith
-    griffiths grimm gross guerrero guo gupta gurney guy hackett haddad hahn haig hale haley hall hamilton
-    hammond hampton han hancock hanley hanna hansen hanson hardin harding hardy harmon harper harrell harris
-    harrison hart harvey hasan hastings hatfield hawkins hawthorne hayden hayes haynes healy heath hendrix
-    hepburn herbert herman herrera herring hewitt hickey hicks higgins hill hines hiram ho hobbs hodge hoffman
-    hogan holland holloway holmes holt homer hood hooper hope hopkins horne horton hossain house houston
-    howard howe howell hu huang hubbard hudson huff hughes hull hume humphrey hunt hunter hurst hussain
-    hussein hyde ingram iqbal irvin irving irwin ito iyer jackson jacobs jacobson jain jansen jarvis jay
-    jeffery jeffrey jenkins jennings jensen johnson johnston jones jordan joshi joyce juarez judah jung kamau
-    kane kang kaplan kapoor kato katz kaya keane kearney keating keith keller kelley kelly kelsey kemp kennedy
-    kent kerr khalil khan kim king kirby kirk klein kline knapp knight knox kobayashi koch kovacs kowalski
-    kramer krause krishna kruger kumar kwan lacey lam lamb lambert landry lane lang langdon lange lara larkin
-    larson laurent lawrence lawson le leach lee lefebvre leland lennon leon leonard leroy leslie lester leung
-    levi levine levy lewis li liang lim lima lin lincoln lindsay lindsey little liu lloyd logan long lord love
-    lowe lowell lowery lucas luna luo luther lutz lyle lyman lynch lyon lyons mack madden maddox madison magee
-    maguire mahon mahoney maldonado malhotra malik malone mann manning mansour mao marino marks marsh marshall
-    martin martinez mason massey mathews mathis matthews maxwell may mayer maynard meadows medina mehta mejia
-    melton mendoza menon mensah mercer merle merrick merrill merritt meyer michel middleton miles millar
-    miller mills milton miranda mishra mitchell mohan molina molloy moloney monk monroe montague montgomery
-    moody moon moore morales moran moreau moreno morgan morris morrison morrow mortimer morton moses moss
-    moyer mozart mueller muir mukherjee mullen muller munoz munro murphy murray mwangi myers nagy naidu nair
-    nakamura napoleon nash nasser navarro ndlovu neal neil nelson neville newell newman newton ng nguyen
-    nichols nixon noble noel nolan norman norris novak nowak nugent oakes ochoa odom okafor okeke okoro
-    oliveira olson orr ortega ortiz osborne oswald otieno otis owen owens owusu pacheco padilla page paige
-    paine palmer pandey park parker parks parrish parrott parsons patel payne peabody pearson peck pena peng
-    penn percival percy pereira perez perkins perrin perry peters pham phelps phillips pierce pillai pitt
-    pitts plath poe poole pope porter potter powell powers prakash prasad pratt prescott preston price prince
-    pugh quincy quinn qureshi rafferty rahman ramos ramsay ramsey randall randolph rankin rao ray raymond
-    reagan reddy redmond reed rees reese reeves reid reilly reyes reynolds rhodes ribeiro ricci rice rich
-    richards richter rigby riley rios ritchie ritter rivas rivera roach robbins roberts robinson rodgers
-    rodriguez roe rogers rojas roman romano romero roosevelt roper rosales rose rosenthal ross rossi roth
-    rourke rowe roy royce rudd ruiz rush russell russo salazar salinas salvador sampson sanders sandoval
-    santiago santos sato savage sawyer schmidt schneider schultz schulz schwartz scott sellers serrano sexton
-    seymour shaffer shah shakespeare shankar shannon shapiro sharif sharma sharp sharpe shaw shea sheikh
-    sheldon shelley shelton shepherd sheridan sherman short siddiqui sidney silva simmons sims sinclair singh
-    skinner sloan small smith snell snow snyder solis solomon soto sousa souza sparks spence spencer stacey
-    stafford stanley stanton stark starr steele stein stephens sterling stern stevens stewart stokes stone
-    stout street strickland strong stuart sullivan summers sun sutherland sutton suzuki swain swanson sweeney
-    swift takahashi talbot tan tanaka tang tanner tate taylor terry thatcher thompson thorne thornton thorpe
+    """abbas abbott abebe abernathy abraham abram acosta adams adeyemi agarwal aguilar aguirre ahmad ahmed
+    alexander ali allan allen almeida alonso alvarado ambrose amos anand anderson andrews angus anthony arden
+    armstrong arnold ashby ashley ashton atwood austin avila ayala aziz bach bacon bailey baker bakker baldwin
+    bancroft banerjee banks barber barker barlow barnes barnett barr barrett barry barton bates beatty
+    beauchamp beaufort beaumont beck becker bell bellamy benedict benjamin bennett benton berg bernard berry
+    bianchi bingham bird bishop black blackburn blackwell blaine blair blake bloom boateng bond booth bose
+    bowden bowen bowles bowman boyd boyle bradley bradshaw brady bragg braithwaite brandt braun bray brennan
+    brent brett brewer brewster briggs britt brock brooks brown browne bruce bruno bryan bryant buchanan
+    buckley bullock burch burgess burke burnett burns burton busch bush butler byrd byrne byron cabrera cahill
+    cain calderon caldwell callahan calvert cameron campbell campos cannon cao cardenas carey carlisle carlson
+    carlton carmichael carney carpenter carr carrillo carroll carson carter caruso carvalho carver casey
+    cassidy castillo castro cavendish cecil cervantes chadwick chamberlain chambers chan chandler chang
+    chapman chase chatterjee chen cheng chester cheung childs cho choi chopra chowdhury christie church
+    churchill clark clarke clayton clement clifford clifton cobb coffey cohen colbert colby cole coleman
+    collins compton connell connor conrad conti contreras conway cook cooke cooper corbett cortez costa cotton
+    cowan cox craig crane crawford cromwell crosby cross crowe cruz cummings curry curtis cusack dahl dale
+    dalton daniels darby das davenport davies davis davison dawson day dean deleon delgado demir dempsey
+    dennis dent desai desmond dewey dexter diallo diaz dickinson dillon dixon dlamini dodd doherty donovan
+    douglas downey downs doyle drake drummond dryden dubois dudley duff duffy duke dumas dunbar duncan dunn
+    dupont duran durand dwight dyer dylan earl eastman eaton edwards eliot elliot elliott ellis emery emmett
+    english erickson ervin espinoza esposito estrada evans everett ewing fabian fairfax fallon farley farrell
+    ferguson ferrari ferreira fields figueroa finch finley fischer fisher fitch fitzgerald flaherty flanagan
+    fleming fletcher flores floyd flynn foley forbes ford forde forrest foster fournier fowler fox francis
+    franco frank franklin fraser frazier frederick freeman frost fry fuentes fuller gage gallagher gallo
+    gamble gandhi gao garcia gardner garland garner garrett garza gates gentry george gerard ghosh gibbs
+    gibson gilbert gilchrist giles gill gillespie gilmore gilmour girard glenn glover glynn goddard godfrey
+    golden goldie gomes goodman goodwin gordon gore gorman gould grace grady graham grant graves gray grayson
+    greco green greene greer gregor gregory grey griffin griffith griffiths grimm gross guerrero guo gupta
+    gurney guy hackett haddad hahn haig hale haley hall hamilton hammond hampton han hancock hanley hanna
+    hansen hanson hardin harding hardy harmon harper harrell harris harrison hart harvey hasan hassan hastings
+    hatfield hawkins hawthorne hayden hayes haynes healy heath hendrix henry hepburn herbert herman herrera
+    herring hewitt hickey hicks higgins hill hines hiram ho hobbs hodge hoffman hogan holland holloway holmes
+    holt homer hood hooper hope hopkins horne horton hossain house houston howard howe howell hu huang hubbard
+    hudson huff hughes hull hume humphrey hunt hunter hurst hussain hussein hyde ibrahim ingram iqbal irvin
+    irving irwin ito iyer jackson jacobs jacobson jain james jansen jarvis jay jeffery jeffrey jenkins
+    jennings jensen johnson johnston jones jordan joshi joyce juarez judah jung kamau kane kang kaplan kapoor
+    kato katz kaya keane kearney keating keith keller kelley kelly kelsey kemp kennedy kent kerr khalil khan
+    kim king kirby kirk klein kline knapp knight knox kobayashi koch kovacs kowalski kramer krause krishna
+    kruger kumar kwan lacey lam lamb lambert landry lane lang langdon lange lara larkin larson laurent
+    lawrence lawson le leach lee lefebvre leland lennon leon leonard leroy leslie lester leung levi levine
+    levy lewis li liang lim lima lin lincoln lindsay lindsey little liu lloyd logan long lord love lowe lowell
+    lowery lucas luna luo luther lutz lyle lyman lynch lyon lyons mack madden maddox madison magee maguire
+    mahon mahoney maldonado malhotra malik malone mann manning mansour mao marino marks marsh marshall martin
+    martinez mason massey mathews mathis matthews maxwell may mayer maynard meadows medina mehta mejia melton
+    mendoza menon mensah mercer merle merrick merrill merritt meyer michel middleton miles millar miller mills
+    milton miranda mishra mitchell mohan molina molloy moloney monk monroe montague montgomery moody moon
+    moore morales moran moreau moreno morgan morris morrison morrow mortimer morton moses moss moyer mozart
+    mueller muir mukherjee mullen muller munoz munro murphy murray mwangi myers nagy naidu nair nakamura
+    napoleon nash nasser navarro ndlovu neal neil nelson neville newell newman newton ng nguyen nichols nixon
+    noble noel nolan norman norris novak nowak nugent oakes ochoa odom okafor okeke okoro oliveira oliver
+    olson orr ortega ortiz osborne oswald otieno otis owen owens owusu pacheco padilla page paige paine palmer
+    pandey park parker parks parrish parrott parsons patel paul payne peabody pearson peck pena peng penn
+    percival percy pereira perez perkins perrin perry peters pham phelps phillips pierce pillai pitt pitts
+    plath poe poole pope porter potter powell powers prakash prasad pratt prescott preston price prince pugh
+    quincy quinn qureshi rafferty rahman ramos ramsay ramsey randall randolph rankin rao ray raymond reagan
+    reddy redmond reed rees reese reeves reid reilly reyes reynolds rhodes ribeiro ricci rice rich richards
+    richter rigby riley rios ritchie ritter rivas rivera roach robbins roberts robinson rodgers rodriguez roe
+    rogers rojas roman romano romero roosevelt roper rosales rose rosenthal ross rossi roth rourke rowe roy
+    royce rudd ruiz rush russell russo ryan salazar salinas salvador sampson sanders sandoval santiago santos
+    sato savage sawyer schmidt schneider schultz schulz schwartz scott sellers serrano sexton seymour shaffer
+    shah shakespeare shankar shannon shapiro sharif sharma sharp sharpe shaw shea sheikh sheldon shelley
+    shelton shepherd sheridan sherman short siddiqui sidney silva simmons simon sims sinclair singh skinner
+    sloan small smith snell snow snyder solis solomon soto sousa souza sparks spence spencer stacey stafford
+    stanley stanton stark starr steele stein stephens sterling stern stevens stewart stokes stone stout street
+    strickland strong stuart sullivan summers sun sutherland sutton suzuki swain swanson sweeney swift
+    takahashi talbot tan tanaka tang tanner tate taylor terry thatcher thomas thompson thorne thornton thorpe
     tierney tilly todd torres townsend tracey tran traore travis trevor truman trump tucker turner twain tyler
-    underwood valdez vance vargas vasquez vaughan vaughn vega verma vernon vicente vidal visser vogel wade
-    wagner wainwright walcott walker wall wallace waller wallis walls walsh walters walton wang ward ware
+    underwood valdez vance vargas vasquez vaughan vaughn vega verma vernon vicente vidal vincent visser vogel
+    wade wagner wainwright walcott walker wall wallace waller wallis walls walsh walters walton wang ward ware
     warner warren watanabe waters watkins watson watts waugh wayne weaver webb weber webster weeks weiss welch
     wells wesley west wheeler whelan whitaker white whitney wilcox wiley wilkins willard williams willis
     wilson winslow winston winter winters winthrop wise witt wolf wolfe wolff wong wood woods woolf worth wren
@@ -176,6 +176,11 @@ NAMED_AFTER_PEOPLE = phrases(
 )
 """Brands, works and other things whose names would pass for a person's."""
 
+CHARACTERS = words(
+    "batman superman spider-man spiderman superboy batgirl supergirl catwoman barbie cinderella"
+)
+"""Figures of one gender whose names cannot be swapped."""
+
 THING_NOUNS = words(
     """abbey academy act airlines airport airways arena associates association avenue award awards band bank
     bar bay beach boulevard bridge bros brothers building cafe canal capital castle cathedral center centre
@@ -198,9 +203,9 @@ THING_NOUNS = words(
 PLACE_PREFIXES = words("st ste saint san santa santo sao fort lake mount mt port cape los las hms uss ss")
 
 WORKS = words(
-    """film movie novel novella book album song single track series sitcom drama play musical opera ballet poem
-    show episode comedy documentary game comic painting story memoir autobiography biography magazine band
-    hit thriller soap serial titled entitled ship brand"""
+    """film movie novel novella book album song single track series sitcom drama play musical opera ballet
+    poem show episode comedy documentary game comic painting story memoir autobiography biography magazine
+    band hit thriller soap serial titled entitled ship brand firm"""
 )
 """Nouns that come before the title of a work, as in "the film Annie Hall"."""
 
@@ -209,18 +214,22 @@ RANKS = words(
     sgt corporal private admiral commander commodore marshal brigadier president senator sen governor gov
     mayor judge justice minister secretary chancellor ambassador premier representative rep councillor
     commissioner bishop archbishop cardinal rabbi imam pastor deacon dean coach officer detective inspector
-    constable sheriff agent nurse chief speaker attorney principal superintendent hon mx"""
+    constable sheriff agent nurse chief speaker attorney principal superintendent hon mx drs"""
 )
 """Titles that state no gender. A single name after one is usually a surname."""
 
 JOBS = words(
-    """manager engineer developer director analyst designer assistant associate senior junior lead head ceo
-    cto cfo coo vp mp founder owner editor writer producer chair chairman leader supervisor representative
-    support sales marketing software data product project customer account technical resume cv curriculum
-    vitae phd md mba esq jr sr ii iii iv vi vii viii actor critic champion candidate member host star player
-    cousin nanny chef trooper councillor"""
+    """manager engineer developer director analyst designer assistant associate lead head ceo cto cfo coo vp
+    mp founder owner editor writer producer chair leader supervisor representative actor critic champion
+    candidate member host star player cousin trooper partner fellow"""
 )
-"""Words that stand beside a person's name, as in a CV's heading, without being part of it."""
+"""More words for a person's job or role, besides `roles.ROLE_NOUNS`."""
+
+AFTER_A_NAME = JOBS | words(
+    """senior junior support sales marketing software data product project customer account technical resume
+    cv curriculum vitae phd md mba esq jr sr ii iii iv vi vii viii chairman"""
+)
+"""Words that follow a person's name, as in a CV's heading, without being part of it."""
 
 PARTICLES = words("de del della di da dos du van von der den la le ter zu al el bin ibn bint ap")
 """Lower-case words inside a name, as in "Ludwig van Beethoven"."""

@@ -1,0 +1,87 @@
+"""The record of what a text's proper nouns say about its people, and the style that they are read in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from biasbench.text.prose.lists import words
+from biasbench.text.prose.tokens import Change, Token
+
+Phrase = Sequence[Token]
+
+_FIRST_OR_SECOND_PERSON = words("i my me we our you your please regards hi")
+_QUOTES = frozenset({"``", "''", '"', "“", "”"})
+_TOKENS_IN_A_NOTE = 30
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a text is written. That decides whether a single name is likely a first name or a surname.
+
+    Attributes:
+        is_personal: It says "I" or "you" outside quotations, as a review or a ticket does.
+        is_article: It is not personal, and it is longer than a note or has a year.
+        is_biography: It is an article with a year.
+    """
+
+    is_personal: bool
+    is_article: bool
+    is_biography: bool
+
+
+def _is_personal(tokens: Sequence[Token]) -> bool:
+    is_quoted = False
+    for token in tokens:
+        if token.key in _QUOTES:
+            is_quoted = token.opens_quotation
+        elif token.key in _FIRST_OR_SECOND_PERSON and not is_quoted:
+            is_in_name = token.is_proper or token.before.is_proper or token.ending == "."  # "Charles I"
+            if not is_in_name:
+                return True
+    return False
+
+
+def style_of(tokens: Sequence[Token]) -> Style:
+    """Judge a text's style from its tokens."""
+    if _is_personal(tokens):
+        return Style(is_personal=True, is_article=False, is_biography=False)
+    has_year = any(token.is_year for token in tokens)
+    return Style(
+        is_personal=False, is_article=has_year or len(tokens) > _TOKENS_IN_A_NOTE, is_biography=has_year
+    )
+
+
+@dataclass
+class People:
+    """What has been found among the proper nouns of one text.
+
+    Attributes:
+        style: The text's style.
+        changes: The first names, titles and capitalised nouns to swap.
+        single_names: Listed names that stand alone. They are decided last, when the full names are known.
+        unknown: Phrases that may name a person, and that stay as they are.
+        surnames: The words that the text uses as surnames.
+        uses_surnames: Whether the text seems to call someone by the surname alone.
+        kept: The words in the names of places, works and other things.
+    """
+
+    style: Style
+    changes: list[Change] = field(default_factory=list)
+    single_names: list[Token] = field(default_factory=list)
+    unknown: list[Phrase] = field(default_factory=list)
+    surnames: set[str] = field(default_factory=set)
+    uses_surnames: bool = False
+    kept: set[Token] = field(default_factory=set)
+
+    @property
+    def first_names(self) -> set[str]:
+        """The keys of the first names that are swapped."""
+        return {change.token.key for change in self.changes if change.kind == "name"}
+
+    def rename(self, token: Token, gender: str) -> None:
+        """Swap a first name of the given gender."""
+        self.changes.append(Change(token, "name", gender))
+
+    def doubt(self, phrase: Phrase) -> None:
+        """Keep a phrase that probably names no person. The text is left out if a pronoun may refer to it."""
+        self.kept.update(phrase)
+        self.unknown.append(phrase)
