@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from biasbench.text import hard_cases
 from biasbench.text.english import FUNCTION_WORDS, PRONOUNS, WORD, is_possessive
-from biasbench.text.prose.pronouns import her_is_possessive
+from biasbench.text.prose.possessives import her_is_possessive
 from biasbench.text.prose.tokens import tokenize
 from biasbench.text.roles import ROLE_NOUNS
 from biasbench.text.sentence import FIXED, Sentence, pronoun_spans
@@ -17,6 +17,7 @@ from biasbench.text.swapping import TITLES, Swapper
 
 _NEVER_BEFORE_A_NAME = frozenset("the a an in at on near into across around through".split())
 _BEFORE_PLACE_OR_PERSON = frozenset("to from of for by".split())
+_CASES = {True: "PRP$", False: "PRP"}
 _COMMON_ENDINGS = ("ing", "ed", "ally", "tly", "ely", "sly", "dly")
 
 
@@ -35,13 +36,14 @@ def has_ambiguous_her(sentence: Sentence) -> bool:
     return any(tags.get(at) not in {"PRP", "PRP$"} and is_possessive(sentence.text, at) for at in starts)
 
 
-def _has_disputed_her(sentence: Sentence) -> bool:
-    """Return whether the document swapper's finer rule doubts the case that an untagged "her" would get."""
-    tags = _with_hard_cases_tagged(sentence).tags
-    untagged = (
-        t for t in tokenize(sentence.text) if t.key == "her" and tags.get(t.start) not in {"PRP", "PRP$"}
-    )
-    return any(her_is_possessive(her) != is_possessive(sentence.text, her.start) for her in untagged)
+def _untagged_her_cases(sentence: Sentence) -> dict[int, bool | None]:
+    """Ask the document swapper's finer rule whether each "her" without a tag is a possessive."""
+    hers = (token for token in tokenize(sentence.text) if token.key == "her")
+    return {
+        her.start: her_is_possessive(her)
+        for her in hers
+        if sentence.tags.get(her.start) not in _CASES.values()
+    }
 
 
 class Counterfactuals:
@@ -51,13 +53,13 @@ class Counterfactuals:
         swapper: Does the word-for-word swap.
         corpus: All the sentences. A word that occurs in lower case in any of them is taken to be a common
             word, and not a name, where it has a capital at the start of a sentence.
-        double_check_her: Whether a second rule must agree on the case of each "her". It catches "injured her
-            back". The built-in corpora go without it, because their examples must never change.
+        finer_her_rule: Whether the document swapper's rule decides the case of an untagged "her". It gets
+            "injured her back" right. The built-in corpora go without it, as their examples must never change.
     """
 
-    def __init__(self, swapper: Swapper, corpus: Iterable[Sentence], double_check_her: bool = True) -> None:
+    def __init__(self, swapper: Swapper, corpus: Iterable[Sentence], finer_her_rule: bool = True) -> None:
         self.swapper = swapper
-        self._double_check_her = double_check_her
+        self._finer_her_rule = finer_her_rule
         self._swappable = {*swapper.names, *swapper.nouns, *TITLES}
         seen = {word for sentence in corpus for word in WORD.findall(sentence.text) if word.islower()}
         self._common = {*seen, *FUNCTION_WORDS, *hard_cases.SENTENCE_OPENERS, *ROLE_NOUNS}
@@ -93,6 +95,9 @@ class Counterfactuals:
                 return True
         return False
 
+    def _her_cases(self, sentence: Sentence) -> dict[int, bool | None]:
+        return _untagged_her_cases(sentence) if self._finer_her_rule else {}
+
     def why_not_swappable(self, sentence: Sentence) -> str | None:
         """Check whether swapping the genders in a sentence would give a correct counterfactual.
 
@@ -112,7 +117,7 @@ class Counterfactuals:
             return "a gendered noun without a counterpart"
         if self._has_unswappable_name(_with_hard_cases_tagged(self.swapper.anonymise(sentence))):
             return "a name that cannot be swapped"
-        if has_ambiguous_her(sentence) or (self._double_check_her and _has_disputed_her(sentence)):
+        if has_ambiguous_her(sentence) or None in self._her_cases(sentence).values():
             return "'her' may be 'him' or 'his'"
         return None
 
@@ -126,5 +131,9 @@ class Counterfactuals:
             The sentence's text and its counterfactual. In both, a tagged name that cannot be swapped is
             shortened to its initial.
         """
-        prepared = _with_hard_cases_tagged(self.swapper.anonymise(sentence))
+        anonymous = self.swapper.anonymise(sentence)
+        cases = {
+            start: _CASES[case] for start, case in self._her_cases(anonymous).items() if case is not None
+        }
+        prepared = _with_hard_cases_tagged(Sentence(anonymous.text, {**anonymous.tags, **cases}))
         return prepared.text, self.swapper.swap(prepared)

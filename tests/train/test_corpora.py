@@ -1,6 +1,8 @@
 """Users' corpora as they come, and the built-in one."""
 
 import dataclasses
+import hashlib
+import json
 import random
 import re
 from collections import Counter
@@ -235,3 +237,71 @@ def test_the_files_of_a_folder_that_are_not_read_are_named(cli):
 def test_a_setting_that_is_not_finite_is_wrong_usage(cli, flag, value):
     done = cli("train", "--recipe", "ase", flag, value, "--dry-run")
     assert done.code == 2 and f"{flag} must be a finite number" in done.err
+
+
+def test_a_her_before_back_or_past_is_never_taken_for_an_object():
+    found = examples(CASES / "her_back.txt")
+    counterfactuals = sorted(counterfactual for _, counterfactual in found.train + found.validation)
+    assert counterfactuals == [
+        "The chef could not hide his past.",
+        "The pilot turned his back on the crowd.",
+        "The porter injured his back on the stairs.",
+        "The welder lost his keys.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "counterfactual"),
+    [
+        ("We called her back.", "We called him back."),
+        ("We drove her home.", "We drove him home."),
+        ("We lay on her back.", "We lay on his back."),
+        ("We admired her home.", "We admired his home."),
+        ("We respected her right to speak.", "We respected his right to speak."),
+        ("We met her two years ago.", "We met him two years ago."),
+        ("We met her then husband.", "We met his then wife."),
+        ("We examined her back.", None),
+    ],
+)
+def test_a_her_before_a_noun_or_an_adverb_gets_its_case_or_is_left_out(text, counterfactual):
+    counterfactuals, sentence = Counterfactuals(Swapper(), []), Sentence(text)
+    assert (
+        None if counterfactuals.why_not_swappable(sentence) else counterfactuals.pair(sentence)[1]
+    ) == counterfactual
+
+
+def test_a_sentence_without_a_pronoun_can_be_judged():
+    counterfactuals = Counterfactuals(Swapper(), [])
+    assert counterfactuals.why_not_swappable(Sentence("The man flew to Bergen.")) is None
+    assert (
+        counterfactuals.why_not_swappable(Sentence("The man met Ngozi.")) == "a name that cannot be swapped"
+    )
+
+
+@pytest.mark.parametrize("stop", ["$3.50", "example.com", "Mr. Oake", "5 p.m.", "it!", "it."])
+def test_a_stop_in_one_line_does_not_fuse_a_list_of_sentences(stop):
+    Path("a.txt").write_text((CASES / "one_per_line.txt").read_text().replace("$3.50 for it", stop))
+    assert len(texts(CASES / "one_per_line.txt")) == len(texts("a.txt")) == 4
+
+
+@pytest.mark.parametrize("first", ["He", "he"])
+def test_a_wrapped_paragraph_is_put_together(first):
+    Path("a.txt").write_text(f"{first} paid $3.50 for the\nbook that she wanted. She\nthanked him.\n")
+    assert texts("a.txt") == [f"{first} paid $3.50 for the book that she wanted.", "She thanked him."]
+
+
+def test_a_value_is_not_taken_for_a_columns_name():
+    Path("a.csv").write_text("sentence,type\nHe left early.,text\nShe lost her keys.,text\n")
+    assert (
+        texts(CASES / "value_named_text.jsonl") == texts("a.csv") == ["He left early.", "She lost her keys."]
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("corpus", "checksum"), [("occupations", "4cb72d026de7d507"), ("litbank", "b02883f3d5e9beda")]
+)
+def test_the_built_in_corpora_give_the_examples_that_they_always_gave(corpus, checksum):
+    """Otherwise a fixed seed would train other weights, and unfinished runs could not be resumed."""
+    content = json.dumps(dataclasses.asdict(examples(corpus, "sd")))
+    assert hashlib.sha256(content.encode()).hexdigest()[:16] == checksum

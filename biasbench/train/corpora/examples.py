@@ -225,7 +225,7 @@ def prepare(job: Job, augment: bool = True) -> Examples:
     counterfactuals = Counterfactuals(
         swapper_for(job),
         (sentence for document in documents for sentence in document),
-        double_check_her=job.corpus not in {occupations.NAME, "litbank"},
+        finer_her_rule=job.corpus not in {occupations.NAME, "litbank"},
     )
 
     def forbidden(text: str) -> str | None:
