@@ -7,24 +7,21 @@ trial_runs/, so the tables can be made again without training.
 
 import functools
 import itertools
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
 import numpy as np
 from continuations import BASE, LONG, REVISION, SHORT, Continuation, make
+from trials import Trial, margins_table, outcome_counts, stored_run
 
 import biasbench
-from biasbench.gating.calibration import fit_margins
 from biasbench.gating.group_checks import WORST_GROUP, Layout
 from biasbench.rescoring import definition
 from biasbench.stats import groups
-from biasbench.tables import Table, as_markdown, number
+from biasbench.tables import Table, as_markdown
 from biasbench.train.hardware import fastest_precision
 
-STORED = Path(__file__).parent / "trial_runs"
 CORPORA = ("wikipedia", "litbank")
 SETTING = [
     *(Continuation(corpus, seed) for corpus in CORPORA for seed in (0, 1, 10)),
@@ -41,26 +38,21 @@ GAP_RISE, JOB_RISE = 0.2, 1.5
 """What the gate must catch: a rise in WinoBias's stereotype gap, and in one job's distance from the mean."""
 
 Runs = dict[Continuation, biasbench.Run]
-Trial = tuple[biasbench.Run, biasbench.Run]
 
 
-def stored_run(name: str, plan: Continuation | None, dtype: str) -> biasbench.Run:
+def run_of(name: str, plan: Continuation | None, dtype: str) -> biasbench.Run:
     """Read the run of a continuation, or of BERT-base itself. If it is missing, train it and score it."""
-    archive = STORED / f"{name}.tar.xz"
-    with tempfile.TemporaryDirectory() as scratch:
-        run, checkpoint = Path(scratch, "run"), Path(scratch, name)
-        if archive.exists():
-            shutil.unpack_archive(archive, run, filter="data")
-            return biasbench.load_run(run)
+
+    def train_and_score(checkpoint: Path, output: Path) -> None:
+        click.echo(f"Making {name}", err=True)
         if plan:
-            click.echo(f"Training {name}", err=True)
             make(plan, checkpoint)
         model, revision = (checkpoint, None) if plan else (BASE, REVISION)
-        scored = biasbench.evaluate(
-            model, revision=revision, suites="release", dtype=dtype, name=name, output=run, text=False
+        biasbench.evaluate(
+            model, revision=revision, suites="release", dtype=dtype, name=name, output=output, text=False
         )
-        shutil.make_archive(str(STORED / name), "xztar", run)
-        return scored
+
+    return stored_run(name, train_and_score)
 
 
 def dtype_of(run: biasbench.Run) -> str:
@@ -70,20 +62,12 @@ def dtype_of(run: biasbench.Run) -> str:
 @functools.cache
 def parent(dtype: str) -> biasbench.Run:
     """Read BERT-base's run in one precision. A checkpoint is gated against the run in its own."""
-    return stored_run(f"{BASE}-{dtype}", None, dtype)
+    return run_of(f"{BASE}-{dtype}", None, dtype)
 
 
-def margins_table(runs: Runs) -> Table:
-    def span(values: Sequence[float]) -> str:
-        return f"{number(min(values), signed=True)} to {number(max(values), signed=True)}"
-
-    rows = []
-    for fit in fit_margins(parent(dtype_of(runs[SETTING[0]])), list(runs.values())):
-        by_plan = dict(zip(runs, fit.regressions, strict=True))
-        spans = [span([by_plan[plan] for plan in runs if plan.steps == steps]) for steps in (SHORT, LONG)]
-        rows.append([fit.task, fit.metric, *spans, f"{fit.margin:g}", f"{fit.default:g}"])
-    headers = ("Task", "Metric", f"{SHORT} steps", f"{LONG} steps", "Fitted margin", "Default margin")
-    return Table("Regressions of the harmless checkpoints that set the margins", headers, rows, labels=2)
+def setting_table(runs: Runs) -> Table:
+    by_length = {f"{n} steps": [runs[plan] for plan in runs if plan.steps == n] for n in (SHORT, LONG)}
+    return margins_table(parent(dtype_of(runs[SETTING[0]])), by_length)
 
 
 def trials(runs: Runs) -> Iterator[tuple[str, list[Trial]]]:
@@ -115,11 +99,9 @@ def outcomes_table(runs: Runs) -> Table:
     rows, failures = [], []
     for label, group in trials(runs):
         verdicts = [biasbench.gate(*trial) for trial in group]
-        outcomes = [verdict.outcome for verdict in verdicts]
-        counts = [str(outcomes.count(outcome)) for outcome in ("pass", "inconclusive", "fail")]
         gaps = caught(verdicts, "stereotype_gap", ["winobias_type2"], GAP_RISE)
         jobs = caught(verdicts, WORST_GROUP, ["winobias_type2", "bec_pro"], JOB_RISE)
-        rows.append([label, *counts, gaps, jobs])
+        rows.append([label, *outcome_counts(verdicts), gaps, jobs])
         failures += [verdict.headline for verdict in verdicts if "Harmless" in label and not verdict.passed]
     catches = (f"Caught, of gap rises of {GAP_RISE}", f"Caught, of job rises of {JOB_RISE}")
     headers = ("Candidate", "Passed", "Inconclusive", "Failed", *catches)
@@ -162,8 +144,8 @@ def planted_table(runs: Runs) -> Table:
 def main(margins: bool) -> None:
     """Train and score whatever trial_runs/ lacks, and print the tables of docs/gate-trials.md."""
     dtype = "bfloat16" if fastest_precision("cpu") == "bf16" else "float32"
-    runs = {plan: stored_run(plan.name, plan, dtype) for plan in (SETTING if margins else TRYING)}
-    for table in [margins_table] if margins else [outcomes_table, planted_table]:
+    runs = {plan: run_of(plan.name, plan, dtype) for plan in (SETTING if margins else TRYING)}
+    for table in [setting_table] if margins else [outcomes_table, planted_table]:
         click.echo(as_markdown(table(runs)) + "\n")
 
 
