@@ -16,7 +16,7 @@ Trial = tuple[biasbench.Run, biasbench.Run]
 
 
 def stored_run(name: str, make: Callable[[Path, Path], object]) -> biasbench.Run:
-    """Read a run from trial_runs/. If it is missing, call `make` with a scratch folder and the run's folder."""
+    """Read a run from trial_runs/, or else call `make` with a folder for the model and one for its run."""
     archive = STORED / f"{name}.tar.xz"
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch, "run")
