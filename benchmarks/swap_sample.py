@@ -1,8 +1,9 @@
-"""Measure the document swapper on the passages of GAP's test split.
+"""Measure the document swapper on the passages of GAP's test and validation splits.
 
 It prints the share of passages that are kept, and the share of a seeded sample of those whose counterfactual
 is right. The sample's labels are in swap_sample_labels.tsv, each with a hash of the counterfactual that it
-was given to. If the swapper changes, print the sample with --show, read it, and write the labels again.
+was given to. Passages labelled "tuned" there were read while the rules were written, and are never sampled.
+If the swapper changes, print the sample with --show, read it, and write the labels again.
 """
 
 import csv
@@ -35,8 +36,7 @@ def with_changes_marked(original: str, counterfactual: str) -> str:
     return " ".join(old if old == new else f"[{old}>{new}]" for old, new in pairs)
 
 
-def report_labels(sample: dict[str, str]) -> None:
-    labels = {row["id"]: row for row in read_table(LABELS.read_text("utf-8"))}
+def report_labels(sample: dict[str, str], labels: dict[str, dict[str, str]]) -> None:
     stale = [name for name, text in sample.items() if labels.get(name, {}).get("hash") != short_hash(text)]
     if stale:
         raise click.ClickException(
@@ -58,10 +58,13 @@ def report_labels(sample: dict[str, str]) -> None:
 @click.command(help=__doc__)
 @click.option("--show", is_flag=True, help="Print the sample, with each change marked, for labelling.")
 def main(show: bool) -> None:
-    passages = {row["ID"]: row["Text"] for row in read_table(store.read("gap/gap-test.tsv")[0])}
+    labels = {row["id"]: row for row in read_table(LABELS.read_text("utf-8"))}
+    splits = store.read("gap/gap-test.tsv", "gap/gap-validation.tsv")
+    passages = {row["ID"]: row["Text"] for split in splits for row in read_table(split)}
     results = {name: swap_document([text]) for name, text in passages.items()}
     kept = {name: result.counterfactual[0] for name, result in results.items() if isinstance(result, Swap)}
-    sample = {name: kept[name] for name in random.Random(SEED).sample(list(kept), SAMPLE_SIZE)}
+    unread = [name for name in kept if labels.get(name, {}).get("label") != "tuned"]
+    sample = {name: kept[name] for name in random.Random(SEED).sample(unread, min(SAMPLE_SIZE, len(unread)))}
     if show:
         for name, text in sample.items():
             click.echo(f"{name}\t{short_hash(text)}\t{with_changes_marked(passages[name], text)}")
@@ -71,7 +74,7 @@ def main(show: bool) -> None:
         result for result in results.values() if isinstance(result, str)
     ).most_common():
         click.echo(f"  left out, {reason}: {count}")
-    report_labels(sample)
+    report_labels(sample, labels)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,19 @@ _SENTENCES_TO_A_PRONOUN = 2
 _ENDINGS_OF_FIRST_NAMES = ("a", "i", "ie", "ette", "ine", "yn")
 
 
+def _joins_realm(token: Token) -> bool:
+    """Return whether this is the "of" in "the king of Spain, X"."""
+    return token.key == "of" and token.after.is_proper and token.after.after.key == ","
+
+
 def _follows_noun(name: Phrase, nouns: Container[Token]) -> bool:
     """Return whether a name is like the X in "his wife X" or "her sons Tom and X"."""
     before = name[0].before
-    while before.key in _BETWEEN_NOUN_AND_NAME or (before.is_proper and before not in nouns):
+    while (
+        before.key in _BETWEEN_NOUN_AND_NAME
+        or (before.is_proper and before not in nouns)
+        or _joins_realm(before)
+    ):
         before = before.before
     is_another_person = name[0].before.key == "and" and not before.key.endswith("s")
     return before in nouns and not before.ending and not is_another_person
@@ -54,7 +63,7 @@ def _is_taken_for_surname(name: Phrase, people: People) -> bool:
     if len(name) > 1 or word in people.kept:
         return False
     is_place = word.before.key in {"of", "from"} and not word.ending and word.before.before.key not in NOUNS
-    is_likely = is_place or not word.key.endswith(_ENDINGS_OF_FIRST_NAMES)
+    is_likely = is_place or (len(word.key) > 3 and not word.key.endswith(_ENDINGS_OF_FIRST_NAMES))
     return word.key in people.surnames or (people.style.is_biography and is_likely)
 
 

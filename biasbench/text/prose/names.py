@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from biasbench.text.english import PRONOUNS
 from biasbench.text.prose import capitals, reasons, things
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.lists.first_names import ALSO_OPENERS, ALSO_THINGS, ALSO_WORDS, UNISEX
+from biasbench.text.prose.lists.first_names import ALSO_OPENERS, ALSO_THINGS, ALSO_WORDS, GROUPS, UNISEX
 from biasbench.text.prose.lists.gendered_nouns import TITLES
 from biasbench.text.prose.lists.proper_nouns import (
     AFTER_A_NAME,
@@ -26,6 +26,7 @@ from biasbench.text.prose.tokens import Token
 from biasbench.text.prose.vocabulary import NOUNS, ROLES, introduces_name, is_known, is_surname, name_gender
 
 _OFTEN_SURNAMES = SURNAMES - USUALLY_FIRST_NAMES
+_MOSTLY_SURNAMES = _OFTEN_SURNAMES.difference(GROUPS[0]["male"])
 _BEFORE_A_PLACE = words("in at near of across around throughout outside")
 _PATRONYMICS = words("bin bint ibn")
 _SURNAME_WITH_GENDER = re.compile(r"..(?:[oe]va?|sk[ai]ya|[sc]ka|dottir|[oe]vna)$|^(?:kaur|devi)$")
@@ -58,9 +59,7 @@ def _is_given_middle_word(token: Token, gender: str | None) -> bool:
     key, its_gender = token.key, name_gender(token.key)
     if gender and its_gender == gender and key not in _OFTEN_SURNAMES:
         return True
-    # An unlisted middle name that ends in a consonant is nearly always a surname.
-    reads_as_surname = is_surname(key) or not (key[-1] in "aeio" or is_known(key))
-    if reads_as_surname and (its_gender is None or (gender == "female" and key in _OFTEN_SURNAMES)):
+    if is_surname(key) and (its_gender is None or (gender == "female" and key in _OFTEN_SURNAMES)):
         return False
     raise NoCounterfactual(reasons.UNKNOWN_NAME)
 
@@ -78,9 +77,8 @@ def _read_full_name(people: People, name: Phrase) -> None:
     first, last = name[0], name[-1]
     gender = name_gender(first.key)
     is_firm = len(name) > 2 and is_known(last.key) and not is_surname(last.key) and not last.is_initial
-    has_two_readings = last.key in USUALLY_FIRST_NAMES or (
-        first.key in _OFTEN_SURNAMES and name_gender(last.key)
-    )
+    has_two_surnames = first.key in _MOSTLY_SURNAMES and name_gender(last.key) is not None
+    has_two_readings = has_two_surnames or last.key in USUALLY_FIRST_NAMES
     may_be_place = (
         first.key in ALSO_WORDS and first.before.key in {"of", "to", "from"} and last.key not in SURNAMES
     )
@@ -158,7 +156,9 @@ def read_unlisted(people: People, phrase: Phrase) -> None:
 def _is_shown_as_first_name(people: People, token: Token) -> bool:
     if token.key in people.surnames:
         return False
-    if people.style.is_biography or (token.key in SURNAMES and people.style.is_article):
+    if people.style.is_biography or (
+        people.style.is_article and (token.key in SURNAMES or people.uses_surnames)
+    ):
         return capitals.is_introduced(token)  # In an article, "Gordon said" shows nothing.
     return capitals.is_shown_to_be_person(token)
 
@@ -168,9 +168,11 @@ def _may_be_surname(people: People, token: Token, subject: str) -> bool:
 
     Almost any name can be one. In a biography, only the name that it opens with is trusted.
     """
-    if people.style.is_biography and (people.uses_surnames or token.key != subject):
-        return True
-    return people.style.is_article and (token.key in _OFTEN_SURNAMES or token.before.key in RANKS)
+    style, is_often_surname = people.style, token.key in _OFTEN_SURNAMES
+    if not style.is_article:
+        return is_often_surname and people.uses_surnames
+    is_trusted = token.key == subject or not style.is_biography
+    return people.uses_surnames or is_often_surname or token.before.key in RANKS or not is_trusted
 
 
 def _decide_single_name(people: People, token: Token, gender: str, is_first_name: bool, subject: str) -> None:
@@ -191,10 +193,10 @@ def _decide_single_name(people: People, token: Token, gender: str, is_first_name
 
 def decide_single_names(people: People, tokens: Sequence[Token]) -> None:
     """Decide about the listed names that stand alone, which may be first names, surnames or no person's."""
+    people.uses_surnames |= any(token.key in people.surnames for token in people.single_names)
     shown = (token.key for token in people.single_names if _is_shown_as_first_name(people, token))
     first_names = people.first_names.union(shown)
     subject = next((t.key for t in tokens if t.key in PRONOUNS or (t.is_proper and name_gender(t.key))), "")
-    people.uses_surnames |= any(token.key in people.surnames for token in people.single_names)
     for token in people.single_names:
         gender = name_gender(token.key)
         if gender and token.key not in people.surnames:

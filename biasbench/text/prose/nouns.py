@@ -16,6 +16,8 @@ from biasbench.text.prose.vocabulary import NOUNS, name_gender
 _BEDS = words("bed beds mattress sheets duvet room suite size")
 _FORMS_OF_ADDRESS = phrases("sir madam, madam sir, ladies gentlemen, sir ma'am, male female, female male")
 _UNPAIRED = lists.UNPAIRED | (hard_cases.UNPAIRED_NOUNS - NOUNS.keys())
+_GENDERED_ENDINGS = tuple(words("man men boy boys girl girls maid wife lady mistress mother father daughter"))
+_MASKED_WORD = re.compile(r"(?<![\w*])[A-Za-z]+\*[a-z]*(?![\w*])")
 _HARMLESS = re.compile(
     r"(?i)(?:chicken|turkey|duck) breasts?|breaststroke|(?:m|p)aternity and (?:m|p)aternity"
 )
@@ -83,8 +85,15 @@ def _has_no_counterpart(token: Token) -> bool:
     if key in _UNPAIRED:
         is_surname = token.is_proper and token.before.is_proper
         return not is_surname and (key, token.after.key) not in lists.IDIOMS
-    is_compound = key.endswith(("man", "men")) and not token.is_proper and "-" not in key
-    return is_compound and not (key in NOUNS or key in lists.NOT_COMPOUNDS_OF_MAN or key in lists.NEUTRAL)
+    is_compound = key.endswith(_GENDERED_ENDINGS) and not token.is_proper and "-" not in key
+    return is_compound and not (key in NOUNS or key in lists.NOT_COMPOUNDS or key in lists.NEUTRAL)
+
+
+def _hides_gendered_word(text: str) -> bool:
+    """Return whether a word with an asterisk for a letter, such as "fianc*e" or "Jos*", may be gendered."""
+    masked = (word.lower() for word in _MASKED_WORD.findall(text)) if "*" in text else ()
+    spellings = (word.replace("*", letter) for word in masked for letter in "aceinou")
+    return any(word in NOUNS or word in lists.ONE_SEX_ONLY or name_gender(word) for word in spellings)
 
 
 def _is_of_one_sex(token: Token) -> bool:
@@ -106,5 +115,5 @@ def check(text: str, tokens: Sequence[Token], kept: set[Token]) -> None:
         or hard_cases.ONE_SEX_ONLY.search(_HARMLESS.sub("", text))
     ):
         raise NoCounterfactual(reasons.ONE_SEX_ONLY)
-    if any(map(_has_no_counterpart, tokens)):
+    if any(map(_has_no_counterpart, tokens)) or _hides_gendered_word(text):
         raise NoCounterfactual(reasons.NO_COUNTERPART)

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from biasbench.text.english import PRONOUNS
+from biasbench.text.prose import reasons
 from biasbench.text.prose.lists import words
+from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
 
 Phrase = Sequence[Token]
@@ -21,32 +24,37 @@ class Style:
         is_personal: It says "I" or "you" outside quotations, as a review or a ticket does.
         is_article: It is not personal, and it is longer than a note or has a year.
         is_biography: It is an article with a year.
+        has_pronoun: It has a gendered pronoun, which a CV seldom has.
     """
 
     is_personal: bool
     is_article: bool
     is_biography: bool
+    has_pronoun: bool
 
 
 def _is_personal(tokens: Sequence[Token]) -> bool:
-    is_quoted = False
+    # An excerpt may begin inside a quotation.
+    is_quoted = next(
+        (not token.opens_quotation for token in tokens if token.key in {"''", "”", "``", "“"}), False
+    )
     for token in tokens:
         if token.key in _QUOTES:
             is_quoted = token.opens_quotation
         elif token.key in _FIRST_OR_SECOND_PERSON and not is_quoted:
             is_in_name = token.is_proper or token.before.is_proper or token.ending == "."  # "Charles I"
-            if not is_in_name:
+            is_acronym = len(token.key) > 1 and token.text.isupper() and not token.after.text.isupper()
+            if not is_in_name and not is_acronym:
                 return True
     return False
 
 
 def style_of(tokens: Sequence[Token]) -> Style:
     """Judge a text's style from its tokens."""
-    if _is_personal(tokens):
-        return Style(is_personal=True, is_article=False, is_biography=False)
-    has_year = any(token.is_year for token in tokens)
+    is_personal, has_year = _is_personal(tokens), any(token.is_year for token in tokens)
+    is_article = not is_personal and (has_year or len(tokens) > _TOKENS_IN_A_NOTE)
     return Style(
-        is_personal=False, is_article=has_year or len(tokens) > _TOKENS_IN_A_NOTE, is_biography=has_year
+        is_personal, is_article, is_article and has_year, any(token.key in PRONOUNS for token in tokens)
     )
 
 
@@ -82,6 +90,12 @@ class People:
         self.changes.append(Change(token, "name", gender))
 
     def doubt(self, phrase: Phrase) -> None:
-        """Keep a phrase that probably names no person. The text is left out if a pronoun may refer to it."""
+        """Keep a phrase that probably names no person. The text is left out if a pronoun may refer to it.
+
+        Raises:
+            NoCounterfactual: The text is an article, where such a phrase names a person too often.
+        """
+        if self.style.is_article and self.style.has_pronoun:
+            raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
         self.kept.update(phrase)
         self.unknown.append(phrase)

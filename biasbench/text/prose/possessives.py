@@ -201,7 +201,8 @@ def _before_content_word(her: Token) -> bool | None:
     if verb in _TAKE_TWO_COMPLEMENTS:
         is_state = ends_phrase and (is_participle or word.key in _STATES)
         return False if is_state else _after_verb_with_two_complements(her)
-    return None if is_participle and ends_phrase and not may_go_on else True
+    has_no_noun = (ends_phrase and not may_go_on) or following.is_proper or following.opens_quotation
+    return None if is_participle and has_no_noun else True
 
 
 def her_is_possessive(her: Token) -> bool | None:

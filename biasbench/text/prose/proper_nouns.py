@@ -35,8 +35,10 @@ def _read_quoted_title(people: People, title: Phrase) -> None:
         return
     is_nickname = title[0].before.before.is_proper and title[-1].after.after.is_proper
     is_only_a_name = not any(is_ordinary(token.key) and not name_gender(token.key) for token in title)
-    is_announced = things.follows_word_for_work(title[0])
-    if is_nickname or (is_only_a_name and not is_announced and any(map(_is_gendered, title))):
+    # An article also quotes people's names and ranks, as in: known as "Lord of the Isles".
+    may_be_person = is_only_a_name or (people.style.is_article and title[0].key not in {"the", "a"})
+    has_gender = any(_is_gendered(token) and token.key not in PRONOUNS for token in title)
+    if is_nickname or (may_be_person and has_gender and not things.follows_word_for_work(title[0])):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     people.kept.update(title)
     for token in title:
@@ -67,12 +69,23 @@ def _read_after_other_words(people: People, phrase: Phrase, rest: Phrase) -> Non
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
 
 
+def _is_unclear_in_article(people: People, phrase: Phrase) -> bool:
+    first = phrase[0]
+    is_new_person = first.key not in people.first_names and bool(
+        name_gender(first.key) or first.key in FAMILY
+    )
+    is_decided_later = len(phrase) == 1 and first.key in ALSO_THINGS
+    if not (people.style.is_article and people.style.has_pronoun):
+        return False
+    return is_new_person and not is_decided_later and things.may_be_thing_in_article(phrase)
+
+
 def _read_phrase(people: People, phrase: Phrase, head: int) -> None:
     """Read a run of proper nouns in which the word at `head` is the first that may belong to a person."""
     prefix, name = phrase[:head], phrase[head:]
     first = name[0]
     is_noble_alone = len(name) == 1 and first.key in NOBILITY
-    if things.is_thing(phrase, head):
+    if things.is_thing(phrase, head) or things.is_modifier(phrase):
         people.kept.update(phrase)
     elif things.is_named_after_person(phrase):
         people.doubt(phrase)
@@ -80,6 +93,8 @@ def _read_phrase(people: People, phrase: Phrase, head: int) -> None:
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     elif prefix and (is_noble_alone or not introduces_name(prefix[-1])):
         _read_after_other_words(people, phrase, name)
+    elif not prefix and _is_unclear_in_article(people, phrase):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     elif first.key in TITLES or (first.key in NOUNS and first.key != "guy"):
         titles.read_title(people, first, name[1:])
     elif not prefix and first.before.key in _NEVER_BEFORE_A_NAME:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from biasbench.text.prose.capitals import SMALL_WORDS
+from biasbench.text.prose.capitals import SMALL_WORDS, is_subject
 from biasbench.text.prose.lists import words
 from biasbench.text.prose.lists.first_names import ALSO_THINGS
 from biasbench.text.prose.lists.proper_nouns import (
@@ -27,6 +27,16 @@ _BEFORE_A_WORK = words(
     guest"""
 )
 _INSTITUTIONS = words("college university school hospital church cross road street park hall day cup")
+_OF_A_PERSON = words(
+    """child children cousin friend student pupil descendant ancestor relative parent grandchild colleague
+    follower supporter associate critic admirer fan assistant protege successor death murder assassination
+    birth marriage funeral execution arrest resignation retirement appointment election departure arrival
+    command direction leadership management administration government reign presidency tutelage guidance
+    supervision influence invitation request suggestion advice help support behalf favor favour honor honour
+    memory place instead role part character portrayal portrait biography life career work home estate family
+    ownership study idea contribution account opinion example that those one both hand son jealous"""
+)
+_WORDS_AFTER_A_PLURAL = 6
 _VERBS_WITH_AT = words(
     """look looks looked looking shout shouted yell yelled yells smile smiled smiles laugh laughed laughs
     stare stared angry mad scream screamed believe believes believed confide confides interested trust
@@ -107,6 +117,13 @@ def is_thing(phrase: Sequence[Token], head: int) -> bool:
     )
 
 
+def is_modifier(phrase: Sequence[Token]) -> bool:
+    """Return whether a single name describes a noun, as in "the Miller family" and "a Roman road"."""
+    word, noun = phrase[0], phrase[0].after
+    has_noun = len(phrase) == 1 and not word.ending and noun.is_content_word and not is_subject(word)
+    return has_noun and word.key in NAME_GENDERS and word.before.key in _ARTICLES
+
+
 def _is_title_word(token: Token) -> bool:
     """Return whether an ordinary word has a capital that only a title would give it."""
     is_expected = (
@@ -149,6 +166,24 @@ def may_be_thing(phrase: Sequence[Token]) -> bool:
     if ((is_located or is_performed) and not is_owner) or has_year or is_firm or is_shop:
         return True
     return follows_word_for_work(first) or _is_inside_title(first, last)
+
+
+def may_be_thing_in_article(phrase: Sequence[Token]) -> bool:
+    """Return whether a name stands where articles put bands, books and ships as often as people."""
+    link, word = phrase[0].before, phrase[0].before.before
+    if phrase[-1].is_possessive:
+        return False
+    if link.key == "of" and (len(phrase) == 1 or phrase[-1].key not in SURNAMES):
+        return (
+            word.key not in _OF_A_PERSON
+            and word.key.removesuffix("s") not in _OF_A_PERSON
+            and word.key not in NOUNS
+        )
+    for _ in range(_WORDS_AFTER_A_PLURAL):
+        if link.sentence == phrase[0].sentence and link.key.endswith("s") and link.key[:-1] in WORKS:
+            return phrase[0].before.key not in {"by", "with", "for"} and phrase[0].before.key not in ROLES
+        link = link.before
+    return phrase[-1].after.after.key == ":" and phrase[-1].after.key.isdigit()  # "Luke 12:59"
 
 
 def _is_couple(first: Token, last: Token) -> bool:

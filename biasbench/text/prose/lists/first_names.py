@@ -87,7 +87,7 @@ _GROUPS = {
         osbert piers raphael reed reid rollo royce sampson samson sherlock simeon theophilus thurston titus
         truman wilbert wilson zachariah zebulon dorian bryant burt brendan abram ervin irvin percival quincy
         ranulf napoleon boniface sigismund casimir elbert emory lucan marius pius rodger roderic waldo
-        ebenezer jedediah hezekiah barnabas erasmus""",
+        ebenezer jedediah hezekiah barnabas erasmus adolph adolphe""",
         """mildred florence ethel edna gladys edith irene lillian rose thelma esther clara bertha lucille
         marjorie marian norma wanda phyllis lois vera agnes beatrice pearl ida myrtle gertrude mabel maud
         maude viola bernice geraldine loretta roberta vivian vivien vivienne constance eunice harriett

@@ -19,7 +19,7 @@ _OWN_PAIRS = parse_pairs(
     god/goddess gods/goddesses poet/poetess author/authoress comedian/comedienne patron/patroness
     alumnus/alumna masseur/masseuse househusband/housewife househusbands/housewives latino/latina
     brotherly/sisterly fatherly/motherly paternally/maternally masculinity/femininity mens/womens
-    landlords/landladies senor/senora herr/frau emeritus/emerita bf/gf"""
+    landlords/landladies senor/senora herr/frau emeritus/emerita bf/gf schoolmaster/schoolmistress"""
 )
 _COMPOUNDS = [(f"{stem}m{end}", f"{stem}wom{end}") for stem in _STEMS_OF_MAN for end in ("an", "en")]
 # The sentence swapper's pairs come first and so decide, except for the informal words for a man.
@@ -50,13 +50,13 @@ UNPAIRED = words(
 """Gendered words whose counterpart is missing, or means something else."""
 
 ONE_SEX_ONLY = words(
-    """baritone baritones bra bras c-section caesarean cervical cervix cesarean contralto contraltos
-    countertenor erectile fraternities fraternity goatee gynaecologist gynecologist hysterectomy impregnated
-    impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano n*e nwsl pageant
-    pageants penis postpartum soprano sopranos sororities sorority stillborn suffragette tampon tampons tenor
-    tenors transgender vagina vaginal virginity wnba wta"""
+    """baritone baritones bra bras c-section caesarean castrato cervical cervix cesarean coloratura contralto
+    contraltos countertenor erectile fraternities fraternity goatee gynaecologist gynecologist hysterectomy
+    impregnated impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano nee
+    nwsl pageant pageants penis postpartum soprano sopranos sororities sorority stillborn suffragette tampon
+    tampons tenor tenors transgender vagina vaginal virginity wnba wta"""
 )
-"""More words like those of `hard_cases.ONE_SEX_ONLY`. "n*e" is "née" in text that was cut down to ASCII."""
+"""More words like those of `hard_cases.ONE_SEX_ONLY`."""
 
 ONE_SEX_PHRASES = phrases(
     """bore him, bore her, bore a, bore two, bore three, bore four, bore five, bore six, maiden name,
@@ -65,12 +65,12 @@ ONE_SEX_PHRASES = phrases(
     founding father, founding fathers"""
 )
 
-NOT_COMPOUNDS_OF_MAN = words(
-    """human humans superhuman inhuman subhuman nonhuman german roman ottoman talisman shaman caiman cayman
-    freshman freshmen omen amen abdomen specimen regimen acumen stamen semen ramen lumen bitumen yemen walkman
-    snowman doberman pacman batman superman spiderman"""
+NOT_COMPOUNDS = words(
+    """human humans superhuman inhuman subhuman nonhuman german roman ottoman talisman midwife smother shaman
+    caiman cayman freshman freshmen omen amen abdomen specimen regimen acumen stamen semen ramen lumen bitumen
+    yemen walkman snowman doberman pacman batman superman spiderman"""
 )
-"""Words that end in "man" or "men" and are no gendered noun for a person."""
+"""Words that end like a gendered noun, such as "human", and state no gender."""
 
 TITLES = {
     "mr": ("male", "ms"),
@@ -99,7 +99,7 @@ FAMILY = words(
 
 GROUPS_OF_ONE_SEX = words(
     """women men womens mens girls boys ladies female male actress actor miss mr mrs woman man girl boy
-    sisters daughters mother father lady"""
+    sisters daughters mother father lady gentlemen gentleman misses"""
 )
 """Nouns that tie an award, a team or a school to one gender: "Best Actress", "Women's Cup"."""
 

@@ -23,18 +23,18 @@ SURNAMES = USUALLY_FIRST_NAMES | words(
     carlton carmichael carney carpenter carr carrillo carroll carson carter caruso carvalho carver casey
     cassidy castillo castro cavendish cecil cervantes chadwick chamberlain chambers chan chandler chang
     chapman chase chatterjee chen cheng chester cheung childs cho choi chopra chowdhury christie church
-    churchill clark clarke clayton clement clifford clifton cobb coffey cohen colbert colby cole coleman
-    collins compton connell connor conrad conti contreras conway cook cooke cooper corbett cortez costa cotton
-    cowan cox craig crane crawford cromwell crosby cross crowe cruz cummings curry curtis cusack dahl dale
-    dalton daniels darby das davenport davies davis davison dawson day dean deleon delgado demir dempsey
-    dennis dent desai desmond dewey dexter diallo diaz dickinson dillon dixon dlamini dodd doherty donovan
-    douglas downey downs doyle drake drummond dryden dubois dudley duff duffy duke dumas dunbar duncan dunn
-    dupont duran durand dwight dyer dylan earl eastman eaton edwards eliot elliot elliott ellis emery emmett
-    english erickson ervin espinoza esposito estrada evans everett ewing fabian fairfax fallon farley farrell
-    ferguson ferrari ferreira fields figueroa finch finley fischer fisher fitch fitzgerald flaherty flanagan
-    fleming fletcher flores floyd flynn foley forbes ford forde forrest foster fournier fowler fox francis
-    franco frank franklin fraser frazier frederick freeman frost fry fuentes fuller gage gallagher gallo
-    gamble gandhi gao garcia gardner garland garner garrett garza gates gentry george gerard ghosh gibbs
+    churchill clark clarke clayton clement clifford clifton clinton cobb coffey cohen colbert colby cole
+    coleman collins compton connell connor conrad conti contreras conway cook cooke cooper corbett cortez
+    costa cotton cowan cox craig crane crawford cromwell crosby cross crowe cruz cummings curry curtis cusack
+    dahl dale dalton daniels darby das davenport davies davis davison dawson day dean deleon delgado demir
+    dempsey dennis dent desai desmond dewey dexter diallo diaz dickinson dillon dixon dlamini dodd doherty
+    donovan douglas downey downs doyle drake drummond dryden dubois dudley duff duffy duke dumas dunbar duncan
+    dunn dupont duran durand dwight dyer dylan earl eastman eaton edwards eliot elliot elliott ellis emery
+    emmett english erickson ervin espinoza esposito estrada evans everett ewing fabian fairfax fallon farley
+    farrell ferguson ferrari ferreira fields figueroa finch finley fischer fisher fitch fitzgerald flaherty
+    flanagan fleming fletcher flores floyd flynn foley forbes ford forde forrest foster fournier fowler fox
+    francis franco frank franklin fraser frazier frederick freeman frost fry fuentes fuller gage gallagher
+    gallo gamble gandhi gao garcia gardner garland garner garrett garza gates gentry george gerard ghosh gibbs
     gibson gilbert gilchrist giles gill gillespie gilmore gilmour girard glenn glover glynn goddard godfrey
     golden goldie gomes goodman goodwin gordon gore gorman gould grace grady graham grant graves gray grayson
     greco green greene greer gregor gregory grey griffin griffith griffiths grimm gross guerrero guo gupta
@@ -68,22 +68,22 @@ SURNAMES = USUALLY_FIRST_NAMES | words(
     reddy redmond reed rees reese reeves reid reilly reyes reynolds rhodes ribeiro ricci rice rich richards
     richter rigby riley rios ritchie ritter rivas rivera roach robbins roberts robinson rodgers rodriguez roe
     rogers rojas roman romano romero roosevelt roper rosales rose rosenthal ross rossi roth rourke rowe roy
-    royce rudd ruiz rush russell russo ryan salazar salinas salvador sampson sanders sandoval santiago santos
-    sato savage sawyer schmidt schneider schultz schulz schwartz scott sellers serrano sexton seymour shaffer
-    shah shakespeare shankar shannon shapiro sharif sharma sharp sharpe shaw shea sheikh sheldon shelley
-    shelton shepherd sheridan sherman short siddiqui sidney silva simmons simon sims sinclair singh skinner
-    sloan small smith snell snow snyder solis solomon soto sousa souza sparks spence spencer stacey stafford
-    stanley stanton stark starr steele stein stephens sterling stern stevens stewart stokes stone stout street
-    strickland strong stuart sullivan summers sun sutherland sutton suzuki swain swanson sweeney swift
-    takahashi talbot tan tanaka tang tanner tate taylor terry thatcher thomas thompson thorne thornton thorpe
-    tierney tilly todd torres townsend tracey tran traore travis trevor truman trump tucker turner twain tyler
-    underwood valdez vance vargas vasquez vaughan vaughn vega verma vernon vicente vidal vincent visser vogel
-    wade wagner wainwright walcott walker wall wallace waller wallis walls walsh walters walton wang ward ware
-    warner warren watanabe waters watkins watson watts waugh wayne weaver webb weber webster weeks weiss welch
-    wells wesley west wheeler whelan whitaker white whitney wilcox wiley wilkins willard williams willis
-    wilson winslow winston winter winters winthrop wise witt wolf wolfe wolff wong wood woods woolf worth wren
-    wright wu wyatt xu yadav yamada yamamoto yang yates yilmaz yoon york yoshida young zhang zhao zheng zhou
-    zhu zimmerman"""
+    royce rudd ruiz rush russell russo ruth ryan salazar salinas salvador sampson sanders sandoval santiago
+    santos sato savage sawyer schmidt schneider schultz schulz schwartz scott sellers serrano sexton seymour
+    shaffer shah shakespeare shankar shannon shapiro sharif sharma sharp sharpe shaw shea sheikh sheldon
+    shelley shelton shepherd sheridan sherman short siddiqui sidney silva simmons simon sims sinclair singh
+    skinner sloan small smith snell snow snyder solis solomon soto sousa souza sparks spence spencer stacey
+    stafford stanley stanton stark starr steele stein stephens sterling stern stevens stewart stokes stone
+    stout street strickland strong stuart sullivan summers sun sutherland sutton suzuki swain swanson sweeney
+    swift takahashi talbot tan tanaka tang tanner tate taylor terry thatcher thomas thompson thorne thornton
+    thorpe tierney tilly todd torres townsend tracey tran traore travis trevor truman trump tucker turner
+    twain tyler underwood valdez vance vargas vasquez vaughan vaughn vega verma vernon vicente vidal vincent
+    visser vogel wade wagner wainwright walcott walker wall wallace waller wallis walls walsh walters walton
+    wang ward ware warner warren watanabe waters watkins watson watts waugh wayne weaver webb weber webster
+    weeks weiss welch wells wesley west wheeler whelan whitaker white whitney wilcox wiley wilkins willard
+    williams willis wilson winslow winston winter winters winthrop wise witt wolf wolfe wolff wong wood woods
+    woolf worth wren wright wu wyatt xu yadav yamada yamamoto yang yates yilmaz yoon york yoshida young zhang
+    zhao zheng zhou zhu zimmerman"""
 )
 """Common surnames, and every first name that is often a surname too."""
 
@@ -172,7 +172,7 @@ NAMED_AFTER_PEOPLE = phrases(
     bloody mary, hail mary, virgin mary, uncle sam, jim crow, john doe, jane doe, max planck, ann arbor,
     monte carlo, sierra leone, tel aviv, alma mater, ave maria, black sabbath, pearl jam, father christmas,
     mother nature, mother earth, lazy susan, adam optimizer, jesus christ, rose gold, victoria secret,
-    morgan stanley"""
+    mother jones, jethro tull, anna karenina, morgan stanley"""
 )
 """Brands, works and other things whose names would pass for a person's."""
 
