@@ -157,6 +157,12 @@ def test_text_that_states_no_gender(text):
         ("The ship sank, and she was never found.", reasons.MAY_BE_NO_PERSON),
         ("Mrs Shah and Miss Shah came.", reasons.PEOPLE_CONFUSED),
         ("Timothy Cole wrote to us. Please call Tim.", reasons.PEOPLE_CONFUSED),
+        ("Alexander Cooper, often called Alex Cooper, is an architect.", reasons.PEOPLE_CONFUSED),
+        ("We met Ellis Grey, the mother of our guide.", reasons.UNKNOWN_NAME),
+        ("Jessica is a 1962 film, and she stars in it.", reasons.MAY_BE_NO_PERSON),
+        ("In 1990 he met Lopez, and Smith sailed on Hector with him.", reasons.MAY_BE_NO_PERSON),
+        ("She is his fianc*e.", reasons.NO_COUNTERPART),
+        ("Sam hands her proof of it.", reasons.AMBIGUOUS_HER),
         ("I gave her flowers.", reasons.AMBIGUOUS_HER),
         ("They saw her duck.", reasons.AMBIGUOUS_HER),
         ("Ich habe das nicht bestellt, und man hilft mir nicht.", reasons.NOT_ENGLISH),
@@ -240,3 +246,12 @@ def test_any_text_gets_a_swap_or_a_listed_reason(pieces):
             assert [re.findall(r"\s+", part) for part in result.counterfactual] == [
                 re.findall(r"\s+", part) for part in parts
             ]
+
+
+def test_the_examples_in_the_manual_are_true():
+    page = (HERE.parent.parent / "docs/counterfactuals.md").read_text("utf-8")
+    pairs = re.findall(r"^\| (?:Pronouns|First names|Titles|Nouns) \| (.*) \| (.*) \|$", page, re.MULTILINE)
+    assert len(pairs) == 4 and all(swapped(original) == expected for original, expected in pairs)
+    examples = dict(re.findall(r"^\| `(.*)` \| (.*) \|$", page, re.MULTILINE))
+    assert {swap_document([text]): text for text in examples.values()} == examples
+    assert examples.keys() == REASONS

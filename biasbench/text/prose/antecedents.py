@@ -116,6 +116,13 @@ def _has_other_gender(name: Change, people: People, swapped: _SwappedWords) -> b
     noun = token.before.before if token.before.key == "," else token.before
     if swapped.nouns.get(noun) == other_gender and not noun.ending:
         return True
+    end = token.after if token.after.is_proper else token
+    if (
+        end.after.key == ","
+        and end.after.after.key == "the"
+        and swapped.nouns.get(end.after.after.after) == other_gender
+    ):
+        return True
     first = swapped.first_of_gender.get(other_gender)
     if not first or first.kind != "pronoun" or token.after.is_proper or people.style.is_personal:
         return False

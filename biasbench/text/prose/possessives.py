@@ -34,7 +34,10 @@ _TIMES = words(
 _COUNTS = words(
     "one two three four five six seven eight nine ten several many multiple numerous few countless"
 )
-_PARTICIPLES_OF_SPEECH = words("asking saying telling stating explaining using requesting demanding wanting")
+_NEVER_OWNED = words(
+    """asking saying telling stating explaining using requesting demanding wanting varies includes seems
+    appears says becomes consists"""
+)
 _DEGREES = words("more most less very much first still further late better closer halfway")
 _STATES = words(
     """happy sad angry mad upset sick ill safe alive dead unconscious awake asleep unable able aware busy warm
@@ -69,7 +72,8 @@ _TAKE_TWO_COMPLEMENTS = (
     declared deemed proclaimed ranked voted rendered telling asking sending showing offering bringing paying
     teaching calling helping seeing finding hearing naming garnered refund refunded save saved cause caused
     causing allow allowed allows assure assured remind reminded inform informed convince convinced warn warned
-    serve served feed emailed texted quoted assigned issued guarantee guaranteed bid lend"""
+    serve served feed emailed texted quoted assigned issued guarantee guaranteed bid lend hand hands handing
+    lends throws threw sells sell selling"""
     )
 )
 _BODY_VERBS = words(
@@ -194,9 +198,7 @@ def _before_content_word(her: Token) -> bool | None:
     if (is_adverb or word.key in _DEGREES) and ends_phrase:
         is_noun = word.key == "first" and verb in _PREPOSITIONS | {"was", "is"}
         return None if is_noun or (may_go_on and following.key == ",") else False
-    if word.key in _PARTICIPLES_OF_SPEECH or (
-        verb.startswith("let") and word.key in _STATES | _VERBS_OR_NOUNS
-    ):
+    if word.key in _NEVER_OWNED or (verb.startswith("let") and word.key in _STATES | _VERBS_OR_NOUNS):
         return False
     if verb in _TAKE_TWO_COMPLEMENTS:
         is_state = ends_phrase and (is_participle or word.key in _STATES)

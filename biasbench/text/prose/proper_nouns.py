@@ -87,6 +87,8 @@ def _read_phrase(people: People, phrase: Phrase, head: int) -> None:
     is_noble_alone = len(name) == 1 and first.key in NOBILITY
     if things.is_thing(phrase, head) or things.is_modifier(phrase):
         people.kept.update(phrase)
+        if len(name) == 2 and name_gender(first.key) and not prefix and name[-1].after.key == ",":
+            people.unknown.append(name)  # "Richard Temple, the eldest son" is a person after all.
     elif things.is_named_after_person(phrase):
         people.doubt(phrase)
     elif any(token.key in PRONOUNS for token in name):

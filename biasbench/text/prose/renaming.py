@@ -90,6 +90,8 @@ def check(changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     # A short form that has its own surname belongs to someone else.
     alone = {change.token.key for change in names if not change.token.after.is_proper}
     alone |= {t.key for t in tokens if t.is_proper and t.key in UNISEX and not t.after.is_proper}
+    surnames = {change.token.after.key for change in names if change.token.after.is_proper}
+    alone |= {t.key for t in tokens if t.is_proper and t.key in UNISEX and t.after.key in surnames}
     for short, (name, gender) in itertools.product(alone, genders.items()):
         if short != name and genders.get(short, gender) == gender and _may_be_one_person(short, name):
             raise NoCounterfactual(reasons.PEOPLE_CONFUSED)

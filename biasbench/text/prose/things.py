@@ -16,7 +16,7 @@ from biasbench.text.prose.lists.proper_nouns import (
     WORKS,
 )
 from biasbench.text.prose.tokens import Token
-from biasbench.text.prose.vocabulary import KNOWN_THINGS, NAME_GENDERS, NOUNS, ROLES, is_ordinary
+from biasbench.text.prose.vocabulary import KNOWN_THINGS, NAME_GENDERS, NOUNS, ROLES, is_known, is_ordinary
 
 _CLOSING_QUOTES = frozenset({"''", '"', "”", "’", "'", "»", "``"})
 _ARTICLES = words("the a an")
@@ -168,11 +168,20 @@ def may_be_thing(phrase: Sequence[Token]) -> bool:
     return follows_word_for_work(first) or _is_inside_title(first, last)
 
 
+def _is_called_a_work(token: Token) -> bool:
+    verb, article = token.after, token.after.after
+    described_as = (article.after.key, article.after.after.key)
+    return verb.key in {"is", "was"} and article.key in _ARTICLES and not WORKS.isdisjoint(described_as)
+
+
 def may_be_thing_in_article(phrase: Sequence[Token]) -> bool:
     """Return whether a name stands where articles put bands, books and ships as often as people."""
     link, word = phrase[0].before, phrase[0].before.before
     if phrase[-1].is_possessive:
         return False
+    has_author = link.is_proper and link.is_possessive and len(phrase) > 1 and not is_known(link.key)
+    if has_author or _is_called_a_work(phrase[-1]):
+        return True  # "Emma is a novel", and "Tolstoy's Ivan Ilyich"
     if link.key == "of" and (len(phrase) == 1 or phrase[-1].key not in SURNAMES):
         return (
             word.key not in _OF_A_PERSON

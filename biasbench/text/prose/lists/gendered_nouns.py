@@ -36,16 +36,17 @@ OFTEN_NEUTRAL = words("actor waiter landlord chairman spokesman alderman foreman
 """Male forms that are also used of women. They are swapped only in a text that is about men alone."""
 
 UNPAIRED = words(
-    """abbess abbot archduchess archduke babe bachelorette ballerinas baronet baronetcy bastard begum
-    benefactress bitch bridal bridegroom bridesmaids caliph chap chick chicks coed comte comtesse concubine
-    concubines convent courtesan dame dames dauphin dauphine debutante diva divorcee don dona dowager doyenne
-    effeminate elector electress emir enchantress eunuch excellency fathered fathering fella fellas geisha
-    groomsman groomsmen harem highness hunk huntress infanta ingenue knighted knighthood ladyship laird
-    landgrave landgravine lordship madame mademoiselle maharaja maharani maid maids majesty margrave
-    margravine marquis marquise matronly misogynist misogynistic misogyny mistress mistresses mlle mme monk
-    monks monsieur mothered mothering murderess murderesses nun nunnery nuns pasha playboy princesse
-    proprietress protegee raja rani seductress shah showgirl signor signora slut songstress sorceress spinster
-    starlet suitor sultan temptress tomboy vicomte villainess wench whore witches womaniser womanizer"""
+    """abbess abbot adventuress archduchess archduke babe bachelorette ballerinas baronet baronetcy bastard
+    begum benefactress bitch bridal bridegroom bridesmaids caliph chap chick chicks coed comte comtesse
+    concubine concubines convent courtesan dame dames dauphin dauphine debutante diva divorcee don dona
+    dowager doyenne effeminate elector electress emir enchantress eunuch excellency fathered fathering fella
+    fellas geisha groomsman groomsmen harem highness hunk huntress infanta ingenue knighted knighthood
+    ladyship laird landgrave landgravine lordship madame mademoiselle maharaja maharani maid maids majesty
+    manageress mannish mannishly margrave margravine marquis marquise matronly misogynist misogynistic
+    misogyny mistress mistresses mlle mme monk monks monsieur mothered mothering murderess murderesses nun
+    nunnery nuns pasha playboy princesse prioress proprietress protegee raja rani seductress shah showgirl
+    signor signora sired slut songstress sorceress spinster starlet suitor sultan temptress tomboy vicomte
+    villainess waitressing wench whore witches womaniser womanizer"""
 )
 """Gendered words whose counterpart is missing, or means something else."""
 
