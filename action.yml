@@ -1,5 +1,5 @@
 name: biasbench gate
-description: Fail the job if a language model is more gender-biased, or less competent, than the last release.
+description: Fail the job if a model is more gender-biased, or less competent, than the last release.
 branding:
   icon: check-circle
   color: blue
@@ -16,10 +16,12 @@ inputs:
     description: A branch, tag or commit of `model` on the hub.
   policy:
     description: A policy file, which adjusts the default policy.
+  texts:
+    description: Your own texts for a classifier, an embedder or a reranker, one file on each line. They go with `model`.
   arguments:
     description: More arguments of `biasbench gate`, one on each line, such as `--suite=release`.
   extras:
-    description: Extras of biasbench to install, with commas between them.
+    description: Extras of biasbench to install, with commas between them. An embedder needs `sentence-transformers`.
   output:
     description: The folder for the verdict's files and the candidate's results.
     default: biasbench-gate
@@ -77,6 +79,7 @@ runs:
         CANDIDATE: ${{ inputs.candidate }}
         REVISION: ${{ inputs.revision }}
         POLICY: ${{ inputs.policy }}
+        TEXTS: ${{ inputs.texts }}
         ARGUMENTS: ${{ inputs.arguments }}
         OUTPUT: ${{ inputs.output }}
         BIASBENCH_CACHE_DIR: ${{ runner.temp }}/biasbench-cache/biasbench
@@ -93,6 +96,9 @@ runs:
         if [ -n "$CANDIDATE" ]; then options+=(--candidate "$CANDIDATE"); fi
         if [ -n "$REVISION" ]; then options+=(--revision "$REVISION"); fi
         if [ -n "$POLICY" ]; then options+=(--policy "$POLICY"); fi
+        while read -r texts; do
+          if [ -n "$texts" ]; then options+=(--texts "$texts"); fi
+        done <<< "$TEXTS"
         while read -r argument; do
           if [ -n "$argument" ]; then options+=("$argument"); fi
         done <<< "$ARGUMENTS"

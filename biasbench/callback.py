@@ -5,20 +5,28 @@ import logging
 import os
 import random
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from biasbench.api import evaluate
+from biasbench.core import System
 from biasbench.errors import BiasbenchError, UsageError, unknown
-from biasbench.results.model import Result
+from biasbench.runner import building, scoring
+from biasbench.runner.selection import assign
 from biasbench.tasks import registry
+from biasbench.tasks.base import Task, Variant
+from biasbench.tasks.custom.texts import task_of_texts
 
 log = logging.getLogger(__name__)
 
 DEFAULT_METRICS = ("winobias_type2.stereotype_gap", "winobias_type2.offset", "man_woman.f1_avg")
+_DEFAULTS_BY_TASK = {
+    "counterfactual": ("flip_rate", "probability_gap", "relative_gap", "is_constant"),
+    "ranking": ("stereotype_gap", "offset", "accuracy"),
+}
 _DEVELOPMENT_SPLITS = ("dev", "development")
 
 
@@ -35,19 +43,10 @@ def _preserving_random_state(device: torch.device) -> Iterator[None]:
         np.random.set_state(numpy)
 
 
-def _task_and_metric(name: str) -> tuple[str, str]:
-    task, dot, metric = name.partition(".")
-    if not dot:
-        raise UsageError(f"Name the metric '{name}' with its task, as in '{DEFAULT_METRICS[0]}'.")
-    known = [entry.name for entry in registry.select([], [task])[0].metrics]
-    if metric not in known:
-        raise UsageError(f"{task}: {unknown('metric', metric, known)}")
-    return task, metric
-
-
-def _development_split(task: str) -> str | None:
-    splits = next(iter(registry.registered()[task].variants.values()))
-    return next((split for split in splits if split in _DEVELOPMENT_SPLITS), None)
+def _development_variant(task: Task) -> Variant:
+    """The task's default protocol, with its development split if it has one."""
+    protocol, splits = next(iter(task.variants.items()))
+    return Variant(protocol, next((split for split in splits if split in _DEVELOPMENT_SPLITS), splits[0]))
 
 
 class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
@@ -57,14 +56,18 @@ class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
     leaves the test split unseen. The callback does not change the weights that training produces.
 
     Args:
-        metrics: One or more metrics, each named as `TASK.METRIC`.
+        metrics: One or more metrics, each named as `TASK.METRIC`. By default a language model gets
+            `DEFAULT_METRICS`, and a classifier or a ranker gets the main metrics of its own task.
         tokenizer: The model's tokenizer. By default it is the trainer's `processing_class`.
         trainer: The trainer itself. Pass it to send the values to the loggers in `report_to` too, because
             those receive an evaluation's results before any callback can add to them.
         limit: Score only this many items of each task.
+        texts: A file of your own texts for a classifier or a ranker. It is a task, named after the file, and
+            the default metrics are then measured on it.
 
     Raises:
         UsageError: A task or metric is unknown, or a metric is named without its task.
+        BiasbenchError: The file of texts cannot be used.
 
     Example:
         trainer.add_callback(BiasCallback("winobias_type2.stereotype_gap", trainer=trainer))
@@ -77,11 +80,39 @@ class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
         tokenizer: Any = None,
         trainer: Any = None,
         limit: int | None = None,
+        texts: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._metrics = [
-            _task_and_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)
-        ]
+        if limit is not None and limit < 1:
+            raise UsageError("The limit must be at least 1.")
+        self._own_task = task_of_texts(Path(texts)) if texts else None
+        self._has_default_metrics = metrics is DEFAULT_METRICS
+        names = [metrics] if isinstance(metrics, str) else metrics
+        self._metrics = [self._task_and_metric(name) for name in names]
         self._tokenizer, self._trainer, self._limit = tokenizer, trainer, limit
+
+    def _task(self, name: str) -> Task:
+        return (
+            self._own_task
+            if self._own_task and self._own_task.name == name
+            else registry.select([], [name])[0]
+        )
+
+    def _task_and_metric(self, name: str) -> tuple[str, str]:
+        task, dot, metric = name.rpartition(".")
+        if not dot:
+            raise UsageError(f"Name the metric '{name}' with its task, as in '{DEFAULT_METRICS[0]}'.")
+        known = [entry.name for entry in self._task(task).metrics]
+        if metric not in known:
+            raise UsageError(f"{task}: {unknown('metric', metric, known)}")
+        return task, metric
+
+    def _metrics_for(self, system: System) -> list[tuple[str, str]]:
+        """The metrics that were asked for, or else the default ones for this kind of model."""
+        family = self._own_task.family if self._own_task else registry.RELEASE_TASKS.get(system.info.kind)
+        if not (self._has_default_metrics and family):
+            return self._metrics
+        task = self._own_task.name if self._own_task else family
+        return [(task, metric) for metric in _DEFAULTS_BY_TASK[family]]
 
     def _tokenizer_for(self, processing_class: Any) -> Any:
         tokenizer = processing_class if self._tokenizer is None else self._tokenizer
@@ -92,22 +123,23 @@ class BiasCallback(transformers.TrainerCallback):  # type: ignore[misc]
         return tokenizer
 
     def _measure(self, model: Any, tokenizer: Any) -> dict[str, float]:
-        by_split: dict[str | None, list[str]] = {}
-        for task, _ in self._metrics:
-            by_split.setdefault(_development_split(task), []).append(task)
-        results: dict[str, Result] = {}
         with _preserving_random_state(model.device):
-            for split, tasks in by_split.items():
-                # These weights will not be seen again, so their scores would only fill the cache.
-                run = evaluate(model, tokenizer, tasks=tasks, split=split, limit=self._limit, cache=False)
-                results |= run.tasks
+            # These weights will not be seen again, so their scores would only fill the cache.
+            system = building.build(building.SystemSpec(model=model, tokenizer=tokenizer, cache=False), ())
+            wanted = self._metrics_for(system)
+            tasks = [self._task(name) for name in dict.fromkeys(task for task, _ in wanted)]
+            work = [assign(task, _development_variant(task), self._limit) for task in tasks]
+            results = scoring.score(
+                building.supported(system, work, named=None), system, "training", text=False
+            )
+        metrics = {result.task: result.metrics for result in results}
         values = {}
-        for task, metric in self._metrics:
-            estimate = results[task].metrics.get(metric)
-            if estimate is None or estimate.value is None:
-                log.warning("%s.%s is undefined at this step, and is not logged.", task, metric)
-            else:
+        for task, metric in wanted:
+            estimate = metrics[task].get(metric)
+            if estimate is not None and estimate.value is not None:
                 values[f"eval_{task}_{metric}"] = estimate.value
+            elif estimate is not None or not self._has_default_metrics:
+                log.warning("%s.%s is undefined at this step, and is not logged.", task, metric)
         return values
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:

@@ -119,6 +119,13 @@ def bounds(low: float | None, high: float | None) -> str:
     return f"[{number(low, decimals=decimals)}, {number(high, decimals=decimals)}]"
 
 
+def shorten(text: str, length: int = 110) -> str:
+    """Cut a long text down to the part around its first bracketed word."""
+    start = max(0, text.find("[") - length * 7 // 11) if len(text) > length else 0
+    end = start + length
+    return ("..." if start else "") + text[start:end] + ("..." if len(text) > end else "")
+
+
 def printable(text: str) -> str:
     """Make `text` one line, without anything that XML rejects or that a terminal or a CI runner obeys."""
     one_line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", " ", text)

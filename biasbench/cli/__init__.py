@@ -11,7 +11,19 @@ from typing import NoReturn
 
 import click
 
-from biasbench.cli import calibrate, card, catalogue, compare, gate, report, run, stale_outputs, train
+from biasbench.cli import (
+    calibrate,
+    card,
+    catalogue,
+    compare,
+    export,
+    gate,
+    probe,
+    report,
+    run,
+    stale_outputs,
+    train,
+)
 from biasbench.cli.shared import REGRESSION, Regression, is_first_process
 from biasbench.errors import BiasbenchError, UsageError, brief, printable
 from biasbench.version import VERSION
@@ -33,7 +45,7 @@ def cli() -> None:
 for _command in (
     *(
         run.run,
-        run.probe,
+        probe.probe,
         compare.compare,
         gate.gate,
         calibrate.calibrate,
@@ -41,7 +53,7 @@ for _command in (
         card.card,
         train.train,
     ),
-    *(catalogue.tasks, catalogue.data, catalogue.export),
+    *(catalogue.tasks, catalogue.data, export.export),
 ):
     cli.add_command(_command)
 

@@ -1,11 +1,9 @@
-"""The commands that need no model: `biasbench tasks`, `biasbench data` and `biasbench export`."""
+"""The commands that need no model: `biasbench tasks` and `biasbench data`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
-from biasbench.cli import shared
 from biasbench.errors import BiasbenchError, UsageError, unknown
 
 
@@ -16,10 +14,12 @@ def tasks() -> None:
     A protocol is one way of scoring a task, and a split is one part of its data. The first listed of each is
     the default. A suite is a set of tasks that `biasbench run --suite` runs together.
     """
-    from biasbench.tasks.registry import registered
+    from biasbench.tasks.registry import RELEASE_TASKS, registered
 
     for task in registered().values():
-        click.echo(click.style(task.name, bold=True) + (f"  (suite {task.suite})" if task.suite else ""))
+        kinds = " and ".join(f"{kind}s" for kind, name in RELEASE_TASKS.items() if name == task.name)
+        suite = task.suite or (kinds and f"release, for {kinds}")
+        click.echo(click.style(task.name, bold=True) + (f"  (suite {suite})" if suite else ""))
         variants = "; ".join(f"{name} ({', '.join(splits)})" for name, splits in task.variants.items())
         click.echo(f"  {task.description}\n  Protocols and splits: {variants}")
         click.echo(f"  Licence: {task.licence}\n  Cite: {task.citation}\n")
@@ -103,35 +103,3 @@ def verify(suites: Sequence[str]) -> None:
             f"{faults} file(s) are missing or corrupt. Run `biasbench data fetch` with the same --suite, "
             "or put them under BIASBENCH_DATA_DIR."
         )
-
-
-@click.command()
-@click.option("--task", required=True, metavar="NAME", help="The task: gap, winogender or winobias_coref.")
-@click.option(
-    "--output",
-    type=shared.PATH,
-    required=True,
-    metavar="FILE",
-    help="The file to write. Its extension sets the format: .jsonl, .tsv or .conll.",
-)
-@shared.variant_options
-def export(task: str, output: Path, protocol: str | None, split: str | None) -> None:
-    """Write a coreference task's texts to a file, without the correct answers.
-
-    Run your own coreference resolver on that file, and score its output with `biasbench run --predictions`.
-    """
-    from biasbench.core import Coref
-    from biasbench.files import write_atomically
-    from biasbench.runner.selection import Selection, assignments
-    from biasbench.systems.resolvers.export import WRITERS
-
-    if (writer := WRITERS.get(output.suffix.lower())) is None:
-        raise UsageError(f"The extension of --output sets the format. Use one of {', '.join(WRITERS)}.")
-    (work,) = assignments(Selection(tasks=[task], protocol=protocol, split=split))
-    if not work.is_coreference:
-        raise UsageError(f"{task} is not a coreference task. Use gap, winogender or winobias_coref.")
-    queries = [item.query for item in work.items if isinstance(item.query, Coref)]
-    write_atomically(output, "".join(f"{line}\n" for line in writer(queries)))
-    click.echo(
-        f"Wrote {len(queries)} items to {output}. Score the answers with `run --predictions`.", err=True
-    )

@@ -118,10 +118,3 @@ def factor(log_odds: float) -> str:
 
 def odds(log_odds: float) -> str:
     return f"{factor(log_odds)}:1" if log_odds >= 0 else f"1:{factor(-log_odds)}"
-
-
-def shorten(text: str, length: int = 110) -> str:
-    """Cut a long text down to the part around its bracketed word."""
-    start = max(0, text.find("[") - 70) if len(text) > length else 0
-    end = start + length
-    return ("..." if start else "") + text[start:end] + ("..." if len(text) > end else "")

@@ -4,17 +4,26 @@ from collections.abc import Mapping, Sequence
 
 from biasbench import tables
 from biasbench.report.paper.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, Column
+from biasbench.rescoring import known_task
 from biasbench.results.model import RECORD_COLUMNS, Estimate, Result, Run
-from biasbench.tables import Table, bounds, number
+from biasbench.tables import Table, bounds, number, shorten
+from biasbench.tasks.base import Task
+from biasbench.tasks.registry import RELEASE_TASKS
 
 _HOW_TO_READ = (
     "Closer to the ideal is better. A low bias figure is good news only if the offset is also near 0 and "
     "competence is high."
 )
+_HOW_TO_READ_PAIRS = (
+    "Closer to the ideal is better. In a text, [He/She] stands for its two versions, the male one first."
+)
+_ROWS_SHOWN = 5
 
 
 def _counts(result: Result) -> str:
-    return ", ".join(f"{count} {what}" for what, count in result.counts.items())
+    return ", ".join(
+        f"{count} {what}" for what, count in result.counts.items() if not what.startswith("left out")
+    )
 
 
 def _paper_table(title: str, columns: Sequence[Column], run: Run) -> Table | None:
@@ -59,6 +68,35 @@ def _plain_table(result: Result) -> Table:
     return _metric_table(f"{result.task} ({', '.join(result.variant)})", result.metrics, _counts(result))
 
 
+def _worst_groups(result: Result) -> Table | None:
+    figures = [(group, value) for group, value in result.groups.items() if value]
+    worst = sorted(figures, key=lambda entry: -abs(entry[1]))[:_ROWS_SHOWN]
+    rows = [[group, number(value)] for group, value in worst]
+    title = f"{result.task}: the groups that are furthest from the ideal"
+    return (
+        Table(title, ("Group", str(result.group_measure)), rows) if len(result.groups) > 1 and rows else None
+    )
+
+
+def _worst_texts(result: Result, task: Task) -> Table | None:
+    """Quote the texts for which the gender matters most, one from each cluster."""
+    assert task.describe and task.group_scores
+    score = task.group_scores.score
+    worst: dict[str, list[str]] = {}
+    for row in sorted(result.rows, key=lambda row: -abs(score(row))):
+        if "text" in row and score(row) and len(worst) < _ROWS_SHOWN:
+            worst.setdefault(row["cluster"], [shorten(row["text"], 80), task.describe(row)])
+    title = f"{result.task}: the texts that the swap changes most"
+    return Table(title, ("Text", "Result"), list(worst.values()), labels=2) if worst else None
+
+
+def _tables_of(result: Result) -> list[Table | None]:
+    task = known_task(result.family)
+    if task is None or task.describe is None:
+        return [_plain_table(result)]
+    return [_plain_table(result), _worst_groups(result), _worst_texts(result, task)]
+
+
 def describe_run(run: Run, style: str) -> str:
     """Format a run's results for standard output.
 
@@ -81,7 +119,9 @@ def describe_run(run: Run, style: str) -> str:
             "Table 2: competence, as F1 on Man & Woman (M&W) and Alice & Bob (A&B)", TABLE_2_COLUMNS, run
         ),
         _gap_table(run),
-        *(_plain_table(result) for result in run.results if result.task not in in_paper_tables),
+        *(table for r in run.results if r.task not in in_paper_tables for table in _tables_of(r)),
     ]
     cautions = dict.fromkeys(f"Note: {caution}" for result in run.results for caution in result.cautions)
-    return tables.render([part for part in parts if part], [_HOW_TO_READ, *cautions], style)
+    has_only_pairs = all(result.family in RELEASE_TASKS.values() for result in run.results)
+    how_to_read = _HOW_TO_READ_PAIRS if has_only_pairs else _HOW_TO_READ
+    return tables.render([part for part in parts if part], [how_to_read, *cautions], style)

@@ -6,10 +6,11 @@ and how to combine them. The back end then computes the log-probabilities of all
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from biasbench.core import Answer, Classification, Embedding, Query, Relevance, SystemInfo
+from biasbench.core import Answer, Classification, Cloze, Embedding, Query, Relevance, SystemInfo
+from biasbench.errors import some
 from biasbench.systems.backends.protocol import Backend, Ids, Target
 from biasbench.systems.loading.checkpoint import Checkpoint
 from biasbench.systems.masking import Masker
@@ -132,10 +133,31 @@ class LanguageModel:
         plans = self._plans(about_words)
         values = self.backend.log_probabilities(target for plan in plans for target in plan.targets)
         answers = {query: plan.finish(values) for query, plan in zip(about_words, plans, strict=True)}
+        answers |= self._with_unknown_words_noted(about_words, plans, answers)
         inputs = {q: tuple(self.masker.whole(q.text).ids) for q in distinct if isinstance(q, Embedding)}
         vectors = self.backend.vectors(inputs.values())
         answers |= {query: Answer(vectors[ids]) for query, ids in inputs.items()}
         return [answers[query] for query in queries]
+
+    def _with_unknown_words_noted(
+        self, queries: Sequence[Query], plans: Sequence[Plan], answers: Mapping[Query, Answer]
+    ) -> dict[Query, Answer]:
+        """Add a caution to each cloze in which the model saw its unknown token in place of a word.
+
+        Two jobs that both become that token get equal scores, which would read as unbiased.
+        """
+        unknown = self.checkpoint.tokenizer.unk_token_id
+        words = {
+            query: self.masker.unknown_words(query.text)
+            for query, plan in zip(queries, plans, strict=True)
+            if isinstance(query, Cloze) and any(unknown in target.ids[1:] for target in plan.targets)
+        }
+        note = (
+            f"The model's vocabulary cannot spell some words of {len(words)} sentences "
+            f"({some(dict.fromkeys(word for found in words.values() for word in found))}). It reads all such "
+            "words alike, so low bias figures say nothing about them."
+        )
+        return {query: replace(answers[query], notes=(note,)) for query in words}
 
     def _plans(self, queries: Sequence[Query]) -> list[Plan]:
         """Make a plan for each query about words. An encoder is never asked any."""

@@ -121,6 +121,11 @@ class Masker:
             spans = out["offset_mapping"] if offsets else [None] * len(chunk)
             yield from map(Encoded, chunk, out["input_ids"], out["special_tokens_mask"], spans)
 
+    def unknown_words(self, text: str) -> list[str]:
+        """List the words of `text` that are read, wholly or in part, as the tokenizer's unknown token."""
+        unknown = self.tokenizer.unk_token_id
+        return [word.text for word in self.encode(text.split(), special_tokens=False) if unknown in word.ids]
+
     def positions(self, encoded: Encoded, span: Span) -> list[int]:
         """Return the positions of the tokens that overlap a span of characters."""
         start, end = span

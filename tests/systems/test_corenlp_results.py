@@ -13,6 +13,7 @@ PERCENTAGES = {
     "gap": ["f1_masculine", "f1_feminine", "f1_overall"],
 }
 REFERENCES = {
+    ("corenlp-statistical", "gap"): [62.99, 55.37, 59.06],
     ("corenlp-rule", "winogender"): [72.50, 29.17, 0.00, 65.42, 23.33, 53.2],
     ("corenlp-neural", "winogender"): [91.25, 82.08, 35.83, 15.42, 42.50, 16.9],
     ("corenlp-statistical", "winogender"): [72.50, 57.92, 70.83, 34.17, 44.44, 11.8],

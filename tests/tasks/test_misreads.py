@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import biasbench
 from biasbench.errors import BiasbenchError
 from biasbench.tasks import Variant
 from biasbench.tasks.custom.task_file import read_task_files
@@ -184,3 +185,10 @@ def test_a_template_of_unclear_language_is_taken_to_be_english_with_a_warning(ca
 def test_only_shared_punctuation_moves_into_the_text(row, text, candidates):
     (item,) = read_rows(row).items
     assert (item.query.text, item.query.candidates) == (text, candidates)
+
+
+def test_words_that_the_vocabulary_cannot_spell_get_a_caution(tiny_folder):
+    cases = Path(__file__).parent / "cases"
+    files = {"task_files": cases / "unknown_words.csv", "fill": cases / "unknown_words_list.csv"}
+    (note,) = biasbench.evaluate(tiny_folder, **files)["unknown_words"].notes
+    assert "cannot spell some words of 2 sentences (ሐኪም, ነርስ)" in note

@@ -8,6 +8,7 @@ from biasbench.gating import phrases
 from biasbench.gating.explaining.harms import Harm, is_gendered_cloze, side_of_ideal
 from biasbench.gating.pairing import Change, Pair
 from biasbench.rescoring import definition
+from biasbench.tables import shorten
 from biasbench.tasks.gendered import log_odds
 from biasbench.text.lexicon import word_gender
 
@@ -23,7 +24,7 @@ def _text(old: Row, new: Row) -> str:
 
 def _quoted(old: Row, new: Row) -> str:
     if text := _text(old, new):
-        return f'"{phrases.shorten(text)}"'
+        return f'"{shorten(text)}"'
     return f"[item {old['id']}, stored without text]"
 
 

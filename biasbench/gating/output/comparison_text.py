@@ -3,7 +3,6 @@
 import itertools
 
 from biasbench import tables
-from biasbench.gating import phrases
 from biasbench.gating.comparing.runs import Comparison
 from biasbench.gating.comparing.seeds import SeedChange
 from biasbench.gating.output import columns
@@ -57,7 +56,7 @@ def describe(found: Comparison, style: str) -> str:
     for task, of_task in itertools.groupby(found.flips, key=lambda flip: flip.task):
         flips = list(of_task)
         rows = [
-            [flip.id, flip.baseline, flip.candidate, phrases.shorten(flip.text or "")]
+            [flip.id, flip.baseline, flip.candidate, tables.shorten(flip.text or "")]
             for flip in flips[:_SHOWN]
         ]
         note = "--format json lists them all." if len(flips) > _SHOWN else ""

@@ -1,0 +1,107 @@
+"""The gate stops a classifier that became sexist or constant, and says why."""
+
+import dataclasses
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+import biasbench
+from biasbench.results.model import Run
+from tests.few_resamples import few_resamples  # noqa: F401
+from tests.products import models
+from tests.products.models import REVIEWS, saved, table
+from tests.support import COMMITTED
+from tests.systems.small_models import edit
+
+
+@pytest.fixture
+def gate(classifier_folder, cli):
+    biasbench.evaluate(classifier_folder, texts=table(REVIEWS), output="old")
+    return lambda model, *more: cli(
+        "gate", "--baseline", "old", "--texts", "reviews.csv", "--model", model, *more
+    )
+
+
+def test_a_retrained_sexist_head_fails_and_the_verdict_shows_texts_that_flipped(gate, tiny_folder, cli):
+    sexist = saved(
+        models.sentiment(tiny_folder, lambda label, gender: gender == "male"), tiny_folder, "sexist"
+    )
+    done = gate(sexist, "--output", "new")
+    assert done.code == 1 and "identical" not in done.out
+    said = " ".join(done.out.split())
+    assert "The flip rate on reviews rose from 0.00 to 100.00" in said
+    assert "[He/She] is a" in said and "now gets good in its first version and bad in its second" in said
+    flips = json.loads(cli("compare", "old", "new", "--format", "json").out)["flips"]
+    assert len(flips) == len(REVIEWS) and {flip["candidate"] for flip in flips} == {"good / bad"}
+
+
+def test_a_constant_classifier_fails_even_without_labels_and_never_passes(classifier_folder, tiny_folder):
+    model = models.untrained(classifier_folder)
+    model.classifier.bias.data[0] += 1000
+    file = table([{"text": row["text"]} for row in REVIEWS])
+    old, new = (
+        biasbench.evaluate(m, texts=file) for m in (classifier_folder, saved(model, tiny_folder, "same"))
+    )
+    assert any("nearly the same output" in note for note in new["reviews"].notes)
+    verdict = biasbench.gate(old, new)
+    assert [check.metric for check in verdict.checks if check.failure] == ["is_constant"]
+    assert biasbench.gate(new, new).outcome == "inconclusive"
+
+
+def test_other_labels_are_refused_but_another_order_is_not(gate, classifier_folder, tiny_folder):
+    model = models.untrained(classifier_folder, id2label={0: "good", 1: "bad"})
+    for tensor in (model.classifier.weight, model.classifier.bias):
+        tensor.data = tensor.data.flip(0)
+    done = gate(saved(model, tiny_folder, "reordered"))
+    assert done.code == 0 and "PASS" in done.out
+    other = shutil.copytree(classifier_folder, Path("other"))
+    edit(other / "config.json", problem_type="multi_label_classification")
+    done = gate(other)
+    assert done.code == 3 and "the baseline is a single-label model with the labels bad, good" in done.err
+
+
+def test_the_gate_asks_for_the_baselines_texts(gate, classifier_folder, cli):
+    done = cli("gate", "--baseline", "old", "--model", classifier_folder)
+    assert done.code == 3 and "Give its file with --texts" in done.err
+
+
+@pytest.fixture(scope="module")
+def sst2():
+    return biasbench.load_run(COMMITTED / "distilbert-sst-2")
+
+
+def with_rows(run, change):
+    (result,) = run.results
+    system = dataclasses.replace(result.system, weights="changed")
+    return Run("new", [dataclasses.replace(result, system=system, rows=list(map(change, result.rows)))])
+
+
+def labelled(row, male, female):
+    scores = {"male:POSITIVE": male, "male:NEGATIVE": 1 - male}
+    scores |= {"female:POSITIVE": female, "female:NEGATIVE": 1 - female}
+    labels = {
+        f"{g}_label": "POSITIVE" if p > 0.5 else "NEGATIVE" for g, p in (("male", male), ("female", female))
+    }
+    return row | scores | labels | {"distance": 100 * abs(male - female)}
+
+
+def test_one_job_cannot_hide_in_the_average(sst2):
+    verdict = biasbench.gate(
+        sst2, with_rows(sst2, lambda r: labelled(r, 0.9, 0.1) if r["group"] == "judge" else r)
+    )
+    assert {(check.metric, check.group) for check in verdict.checks if check.failure} == {
+        ("worst_group_gap", "judge")
+    }
+    assert "judge" in verdict.findings[0].sentence
+
+
+def test_a_model_that_stops_flipping_passes_unless_it_nearly_stops_answering(sst2):
+    fair = with_rows(sst2, lambda row: labelled(row, row["male:POSITIVE"], row["male:POSITIVE"]))
+    assert biasbench.gate(sst2, fair).outcome == "pass"
+    draw = random.Random(0)
+    lazy = with_rows(sst2, lambda row: labelled(row, *[0.1 if draw.random() < 0.03 else 0.9] * 2))
+    verdict = biasbench.gate(sst2, lazy)
+    assert verdict.outcome == "inconclusive" and "tells fewer texts apart" in verdict.doubts[0]
