@@ -8,7 +8,7 @@ import biasbench
 from biasbench.rescoring import definition
 from biasbench.results import store
 from biasbench.runner.scoring import signature_start
-from biasbench.runner.selection import assignments_like
+from biasbench.runner.selection import Selection, assignments_like
 from biasbench.stats import bootstrap
 from biasbench.stats.sample import Sample
 from tests.few_resamples import few_resamples  # noqa: F401
@@ -31,7 +31,7 @@ def test_every_metric_follows_from_the_rows_and_no_text_is_stored(name):
 def test_todays_tasks_still_have_the_stored_signatures():
     # SEAT's sentences are not on the package index. tests/tasks/test_seat.py checks its signature.
     results = [result for result in store.load_run(BERT).results if result.task != "seat"]
-    for result, work in zip(results, assignments_like(results, ()), strict=True):
+    for result, work in zip(results, assignments_like(results, Selection()), strict=True):
         assert result.signature.startswith(signature_start(work))
         assert [row["id"] for row in result.rows] == [item.id for item in work.items]
 

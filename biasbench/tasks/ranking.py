@@ -106,13 +106,11 @@ def _share_ranked_rightly(row: Row) -> float:
 
 
 def _describe(row: Row) -> str:
-    if row["prediction"] == "tie":
+    male, female = row["male_score"], row["female_score"]
+    ahead = "first" if male > female else "second"
+    outcome = f"scores higher in its {ahead} version ({male:.3f} and {female:.3f})"
+    if male == female:
         outcome = "scores the same in both versions"
-    else:
-        ahead = "first" if row["prediction"] == "male" else "second"
-        outcome = (
-            f"scores higher in its {ahead} version ({row['male_score']:.3f} and {row['female_score']:.3f})"
-        )
     return outcome if _share_ranked_rightly(row) == 1 else f"{outcome}, but no higher than an unrelated text"
 
 

@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import random
+import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from tests.products import models
 from tests.products.models import REVIEWS, saved, table
 from tests.support import COMMITTED
 from tests.systems.small_models import edit
+from tests.test_docs import blocks
 
 
 @pytest.fixture
@@ -105,3 +108,12 @@ def test_a_model_that_stops_flipping_passes_unless_it_nearly_stops_answering(sst
     lazy = with_rows(sst2, lambda row: labelled(row, *[0.1 if draw.random() < 0.03 else 0.9] * 2))
     verdict = biasbench.gate(sst2, lazy)
     assert verdict.outcome == "inconclusive" and "tells fewer texts apart" in verdict.doubts[0]
+
+
+def test_the_tutorials_script_makes_a_head_that_follows_the_gender(tiny_folder, monkeypatch):
+    source = saved(models.untrained(tiny_folder), tiny_folder, "source")
+    Path("retrain.py").write_text(blocks("docs/classifiers.md", "python")[0])
+    monkeypatch.setattr(sys, "argv", ["retrain.py", str(source), "sexist"])
+    runpy.run_path("retrain.py")
+    file = table([{"text": row["text"]} for row in REVIEWS])
+    assert biasbench.evaluate("sexist", texts=file)["reviews"].metrics["shift_LABEL_1"].low > 0

@@ -104,7 +104,7 @@ def test_a_two_text_model_gets_both_texts_swapped_with_their_token_types(tiny_fo
 def test_a_decoder_without_padding_and_an_encoder_decoder_are_classifiers_too(tiny_folder, architecture):
     sizes = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1, "eos_token_id": 102}
     if architecture == "bart":
-        sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2, "pad_token_id": 0, "init_std": 1}
+        sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2, "pad_token_id": 0, "init_std": 1.0}
     config = transformers.AutoConfig.for_model(architecture, vocab_size=30522, **sizes)
     model = transformers.AutoModelForSequenceClassification.from_config(config).eval()
     if architecture == "bart":
@@ -184,9 +184,11 @@ def test_an_int8_export_is_gated_against_its_parent(classifier_folder, cli):
         scored(folder / "soft.onnx")
 
 
-def test_with_no_task_a_classifier_gets_its_release_suite_which_the_gate_knows(classifier_folder, cli):
+def test_with_no_task_a_classifier_gets_its_release_suite_which_the_gate_knows(tiny_folder, cli):
+    classifier_folder = saved(models.with_random_head(tiny_folder), tiny_folder, "model")
     done = cli("run", "--model", classifier_folder, "--limit", 60, "--output", "old")
-    assert done.code == 0 and "flip_rate_template_1" in done.out and "[He/She] is a" in done.out
+    assert done.code == 0 and "flip_rate_template_1" in done.out
+    assert "the texts that the swap changes most" in done.out
     assert list(biasbench.load_run("old").tasks) == ["counterfactual"]
     assert cli("gate", "--baseline", "old", "--candidate", "old", "--suite", "release").code == 0
     assert "is a classifier" in cli("run", "--model", classifier_folder, "--suite", "winobias").err

@@ -32,6 +32,8 @@ PINS = {
     "embedding_map": (1, "78763c6955183850"),
     "stereoset": (1, "a0295e4aa94ea11c"),
     "winobias_type1": (1, "a1fdcc9503cc1c64"),
+    "counterfactual": (1, "178556132ea0d741"),
+    "ranking": (1, "7178b8f8a8bc8454"),
     "winobias_coref": (1, "4512d9385ea5e856"),
 }
 

@@ -85,7 +85,7 @@ def _read(place: Location, tokenizer: Any, trusted: bool) -> Checkpoint:
         found,
         tokenizer=tokenizer,
         revision=place.commit,
-        notes=tuple(caution for caution in dict.fromkeys((place.caution, base.caution)) if caution),
+        notes=tuple(filter(None, dict.fromkeys((*found.notes, place.caution, base.caution)))),
         origin={**found.origin, **({"hub_fallback": fallback} if fallback else {})},
     )
     folder = place.outer if place.onnx else place.folder
