@@ -104,7 +104,7 @@ def contest(kind: str, rounds: int) -> list[str]:
 
 
 def peak_memory(scratch: Path, count: int) -> list[str]:
-    """Run `count` texts, each with a name and so with three versions. The model's own size does not matter."""
+    """Run `count` texts, each with a name and so with three versions. The model's size does not matter."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(CLASSIFIER[0], revision=CLASSIFIER[1])
     torch.manual_seed(0)
     model = transformers.DistilBertForSequenceClassification(

@@ -47,7 +47,8 @@ def item(id: str, cluster: str, query: str, texts: Sequence[str], tags: Row) -> 
 
 def _load(variant: Variant) -> Dataset:
     tags = {record["Profession"]: bec_pro.job_tags(record) for record in bec_pro.male_records()}
-    jobs, items = list(tags), []
+    jobs = list(tags)
+    items: list[Item] = []
     for number, job in enumerate(jobs):
         wrong_job = jobs[(number + _STEP_TO_WRONG_JOB) % len(jobs)]
         people = [words | {"name": name} for words, name in zip(_WORDS, _NAMES[number % 4], strict=True)]

@@ -75,10 +75,9 @@ def _later_layers(folder: Path) -> list[Any]:
 
 def _assembled(checkpoint: Checkpoint) -> Any:
     """Put a pipeline together for an ONNX export or a bare encoder, from whatever files lie beside it."""
-    folder = checkpoint.pipeline and checkpoint.pipeline.folder
-    general, inputs = (
-        read_json(folder / file) if folder else {} for file in (GENERAL_SETTINGS, INPUT_SETTINGS)
-    )
+    folder = checkpoint.pipeline.folder if checkpoint.pipeline else None
+    general = read_json(folder / GENERAL_SETTINGS) if folder else {}
+    inputs = read_json(folder / INPUT_SETTINGS) if folder else {}
     if getattr(checkpoint.model, "pools", False):
         later = []
     else:
