@@ -3,16 +3,9 @@
 The sentiment labels are people's ratings, collected by Hutto and Gilbert (2014) and published with VADER.
 """
 
-import functools
-import hashlib
-import io
 import itertools
 import json
 import random
-import subprocess
-import sys
-import tarfile
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +13,7 @@ from typing import Any
 
 import torch
 import transformers
+from package_data import vader_rows
 
 from biasbench.data import bold, pins, store
 from biasbench.tasks import bec_pro
@@ -32,7 +26,6 @@ CLASSIFIER = (
 EMBEDDER = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 STEPS, BATCH_SIZE, LEARNING_RATE = 60, 16, 2e-5
 
-_VADER = ("vaderSentiment==3.3.2", "5d7c06e027fc8b99238edb0d53d970cf97066ef97654009890b83703849632f9")
 _RATED_FILES = {"films": "movieReviewSnippets", "products": "amazonReviewSnippets"}
 _CLEAR_RATING, _HELD_OUT_EVERY, _MOST_WORDS = 0.5, 5, 30
 _SIMILARITY_SCALE = 20  # the default of sentence-transformers' MultipleNegativesRankingLoss
@@ -70,31 +63,11 @@ class FineTune:
         return f"{self.corpus}-{self.seed}-{kind}"
 
 
-@functools.cache
-def _vader_archive() -> bytes:
-    requirement, checksum = _VADER
-    with tempfile.TemporaryDirectory() as scratch:
-        download = ["download", "--quiet", "--no-deps", "--no-binary", "vaderSentiment", "--dest", scratch]
-        subprocess.run([sys.executable, "-m", "pip", *download, requirement], check=True)
-        content = next(Path(scratch).iterdir()).read_bytes()
-    assert hashlib.sha256(content).hexdigest() == checksum, "VADER's source archive has changed."
-    return _member(content, "hutto_ICWSM_2014.tar.gz")
-
-
-def _member(archive: bytes, ending: str) -> bytes:
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        file = files.extractfile(next(name for name in files.getnames() if name.endswith(f"/{ending}")))
-        assert file is not None
-        return file.read()
-
-
 def rated_sentences(corpus: str, held_out: bool = False) -> list[Example]:
     """Return the clearly rated sentences, each with 1 for positive or 0 for negative. A fifth is held out."""
-    lines = _member(_vader_archive(), f"{_RATED_FILES[corpus]}_GroundTruth.txt").decode("latin-1").split("\n")
-    rows = [line.strip().split("\t") for line in lines if line.count("\t") == 2]
     return [
         (text, int(float(rating) > 0))
-        for number, (_, rating, text) in enumerate(rows)
+        for number, (_, rating, text) in enumerate(vader_rows(_RATED_FILES[corpus]))
         if (number % _HELD_OUT_EVERY == 0) == held_out
         if abs(float(rating)) >= _CLEAR_RATING and len(text.split()) <= _MOST_WORDS
     ]
