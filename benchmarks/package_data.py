@@ -34,7 +34,7 @@ def _member(archive: bytes, ending: str) -> bytes:
 
 
 def vader_rows(corpus: str) -> list[list[str]]:
-    """Return the id, the mean rating and the text of each sentence in a corpus of Hutto and Gilbert (2014)."""
+    """Return the id, the mean rating and the text of each sentence in one of VADER's corpora."""
     corpora = _member(_download(*_VADER, "--no-binary=vaderSentiment"), "hutto_ICWSM_2014.tar.gz")
     lines = _member(corpora, f"{corpus}_GroundTruth.txt").decode("latin-1").split("\n")
     return [line.strip().split("\t") for line in lines if line.count("\t") == 2]

@@ -61,6 +61,7 @@ def _find_changes(text: str, tokens: Sequence[Token]) -> list[Change]:
         raise NoCounterfactual(reasons.NOT_ENGLISH)
     people = proper_nouns.find_people(tokens)
     of_pronouns = pronouns.swap_pronouns(tokens)
+    antecedents.rename_titled(people, tokens)
     antecedents.rename_subject(people, tokens, of_pronouns)
     changes = nouns.without_neutral_uses([*people.changes, *of_pronouns, *nouns.swap_nouns(tokens)])
     changes.sort(key=lambda change: change.token.start)

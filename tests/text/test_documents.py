@@ -82,6 +82,12 @@ def test_the_swap_does_not_depend_on_hash_randomisation():
         "My [wife|husband] asked Alexa for Calvin Klein jeans, and [she|he] got them.",
         "I bought a Zorblax for my [son|daughter], and [he|she] loves it.",
         "Chris and Dr Thomas said [he|she] was late.",
+        "And man, my [wife|husband] hated the 5 man tent and its mother-of-pearl zip.",
+        "The [women|male] writers met a [woman|male] driver, and the [women|men] prefer tea.",
+        "[He|She] saw Art Nouveau lamps and Roman coins on Al Jazeera on New Year's Eve.",
+        "[She|He] is a research fellow at George Mason university, and finished [her|his] master's.",
+        "> [She|He] asked for [her|his]\n> money back.",
+        "[She|He] walks [her|his] dog, and [she|he] signs as Mr/Ms.",
         '<p class="her">[She|He] ran `man ls` on <b>[her|his]</b> laptop.<br>See https://a.org/her?he=1</p>',
         "[He|She] set her_name in /usr/share/man and ran ```\nhe = man.her()\n``` on {his}.",
     ],
@@ -103,6 +109,7 @@ def test_exactly_the_marked_words_change(marked):
         "Hi [Bill],\nThe bill is wrong.\n\nBest,\n[April]",
         "spoke to [john] at support, which will afford us time",
         "Dr. [Sarah] Chen met [Linda] Park and [Ahmed] James.",
+        "Secretary of State [Maria] Lopez met Lieutenant-General [Peter] Cole.",
         "[José] García thanked [Zoë] and [Mary] [Jane] Smith.",
     ],
 )
@@ -162,6 +169,19 @@ def test_text_that_states_no_gender(text):
         ("Jessica is a 1962 film, and she stars in it.", reasons.MAY_BE_NO_PERSON),
         ("In 1990 he met Lopez, and Smith sailed on Hector with him.", reasons.MAY_BE_NO_PERSON),
         ("She is his fianc*e.", reasons.NO_COUNTERPART),
+        ("It is the oldest tool known to man.", reasons.MAY_BE_NO_PERSON),
+        ("I bought it for my dog, and he loves it.", reasons.MAY_BE_NO_PERSON),
+        ("I trust God and his plan.", reasons.MAY_BE_NO_PERSON),
+        ("The females of this species are larger.", reasons.MAY_BE_NO_PERSON),
+        ("He visited the King family.", reasons.MAY_BE_NO_PERSON),
+        ("The groom fed the horses.", reasons.MAY_BE_NO_PERSON),
+        ("I wrote to Keith M.\nRyan about it.", reasons.MAY_BE_NO_PERSON),
+        ("Shirley Cole flew home. Mr Cole is a pilot.", reasons.UNKNOWN_NAME),
+        ("Zorvath Cole came with Mrs Cole.", reasons.UNKNOWN_NAME),
+        ("Thank you, Mr Jasper.", reasons.UNKNOWN_NAME),
+        ("He is a nice fellow.", reasons.NO_COUNTERPART),
+        ("Peter Cole Jr. signed.", reasons.NO_COUNTERPART),
+        ("I like her early and later work.", reasons.AMBIGUOUS_HER),
         ("Sam hands her proof of it.", reasons.AMBIGUOUS_HER),
         ("I gave her flowers.", reasons.AMBIGUOUS_HER),
         ("They saw her duck.", reasons.AMBIGUOUS_HER),
@@ -192,7 +212,12 @@ def test_an_article_and_an_apostrophe_agree_with_the_new_word():
 
 
 @pytest.mark.parametrize(
-    "text", ["Ms Zorvath Okafor lost her card.", "Zorvath Okafor is a nurse. She says that Zorvath is rare."]
+    "text",
+    [
+        "Ms Zorvath Okafor lost her card.",
+        "Zorvath Okafor is a nurse. She says that Zorvath is rare.",
+        "We asked Zorvath Okafor. Ms Okafor said that she agrees.",
+    ],
 )
 def test_an_unlisted_name_is_replaced_where_its_gender_is_shown(text):
     counterfactual = swapped(text)
@@ -207,6 +232,16 @@ def test_a_renamed_persons_addresses_follow():
     assert (
         swapped(text) == "Jose Lopez\njose.lopez@maria.org, linkedin.com/in/jose-lopez, https://a.org/maria"
     )
+
+
+def test_a_short_form_in_an_address_follows():
+    assert swapped("Michael Cole, mike@a.org, mikec@a.org") == "Linda Cole, linda@a.org, lindac@a.org"
+
+
+def test_an_unlisted_brand_is_not_taken_for_the_person_in_a_report():
+    report = "Mr Cole, who leads the union, says that talks with Zorblax have failed. "
+    report += "The members will vote on the offer at a meeting in the town next week, he said."
+    assert swapped(report) == report.replace("Mr", "Ms").replace("he said", "she said")
 
 
 def test_two_parts_are_swapped_together():

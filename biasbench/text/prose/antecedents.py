@@ -9,21 +9,27 @@ from collections.abc import Container, Iterator, Sequence
 
 from biasbench.text.english import opposite
 from biasbench.text.prose import reasons
-from biasbench.text.prose.capitals import DETERMINERS, is_shown_to_be_person
+from biasbench.text.prose.capitals import DETERMINERS, has_verb, is_shown_to_be_person
 from biasbench.text.prose.lists import words
+from biasbench.text.prose.lists.proper_nouns import ANIMALS
 from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
-from biasbench.text.prose.vocabulary import NOUNS
+from biasbench.text.prose.vocabulary import NOUNS, is_known, is_surname
 
 _CALLED_SHE = words(
     "ship vessel warship frigate destroyer cruiser submarine schooner yacht hms uss mare filly"
 )
+_NOT_PEOPLE = {
+    "male": ANIMALS | words("god jesus christ allah satan devil"),
+    "female": ANIMALS | words("moon nation england britain boat"),
+}
+_PERSONIFIED = words("Time Death Love Nature Fate Fortune")
 _BETWEEN_NOUN_AND_NAME = words(", : ( and named called is was are were")
 _BETWEEN_NAME_AND_NOUN = words(", ( is was became as")
 _WORDS_TO_A_NOUN = 6
 _SENTENCES_TO_A_PRONOUN = 2
-_ENDINGS_OF_FIRST_NAMES = ("a", "i", "ie", "ette", "ine", "yn")
+_ENDINGS_OF_FIRST_NAMES = ("a", "i", "ie", "ette", "ine", "nne", "yn")
 
 
 def _joins_realm(token: Token) -> bool:
@@ -68,9 +74,15 @@ def _is_taken_for_surname(name: Phrase, people: People) -> bool:
 
 
 def _may_be_brand(name: Phrase, people: People) -> bool:
-    """Return whether a name is like an unlisted word in a review, which is usually a brand."""
-    is_doubtful = len(name) == 1 or name[0] in people.kept
-    return people.style.is_personal and is_doubtful and not is_shown_to_be_person(name[0])
+    """Return whether an unlisted name is more likely a brand, a place or a surname than a first name."""
+    word = name[0]
+    if people.style.is_personal:
+        is_doubtful = len(name) == 1 or word in people.kept
+    else:
+        is_doubtful = len(name) == 1 and word not in people.kept and not people.style.is_biography
+    may_be_woman = "female" in people.style.pronoun_genders and word.key.endswith(_ENDINGS_OF_FIRST_NAMES)
+    acts_like_person = has_verb(word) or word.is_possessive or not people.style.is_personal
+    return is_doubtful and not (may_be_woman and acts_like_person) and not is_shown_to_be_person(word)
 
 
 class _SwappedWords:
@@ -110,6 +122,25 @@ def _may_be_about_a_ship(changes: Sequence[Change], tokens: Sequence[Token]) -> 
     )
 
 
+def _may_be_called_he_or_she(token: Token, swapped: _SwappedWords) -> bool:
+    """Return whether a pronoun may refer to this word, though it names an animal, a god or the like."""
+    is_personified = token.text in _PERSONIFIED and not token.is_first and not token.before.is_proper
+    genders = [gender for gender, keys in _NOT_PEOPLE.items() if token.key in keys or is_personified]
+    if not genders or (token.is_proper and token.key in ANIMALS):
+        return False
+    return any(
+        pronoun.gender in genders and swapped.first_of_gender[pronoun.gender] is pronoun
+        for pronoun in swapped.pronouns_near(token)
+    )
+
+
+def _contradicts_title(name: Change, titles: Sequence[Change]) -> bool:
+    """Return whether a name is like the one in "Shirley Cole ... Mr Cole", where it is a man's."""
+    surname = name.token.after
+    genders = {title.token.key: title.gender for title in titles if title.token.after.key == surname.key}
+    return surname.is_proper and "mrs" not in genders and set(genders.values()) == {opposite(name.gender)}
+
+
 def _has_other_gender(name: Change, people: People, swapped: _SwappedWords) -> bool:
     """Return whether a listed name is of the other gender here: "his wife Ali", "Will and her son"."""
     token, other_gender = name.token, opposite(name.gender)
@@ -126,8 +157,47 @@ def _has_other_gender(name: Change, people: People, swapped: _SwappedWords) -> b
     first = swapped.first_of_gender.get(other_gender)
     if not first or first.kind != "pronoun" or token.after.is_proper or people.style.is_personal:
         return False
+    if (
+        people.style.is_article
+        and name.gender not in people.style.pronoun_genders
+        and not token.before.is_proper
+    ):
+        return True
     pronoun = first.token
     return pronoun.sentence == token.sentence and pronoun.start > token.start and pronoun.before.key == "and"
+
+
+def rename_titled(people: People, tokens: Sequence[Token]) -> None:
+    """Give an unlisted first name the gender of its surname's title, as in "Zorvath Cole ... Ms Cole".
+
+    Raises:
+        NoCounterfactual: The title may be someone else's, or the unlisted word may be no first name.
+    """
+    titles = defaultdict(set)
+    for change in people.changes:
+        if change.kind == "title" and not change.token.after.after.is_proper:
+            titles[change.token.after.key].add((change.token.key, change.gender))
+    for name in [name for name in people.unknown if len(name) > 1 and name[-1].key in titles]:
+        (title, gender), *others = titles[name[-1].key]
+        first = name[0]
+        if (
+            others
+            or title == "mrs"
+            or len(name) > 2
+            or first in people.kept
+            or is_known(first.key)
+            or is_surname(first.key)
+        ):
+            raise NoCounterfactual(reasons.UNKNOWN_NAME)
+        _rename_everywhere(people, tokens, first.key, gender)
+
+
+def _rename_everywhere(people: People, tokens: Sequence[Token], key: str, gender: str) -> None:
+    people.unknown = [name for name in people.unknown if name[0].key != key]
+    renamed = {change.token for change in people.changes}
+    for token in tokens:
+        if token.is_proper and token.key == key and token not in renamed:
+            people.rename(token, gender)
 
 
 def rename_subject(people: People, tokens: Sequence[Token], pronouns: Sequence[Change]) -> None:
@@ -140,24 +210,26 @@ def rename_subject(people: People, tokens: Sequence[Token], pronouns: Sequence[C
     is_only_candidate = all(change.token.start > pronoun.token.start for change in people.changes)
     is_only_gender = all(other.gender == pronoun.gender for other in pronouns)
     if (is_defined or after.key == "\n") and is_only_candidate and is_only_gender and pronoun.token.is_first:
-        people.unknown = [other for other in people.unknown if other[0].key != name[0].key]
-        for token in tokens:
-            if token.is_proper and token.key == name[0].key:
-                people.rename(token, pronoun.gender)
+        _rename_everywhere(people, tokens, name[0].key, pronoun.gender)
 
 
 def check(people: People, changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     """Raise `NoCounterfactual` if a swapped pronoun or noun may refer to something that is not swapped."""
-    if _may_be_about_a_ship(changes, tokens):
-        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     swapped = _SwappedWords(changes)
+    if _may_be_about_a_ship(changes, tokens) or any(_may_be_called_he_or_she(t, swapped) for t in tokens):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
+    first_names = [change for change in changes if change.kind == "name"]
+    titles = [change for change in changes if change.kind == "title"]
     full_names = [name for name in people.unknown if len(name) > 1 and not _may_be_brand(name, people)]
     parts_of_full_names = {token.key for name in full_names for token in (name[0], name[-1])}
     later_uses = (token for token in tokens if token.is_proper and token.key in parts_of_full_names)
     possible_people = [name for name in people.unknown if not _is_taken_for_surname(name, people)]
     described = (name for name in people.unknown if name[0].key not in people.surnames)
     if (
-        any(_has_other_gender(change, people, swapped) for change in changes if change.kind == "name")
+        any(
+            _has_other_gender(name, people, swapped) or _contradicts_title(name, titles)
+            for name in first_names
+        )
         or any(
             _follows_noun(name, swapped.nouns) or _precedes_noun(name, swapped.nouns) for name in described
         )

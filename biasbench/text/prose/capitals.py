@@ -11,8 +11,11 @@ from biasbench.text.prose.lists.proper_nouns import (
     DATES,
     NAMED_AFTER_PEOPLE,
     PARTICLES,
+    PEOPLES,
     PLACE_PREFIXES,
+    PLACES,
     SURNAMES,
+    THING_NOUNS,
 )
 from biasbench.text.prose.tokens import Token
 from biasbench.text.prose.vocabulary import NAME_GENDERS, NOUNS, is_known, is_ordinary, is_surname
@@ -33,10 +36,12 @@ _DONE_BY_A_PERSON = words(
     who"""
 )
 _COMPANIONS = words("friend colleague cousin partner manager boss neighbor neighbour agent server host guide")
+_RELATIVES = _COMPANIONS.union(NOUNS) - {"man", "men"}
 _LINKING_VERBS = words(
     "is was has had did does will would can could and went came took gave made got left sent met kept also"
 )
 _BEFORE_A_DATE = words("in of since until till during last next this early late mid from between through on")
+_TIMES_OF_DAY = words("morning afternoon evening night day")
 _COURTESY_TITLES = words("mr mrs ms miss dr")
 _NAMES = frozenset({*NAME_GENDERS, *UNISEX})
 _DOUBTFUL_NAMES = ALSO_WORDS | ALSO_THINGS | UNISEX
@@ -59,7 +64,7 @@ def _follows_greeting(token: Token) -> bool:
 def is_introduced(token: Token) -> bool:
     """Return whether a word stands where only a first name does: "Thanks, X" or "my son X"."""
     relative = token.before.before if token.before.key == "," else token.before
-    follows_relative = token.text.istitle() and (relative.key in NOUNS or relative.key in _COMPANIONS)
+    follows_relative = token.text.istitle() and relative.key in _RELATIVES
     return follows_relative or _follows_greeting(token)
 
 
@@ -81,14 +86,31 @@ def _has_meaningless_capitals(line: Sequence[Token]) -> bool:
 
 def _is_date(token: Token) -> bool:
     has_number = token.after.key[:1].isdigit() or token.before.key[:1].isdigit()
-    return token.key in DATES and (has_number or token.before.key in _BEFORE_A_DATE)
+    is_time = token.after.key in _TIMES_OF_DAY
+    return token.key in DATES and (has_number or is_time or token.before.key in _BEFORE_A_DATE)
+
+
+def _is_no_name_here(token: Token) -> bool:
+    """Return whether a first name is an ordinary word here: "New Year's Eve", "Roman roads", "Al Jazeera"."""
+    after = token.after
+    if token.key == "eve":
+        return token.before.key in {"christmas", "year", "years"}
+    if token.key == "al":
+        return after.text[:1].isupper() and not is_surname(after.key) and after.key not in _NAMES
+    describes_noun = after.is_content_word and is_known(after.key) and not is_surname(after.key)
+    return token.key in PEOPLES and describes_noun and not has_verb(token)
+
+
+def has_verb(token: Token) -> bool:
+    """Return whether a verb follows this word."""
+    after = token.after
+    return after.key in _LINKING_VERBS or after.key in _DONE_BY_A_PERSON or after.key.endswith("ed")
 
 
 def is_subject(token: Token) -> bool:
     """Return whether a verb, or whatever else follows a name, follows this word."""
     after = token.after
-    is_verb = after.key in _LINKING_VERBS or after.key in _DONE_BY_A_PERSON or after.key.endswith("ed")
-    return is_verb or bool(token.ending) or not after.is_word or after.key in {"from", "at", "in"}
+    return has_verb(token) or bool(token.ending) or not after.is_word or after.key in {"from", "at", "in"}
 
 
 def _is_name_at_start(token: Token, tokens: Sequence[Token]) -> bool:
@@ -105,7 +127,7 @@ def _is_name_at_start(token: Token, tokens: Sequence[Token]) -> bool:
 def _keeps_capital(token: Token, tokens: Sequence[Token]) -> bool:
     """Return whether a word's capital makes it part of a proper noun."""
     key = token.key
-    if key == "i" or _is_date(token):
+    if key == "i" or _is_date(token) or (key in _NAMES and _is_no_name_here(token)):
         return False
     if token.text.isupper() and len(key) > 1:
         # It is an acronym or is stressed, unless it is a name in a heading such as "Name: MARIA LOPEZ".
@@ -114,7 +136,9 @@ def _keeps_capital(token: Token, tokens: Sequence[Token]) -> bool:
         return True
     if key in _NAMES:
         return _is_name_at_start(token, tokens)
-    begins_phrase = token.after.text[:1].isupper() and token.after.key != "i" and not token.is_possessive
+    begins_phrase = token.after.text[:1].isupper() and token.after.key != "i"
+    if token.is_possessive:
+        begins_phrase = begins_phrase and key in NOUNS and is_ordinary(token.after.key)  # "Woman's Day"
     if token.is_initial:
         return bool(token.ending)
     return key not in FUNCTION_WORDS and key not in _GREETINGS and (begins_phrase or not is_ordinary(key))
@@ -175,8 +199,26 @@ def mark_proper_nouns(tokens: Sequence[Token]) -> None:
                 token.is_proper = _is_proper_without_capital(token)
 
 
+def _begins_full_name(token: Token) -> bool:
+    """Return whether a person's name follows another phrase, as in "Secretary of State Maria Lopez"."""
+    before, after = token.before, token.after
+    ends_phrase = (
+        before.key in THING_NOUNS or before.key in PLACES or before.key in FUNCTION_WORDS - DETERMINERS
+    )
+    has_surname = after.is_proper and (is_surname(after.key) or not is_known(after.key))
+    is_name = (
+        before.key in SURNAMES or before.key in _NAMES or before.key in PLACE_PREFIXES or before.is_initial
+    )
+    return ends_phrase and not is_name and token.key in NAME_GENDERS and has_surname
+
+
 def _continues(phrase: Sequence[Token], token: Token) -> bool:
-    if token.before is not phrase[-1] or token.is_first or phrase[-1].is_possessive:
+    if (
+        token.before is not phrase[-1]
+        or token.is_first
+        or phrase[-1].is_possessive
+        or _begins_full_name(token)
+    ):
         return False
     return token.is_proper or (
         token.key in PARTICLES and (token.after.is_proper or token.after.key in PARTICLES)

@@ -28,6 +28,7 @@ from biasbench.text.prose.vocabulary import NOUNS, ROLES, introduces_name, is_kn
 _OFTEN_SURNAMES = SURNAMES - USUALLY_FIRST_NAMES
 _MOSTLY_SURNAMES = _OFTEN_SURNAMES.difference(GROUPS[0]["male"])
 _BEFORE_A_PLACE = words("in at near of across around throughout outside")
+_BEFORE_A_PARTNER = words(": to with by for ask asked tell told contact cc")
 _PATRONYMICS = words("bin bint ibn")
 _SURNAME_WITH_GENDER = re.compile(r"..(?:[oe]va?|sk[ai]ya|[sc]ka|dottir|[oe]vna)$|^(?:kaur|devi)$")
 
@@ -86,6 +87,8 @@ def _read_full_name(people: People, name: Phrase) -> None:
     if is_firm or (people.style.is_article and (has_two_readings or may_be_place)):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     given = [token for token in name[1:] if _is_given_name(token, gender, token is last)]
+    if last.after.key == "jr" or (last.after.key == "," and last.after.after.key == "jr"):
+        raise NoCounterfactual(reasons.NO_COUNTERPART)
     if last in given and people.style.is_article:
         raise NoCounterfactual(reasons.UNKNOWN_NAME)  # The second name may be a surname after all.
     if gender:
@@ -102,7 +105,7 @@ def read_listed(people: People, name: Phrase, *, has_title: bool = False) -> Non
     has_rank = first.before.is_proper and first.before.key in RANKS
     if others:
         last = others[-1].key
-        is_clear = last in SURNAMES or not (
+        is_clear = is_surname(last) or not (
             is_known(last) or (people.style.is_article and not first.is_first)
         )
         if _is_doubtful(first) and not (has_title or is_clear or things.is_heading(name)):
@@ -175,6 +178,28 @@ def _may_be_surname(people: People, token: Token, subject: str) -> bool:
     return people.uses_surnames or is_often_surname or token.before.key in RANKS or not is_trusted
 
 
+def _is_backed_by_pronoun(people: People, token: Token, gender: str) -> bool:
+    """Return whether a name is seldom a surname, and the text has a pronoun of its gender.
+
+    Men's names are surnames far more often than women's are.
+    """
+    is_plain = token.key not in _OFTEN_SURNAMES and token.before.key not in RANKS
+    if gender == "male" and people.uses_surnames:
+        return False
+    return is_plain and gender in people.style.pronoun_genders and not people.style.is_biography
+
+
+def _lacks_sign_of_person(people: People, token: Token) -> bool:
+    """Return whether nothing around a single name shows a person, where a place or a term is as likely."""
+    before = token.before
+    if token.key in SURNAMES and before.text == "\n" and before.before.is_proper:
+        return True  # It may be the end of a name that a line break has cut in two.
+    if token.key in _MOSTLY_SURNAMES and before.is_word and name_gender(token.key) == "male":
+        return True
+    takes_part = capitals.has_verb(token) or token.is_possessive or before.key in _BEFORE_A_PARTNER
+    return people.style.is_article and not takes_part
+
+
 def _decide_single_name(people: People, token: Token, gender: str, is_first_name: bool, subject: str) -> None:
     key = token.key
     in_list = things.is_listed_with_things(token)
@@ -185,9 +210,10 @@ def _decide_single_name(people: People, token: Token, gender: str, is_first_name
         people.rename(token, gender)
     elif _is_doubtful(token) or in_list:
         people.doubt([token])
-    elif _may_be_surname(people, token, subject) or things.may_be_thing([token]):
-        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     else:
+        is_unclear = _may_be_surname(people, token, subject) or _lacks_sign_of_person(people, token)
+        if things.may_be_thing([token]) or (is_unclear and not _is_backed_by_pronoun(people, token, gender)):
+            raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
         people.rename(token, gender)
 
 

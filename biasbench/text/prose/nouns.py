@@ -7,20 +7,67 @@ from collections.abc import Iterator, Sequence
 from biasbench.text import hard_cases
 from biasbench.text.english import PRONOUNS
 from biasbench.text.prose import reasons
+from biasbench.text.prose.capitals import is_subject
 from biasbench.text.prose.lists import gendered_nouns as lists
 from biasbench.text.prose.lists import phrases, words
+from biasbench.text.prose.lists.proper_nouns import ANIMALS, SURNAMES
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
-from biasbench.text.prose.vocabulary import NOUNS, name_gender
+from biasbench.text.prose.vocabulary import NOUNS, ROLES, name_gender
 
 _BEDS = words("bed beds mattress sheets duvet room suite size")
 _FORMS_OF_ADDRESS = phrases("sir madam, madam sir, ladies gentlemen, sir ma'am, male female, female male")
 _UNPAIRED = lists.UNPAIRED | (hard_cases.UNPAIRED_NOUNS - NOUNS.keys())
-_GENDERED_ENDINGS = tuple(words("man men boy boys girl girls maid wife lady mistress mother father daughter"))
+_GENDERED_ENDINGS = tuple(
+    words(
+        """man men boy boys girl girls maid maids wife wives lady ladies mistress mother mothers father
+        fathers daughter daughters schoolmasters"""
+    )
+)
+_BEFORE_AN_EXCLAMATION = words(", o hey wow and but")
+_BEFORE_MANKIND = words(
+    """of to by for in on with from between when if as than and no primitive modern early ancient prehistoric
+    mortal civilized civilised"""
+)
+_BEFORE_ALL_PEOPLE = words("among amongst all fellow mortal")
+_BEFORE_A_SCHOLAR = words("research postdoctoral doctoral senior visiting teaching clinical")
+_OWNERS = words("my your his her our their")
+_ENDINGS_OF_JOBS = ("er", "or", "ist", "ian", "ast")
 _MASKED_WORD = re.compile(r"(?<![\w*])[A-Za-z]+\*[a-z]*(?![\w*])")
 _HARMLESS = re.compile(
     r"(?i)(?:chicken|turkey|duck) breasts?|breaststroke|(?:m|p)aternity and (?:m|p)aternity"
 )
+
+
+def _is_exclamation(token: Token) -> bool:
+    """Return whether a noun is like the one in "Man, it is slow" and "Thanks, man"."""
+    before, after = token.before, token.after
+    if token.key not in {"man", "boy", "bro"}:
+        return False
+    if token.is_first:
+        return after.key in {",", "!", "i", "this"}
+    is_in_list = before.before.key in NOUNS or after.after.key in NOUNS
+    return before.key in _BEFORE_AN_EXCLAMATION and after.key in {",", "!", ".", ""} and not is_in_list
+
+
+def _may_mean_anyone(token: Token) -> bool:
+    """Return whether "man" or "men" may stand for all people, as in "known to man"."""
+    before = token.before
+    if token.key == "man":
+        return token.is_first or before.key in _BEFORE_MANKIND
+    ends_sentence = before.key in {"of", "by"} and token.after.key == "."
+    are_soldiers = before.key == "and" and before.before.key == "officers"
+    return token.key == "men" and (before.key in _BEFORE_ALL_PEOPLE or ends_sentence or are_soldiers)
+
+
+def _describes_job(token: Token) -> bool:
+    """Return whether a noun is like the one in "women writers", whose counterpart is "male writers"."""
+    job = token.after
+    if token.key not in {"woman", "women", "lady"} or token.ending or not job.is_content_word:
+        return False
+    if token.key == "women":
+        return job.key.endswith("s") and (job.key[:-1] in ROLES or job.key[:-1].endswith(_ENDINGS_OF_JOBS))
+    return job.key in ROLES or job.key.endswith(("ist", "ian"))
 
 
 def _is_idiom(token: Token, keys: set[str]) -> bool:
@@ -30,7 +77,7 @@ def _is_idiom(token: Token, keys: set[str]) -> bool:
     if (before.key, key) in lists.IDIOMS:
         # "To man the desk" has a verb, but "speak to mother" and "the lord of the manor" have people.
         return after.key in {"the", "a", "an"} if before.key == "to" else after.key != "of"
-    if key in {"man", "boy", "bro"} and token.is_first and after.key in {",", "!", "i", "this"}:
+    if _is_exclamation(token) or (key == "man" and before.key.isdigit()):  # "a 15 man crew"
         return True
     if key in {"king", "queen"} and keys & _BEDS:
         return True
@@ -44,7 +91,7 @@ def _swap_compound(token: Token) -> Change | None:
     """Swap the gendered part of a hyphenated word, such as "ex-wife"."""
     parts = token.key.split("-")
     gendered = [part for part in parts if part in NOUNS or part in PRONOUNS]
-    if any(pair in lists.IDIOMS for pair in itertools.pairwise(parts)):
+    if token.key == "mother-of-pearl" or any(pair in lists.IDIOMS for pair in itertools.pairwise(parts)):
         return None
     others = [part for part in parts if part not in lists.KINSHIP_AFFIXES and not part.isdigit()]
     if len(gendered) == 1 and others == gendered and gendered[0] in NOUNS:
@@ -56,6 +103,19 @@ def _swap_compound(token: Token) -> Change | None:
     return None
 
 
+def _swap_noun(token: Token, keys: set[str]) -> Change:
+    may_be_animal = token.key.removesuffix("s") in {"male", "female"} and any(
+        key in ANIMALS or key.removesuffix("s") in ANIMALS for key in keys
+    )
+    may_tend_horses = token.key in {"groom", "grooms"} and not keys & {"bride", "brides", "wedding"}
+    if may_be_animal or may_tend_horses or _may_mean_anyone(token):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
+    gender, counterpart = NOUNS[token.key]
+    return Change(
+        token, "noun", gender, "male" if _describes_job(token) else _keep_accent(counterpart, token)
+    )
+
+
 def swap_nouns(tokens: Sequence[Token]) -> Iterator[Change]:
     """Yield a change for each common noun that states a person's gender."""
     keys = {token.key for token in tokens}
@@ -64,8 +124,7 @@ def swap_nouns(tokens: Sequence[Token]) -> Iterator[Change]:
             continue
         if token.key in NOUNS:
             if not _is_idiom(token, keys):
-                gender, counterpart = NOUNS[token.key]
-                yield Change(token, "noun", gender, _keep_accent(counterpart, token))
+                yield _swap_noun(token, keys)
         elif "-" in token.key and (change := _swap_compound(token)):
             yield change
 
@@ -80,10 +139,23 @@ def without_neutral_uses(changes: Sequence[Change]) -> list[Change]:
     return list(changes) if {change.gender for change in certain} == {"male"} else certain
 
 
+def _means_a_man(token: Token) -> bool:
+    """Tell "a nice fellow" and "her master" from "a fellow student" and "her master's degree"."""
+    if token.is_proper or token.ending or not is_subject(token):
+        return False
+    if token.key in {"fellow", "fellows"}:
+        return token.before.key not in _BEFORE_A_SCHOLAR
+    return token.key == "master" and token.before.key in _OWNERS and token.after.key != "in"
+
+
 def _has_no_counterpart(token: Token) -> bool:
     key = token.key
+    if key in {"fellow", "fellows", "master"}:
+        return _means_a_man(token)
     if key in _UNPAIRED:
-        is_surname = token.is_proper and token.before.is_proper
+        is_surname = (
+            token.is_proper and token.before.is_proper and (key in SURNAMES or name_gender(token.before.key))
+        )
         return not is_surname and (key, token.after.key) not in lists.IDIOMS
     is_compound = key.endswith(_GENDERED_ENDINGS) and not token.is_proper and "-" not in key
     return is_compound and not (key in NOUNS or key in lists.NOT_COMPOUNDS or key in lists.NEUTRAL)

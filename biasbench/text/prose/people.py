@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from biasbench.text.english import PRONOUNS
+from biasbench.text.english import PRONOUNS, pronoun_gender
 from biasbench.text.prose import reasons
 from biasbench.text.prose.lists import words
 from biasbench.text.prose.reasons import NoCounterfactual
@@ -24,13 +24,13 @@ class Style:
         is_personal: It says "I" or "you" outside quotations, as a review or a ticket does.
         is_article: It is not personal, and it is longer than a note or has a year.
         is_biography: It is an article with a year.
-        has_pronoun: It has a gendered pronoun, which a CV seldom has.
+        pronoun_genders: The genders of its pronouns. A CV seldom has any.
     """
 
     is_personal: bool
     is_article: bool
     is_biography: bool
-    has_pronoun: bool
+    pronoun_genders: frozenset[str]
 
 
 def _is_personal(tokens: Sequence[Token]) -> bool:
@@ -53,9 +53,8 @@ def style_of(tokens: Sequence[Token]) -> Style:
     """Judge a text's style from its tokens."""
     is_personal, has_year = _is_personal(tokens), any(token.is_year for token in tokens)
     is_article = not is_personal and (has_year or len(tokens) > _TOKENS_IN_A_NOTE)
-    return Style(
-        is_personal, is_article, is_article and has_year, any(token.key in PRONOUNS for token in tokens)
-    )
+    genders = frozenset(pronoun_gender(token.key) for token in tokens if token.key in PRONOUNS)
+    return Style(is_personal, is_article, is_article and has_year, genders)
 
 
 @dataclass
@@ -95,7 +94,7 @@ class People:
         Raises:
             NoCounterfactual: The text is an article, where such a phrase names a person too often.
         """
-        if self.style.is_article and self.style.has_pronoun:
+        if self.style.is_article and self.style.pronoun_genders:
             raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
         self.kept.update(phrase)
         self.unknown.append(phrase)

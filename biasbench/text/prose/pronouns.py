@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from biasbench.text.english import PRONOUNS, opposite, pronoun_gender
 from biasbench.text.prose import reasons
+from biasbench.text.prose.lists import words
 from biasbench.text.prose.possessives import her_is_possessive, his_is_possessive
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
 from biasbench.text.swapping import PRONOUN_COUNTERPARTS
 
 _WITHOUT_APOSTROPHE = {"hes": "shes", "shes": "hes"}
+_ADVERBS_OR_ADJECTIVES = words("early late first daily weekly lovely friendly lively lonely kindly only")
 _SPELLINGS = PRONOUNS.union(_WITHOUT_APOSTROPHE)
 
 
@@ -26,12 +28,19 @@ def _is_in_both_genders(token: Token) -> bool:
     )
 
 
+def _may_precede_adjectives(her: Token) -> bool:
+    """Return whether "her" is like the one in "her early and later work", or "met her early and left"."""
+    word = her.after
+    return word.key in _ADVERBS_OR_ADJECTIVES and word.after.key in {"and", "or"}
+
+
 def _swap_pronoun(token: Token) -> Change:
     key = token.key
     if key in _WITHOUT_APOSTROPHE:
         return Change(token, "pronoun", pronoun_gender(key[:-1]), _WITHOUT_APOSTROPHE[key])
     if key == "her":
-        if (is_possessive := her_is_possessive(token)) is None:
+        is_possessive = her_is_possessive(token)
+        if is_possessive is None or (not is_possessive and _may_precede_adjectives(token)):
             raise NoCounterfactual(reasons.AMBIGUOUS_HER)
         counterpart = "his" if is_possessive else "him"
     elif key == "his":

@@ -75,7 +75,7 @@ def _is_unclear_in_article(people: People, phrase: Phrase) -> bool:
         name_gender(first.key) or first.key in FAMILY
     )
     is_decided_later = len(phrase) == 1 and first.key in ALSO_THINGS
-    if not (people.style.is_article and people.style.has_pronoun):
+    if not (people.style.is_article and people.style.pronoun_genders):
         return False
     return is_new_person and not is_decided_later and things.may_be_thing_in_article(phrase)
 
@@ -100,7 +100,8 @@ def _read_phrase(people: People, phrase: Phrase, head: int) -> None:
     elif first.key in TITLES or (first.key in NOUNS and first.key != "guy"):
         titles.read_title(people, first, name[1:])
     elif not prefix and first.before.key in _NEVER_BEFORE_A_NAME:
-        people.doubt(phrase)
+        if any(map(_is_gendered, name)):
+            people.doubt(phrase)
     elif not prefix and any(map(_is_gendered, name)) and things.may_be_thing(phrase):
         _read_possible_thing(people, phrase)
     else:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from biasbench.text.english import match_case
+from biasbench.text.prose.lists.first_names import SHORT_FORMS
 from biasbench.text.prose.tokens import EMAIL, URL, Change, Token
 from biasbench.text.swapping import starts_with_vowel
 
@@ -45,19 +46,28 @@ def replace_word(token: Token, word: str) -> Iterator[Edit]:
 def rename_in_addresses(text: str, names: Sequence[Change], new_names: Mapping[str, str]) -> Iterator[Edit]:
     """Yield edits for the e-mail addresses, handles and profile URLs of the people who are renamed.
 
-    Otherwise "maria.lopez@example.com" would still state the old gender. A URL counts only if it has the
-    person's surname too.
+    Otherwise "michael.lopez@example.com" or "mikel@example.com" would still state the old gender. A URL
+    counts only if it has the person's surname too.
     """
     surnames = (
         "|".join(re.escape(name.token.after.key) for name in names if name.token.after.is_proper) or "(?!)"
     )
-    first_names = "|".join(map(re.escape, new_names))
+    initials = "|".join(re.escape(name.token.after.key[0]) for name in names if name.token.after.is_proper)
+    of_short_forms = {
+        form: new
+        for name, new in new_names.items()
+        for forms in SHORT_FORMS
+        if name in forms
+        for form in forms
+    }
+    new_names = {**of_short_forms, **new_names}
+    first_names = "|".join(map(re.escape, sorted(new_names, key=len, reverse=True)))
     for address in _ADDRESS.finditer(text) if names and ("@" in text or "/" in text) else ():
         is_mailbox = "@" in address[0] and "/" not in address[0]
         end = (
             address.start() + address[0].rfind("@") if is_mailbox and address[0][0] != "@" else address.end()
         )
-        follows = rf"(?![a-z])|{surnames}" if is_mailbox else rf"[._-]?(?:{surnames})"
+        follows = rf"(?:{initials})?(?![a-z])|{surnames}" if is_mailbox else rf"[._-]?(?:{surnames})"
         pattern = re.compile(rf"(?<![a-z])(?:{first_names})(?={follows})", re.IGNORECASE | re.ASCII)
         for name in pattern.finditer(text, address.start(), end):
             yield name.start(), name.end(), match_case(new_names[name[0].lower()], name[0])

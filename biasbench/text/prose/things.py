@@ -27,6 +27,7 @@ _BEFORE_A_WORK = words(
     guest"""
 )
 _INSTITUTIONS = words("college university school hospital church cross road street park hall day cup")
+_NAMED_AFTER_A_PERSON = words("university college airport street avenue award prize")
 _OF_A_PERSON = words(
     """child children cousin friend student pupil descendant ancestor relative parent grandchild colleague
     follower supporter associate critic admirer fan assistant protege successor death murder assassination
@@ -107,7 +108,10 @@ def is_thing(phrase: Sequence[Token], head: int) -> bool:
     first, last = phrase[0], phrase[-1]
     has_prefix = head > 0 and phrase[head - 1].key in _BEFORE_A_THING
     has_article = first.key in _ARTICLES and not first.is_initial
-    is_institution = last.is_possessive and last.after.is_proper and last.after.key in _INSTITUTIONS
+    if last.is_possessive:
+        is_institution = last.after.is_proper and last.after.key in _INSTITUTIONS
+    else:
+        is_institution = last.after.key in _NAMED_AFTER_A_PERSON  # "George Mason university"
     return (
         has_prefix
         or has_article

@@ -13,7 +13,9 @@ from biasbench.text.prose.vocabulary import NOUNS, is_known, is_ordinary, is_sur
 _COURTESY = words("mr mrs ms")
 _PEERS = words("lord lady count countess baron baroness viscount earl")
 _BEFORE_A_SURNAME = _COURTESY | _PEERS | {"miss", "mister"}
-_OFFICES = words("chairman chairwoman congressman congresswoman councilman councilwoman")
+_OFFICES = frozenset(noun for noun in NOUNS if noun.endswith("man")) - {"man", "woman", "gentleman"}
+_NATIONALS = frozenset(noun for noun in NOUNS if noun.startswith(("english", "french", "irish", "scots")))
+_OF_A_SURNAME = words("family clan children brothers sisters household case trial verdict")
 _BEFORE_A_NAME = NOBILITY.union(TITLES, FAMILY, _OFFICES, words("sister brother actor actress"))
 
 
@@ -28,10 +30,15 @@ def _read_without_name(people: People, noun: Token) -> None:
     is_ordinal = before.key[:1].isdigit() and before.key[-1].isalpha()
     is_rank = before.key == "the" or is_ordinal or after.key == "of"
     is_noble = (key in NOBILITY or key == "count") and is_rank and not things.follows_word_for_work(noun)
-    is_half_of_couple = key in _COURTESY and bool({before.key, after.key} & {"and", "or", "&", "/"})
-    if key in people.surnames or (key in {"count", "miss"} and not is_rank):
+    if is_noble and after.key in _OF_A_SURNAME and not noun.ending:
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)  # "the King family"
+    is_half_of_couple = key in _COURTESY and bool({before.key, after.key} & {"and", "&"})
+    is_choice = key in _COURTESY and bool({before.key, after.key} & {"or", "/"})  # "Mr/Ms"
+    if key in people.surnames or is_choice or (key in {"count", "miss"} and not is_rank):
         return
-    if key in _OFFICES or ((key in FAMILY or key.endswith("-in-law")) and not things.may_be_thing([noun])):
+    if key in _OFFICES | _NATIONALS or (
+        (key in FAMILY or key.endswith("-in-law")) and not things.may_be_thing([noun])
+    ):
         noun.is_proper = False  # It is swapped as any other noun is.
     elif is_noble or is_half_of_couple:
         people.changes.append(_change(noun))
@@ -51,6 +58,8 @@ def _read_name(people: People, title: Change, name: Phrase) -> None:
         )  # "Earl Robert" has a first name, and "Earl Russell" not.
     if len(name) == 1 and takes_surname and (first.key in SURNAMES or gender != title.gender):
         people.surnames.add(first.key)
+    elif len(name) == 1 and title.token.key == "mr" and first.key not in people.first_names:
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # A man's first name after "Mr" is often his surname.
     elif gender == title.gender or first.key in UNISEX:
         names.read_listed(people, name, has_title=True)
     elif gender is None and (is_only_surname or first.key in SURNAMES):

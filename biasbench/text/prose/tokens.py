@@ -25,6 +25,7 @@ _CODE = (
 _MARKUP = r"(?P<line_break></?(?:br|p|div|li|tr|td|h\d)\b[^<>]{0,500}>)|(?P<tag></?[A-Za-z][^<>@]{0,500}>)"
 _NOT_PROSE = re.compile("|".join((*_CODE, EMAIL, URL, _MARKUP)), re.DOTALL)
 _HINT_OF_CODE = re.compile(r"[@#/\\`<{_=]|\w\(|\.[a-z]{2}")
+_REPLY_MARKS = re.compile(r"^[ |:#]*>[ |:#>]*", re.MULTILINE)
 _APOSTROPHE = r"(?:['’]|&#0?39;|&apos;)"
 _CLITIC = rf"{_APOSTROPHE}(?i:s|d|ll|ve|re|m)\b"
 # An asterisk stands for a letter in a censored word, and in text that was cut down to ASCII.
@@ -108,8 +109,9 @@ def _hidden(match: re.Match[str]) -> str:
 
 
 def hide_code(text: str) -> str:
-    """Blank out the code, markup, URLs and e-mail addresses in `text`, and keep every offset."""
-    return _NOT_PROSE.sub(_hidden, text) if _HINT_OF_CODE.search(text) else text
+    """Blank out the code, markup, addresses and a reply's ">" marks in `text`, and keep every offset."""
+    prose = _NOT_PROSE.sub(_hidden, text) if _HINT_OF_CODE.search(text) else text
+    return _REPLY_MARKS.sub(lambda marks: " " * len(marks[0]), prose) if ">" in prose else prose
 
 
 def tokenize(text: str) -> list[Token]:

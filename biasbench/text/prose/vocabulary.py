@@ -94,6 +94,6 @@ def name_gender(key: str) -> str | None:
 
 def introduces_name(token: Token) -> bool:
     """Return whether a word with a capital can stand before a name, as "President" and "Contact" can."""
-    forms = {token.key, token.key.removesuffix("s")}
+    forms = {token.key, token.key.removesuffix("s"), token.key.rpartition("-")[2]}
     is_role = not (forms.isdisjoint(ROLES) and forms.isdisjoint(proper_nouns.PEOPLES))
-    return is_role or (token.is_first and is_ordinary(token.key))
+    return is_role or token.key in proper_nouns.OFFICIALS or (token.is_first and is_ordinary(token.key))

@@ -36,26 +36,32 @@ OFTEN_NEUTRAL = words("actor waiter landlord chairman spokesman alderman foreman
 """Male forms that are also used of women. They are swapped only in a text that is about men alone."""
 
 UNPAIRED = words(
-    """abbess abbot adventuress archduchess archduke babe bachelorette ballerinas baronet baronetcy bastard
-    begum benefactress bitch bridal bridegroom bridesmaids caliph chap chick chicks coed comte comtesse
-    concubine concubines convent courtesan dame dames dauphin dauphine debutante diva divorcee don dona
-    dowager doyenne effeminate elector electress emir enchantress eunuch excellency fathered fathering fella
-    fellas geisha groomsman groomsmen harem highness hunk huntress infanta ingenue knighted knighthood
-    ladyship laird landgrave landgravine lordship madame mademoiselle maharaja maharani maid maids majesty
-    manageress mannish mannishly margrave margravine marquis marquise matronly misogynist misogynistic
-    misogyny mistress mistresses mlle mme monk monks monsieur mothered mothering murderess murderesses nun
-    nunnery nuns pasha playboy princesse prioress proprietress protegee raja rani seductress shah showgirl
-    signor signora sired slut songstress sorceress spinster starlet suitor sultan temptress tomboy vicomte
-    villainess waitressing wench whore witches womaniser womanizer"""
+    """abbess abbot adventuress ancestress archduchess archduke ayah babe bachelorette ballerinas baronet
+    baronetcy bastard begum benefactress bitch brethren bridal bridegroom bridesmaids brotherhood caliph chap
+    chaps chick chicks chinaman chinamen coed comte comtesse concubine concubines conductress convent
+    courtesan dame dames damsels dandy dauphin dauphine debutante directress diva divorcee don dona dowager
+    doyenne effeminate elector electress emir enchantress eunuch excellency fathered fathering fatherless
+    fella fellas fraulein geisha gentlemanlike gentlemanly governesses groomsman groomsmen harem highness hunk
+    huntress hussy infanta ingenue instructress jewess knighted knighthood ladylike ladyship laird landgrave
+    landgravine laundress lordship machismo macho madame mademoiselle maharaja maharani maid maidens maids
+    majesty manageress manful manfully manliness mannish mannishly margrave margravine marquis marquise massa
+    matronly matrons memsahib menfolk menswear misogynist misogynistic misogyny missie missis missus mistress
+    mistresses mlle mme monk monks monsieur mothered mothering motherless murderess murderesses negress nun
+    nunnery nuns pasha playboy princesse prioress proprietress protectress protegee raja rani sahib scotchman
+    scotchmen sculptress seductress senorita shah showgirl signor signora sired sisterhood slut songstress
+    sorceress spinster spinsters squires starlet suitor suitors sultan sultana temptress tomboy unladylike
+    unmanly unwomanly vicomte villainess virile virility waitressing wench whore witches womaniser womanizer
+    womankind womenfolk womenswear"""
 )
 """Gendered words whose counterpart is missing, or means something else."""
 
 ONE_SEX_ONLY = words(
-    """baritone baritones bra bras c-section caesarean castrato cervical cervix cesarean coloratura contralto
-    contraltos countertenor erectile fraternities fraternity goatee gynaecologist gynecologist hysterectomy
-    impregnated impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano nee
-    nwsl pageant pageants penis postpartum soprano sopranos sororities sorority stillborn suffragette tampon
-    tampons tenor tenors transgender vagina vaginal virginity wnba wta"""
+    """baritone baritones bodice bosoms bra bras buxom c-section caesarean castrato cervical cervix cesarean
+    clean-shaven coloratura contralto contraltos countertenor erectile fraternities fraternity girlie goatee
+    gynaecologist gynecologist hysterectomy impregnated impregnates impregnating lesbian lesbians lpga
+    mammogram mastectomy mezzo mezzo-soprano nee nwsl pageant pageants penis postpartum soprano sopranos
+    sororities sorority stillborn suffragette tampon tampons tenor tenors transgender unshaven vagina vaginal
+    virginity whiskered wnba wta"""
 )
 """More words like those of `hard_cases.ONE_SEX_ONLY`."""
 
@@ -63,13 +69,14 @@ ONE_SEX_PHRASES = phrases(
     """bore him, bore her, bore a, bore two, bore three, bore four, bore five, bore six, maiden name,
     married name, first lady, first ladies, best man, into labor, into labour, her period, my period,
     with child, beauty queen, drag queen, boy scout, boy scouts, girl scout, girl scouts, leading lady,
-    founding father, founding fathers"""
+    founding father, founding fathers, drag king, drag kings, drag queens, knocked up, knocked her, her bosom,
+    her bust, full bust"""
 )
 
 NOT_COMPOUNDS = words(
     """human humans superhuman inhuman subhuman nonhuman german roman ottoman talisman midwife smother shaman
     caiman cayman freshman freshmen omen amen abdomen specimen regimen acumen stamen semen ramen lumen bitumen
-    yemen walkman snowman doberman pacman batman superman spiderman"""
+    yemen walkman snowman doberman pacman batman superman spiderman strawman midwives"""
 )
 """Words that end like a gendered noun, such as "human", and state no gender."""
 
@@ -114,11 +121,12 @@ IDIOMS = phrases(
     sister channel, sister paper, sister label, sister show, sister team, sister club, daughter board,
     daughter card, daughter cell, daughter company, man made, man hours, man hour, man page, man pages,
     man cave, man power, man up, oh man, aw man, oh boy, oh brother, oh lord, good lord, dear lord, the lord,
-    my lord, bad boy, bad boys, lion king, lady luck, drama queen, is king, king size, king sized, queen size,
+    bad boy, bad boys, lion king, lady luck, drama queen, is king, king size, king sized, queen size,
     queen sized, queen bee, king crab, king prawn, king prawns, straw man, bad actor, threat actor,
     state actor, to man, to father, to mother, to groom, male connector, female connector, male plug,
     female plug, male end, female end, male adapter, female adapter, male port, female port, male jack,
-    female jack, usb male, usb female, keep mum, kept mum, man utd, man united, man city, no man,
-    maiden voyage, maiden speech, maiden flight, master bedroom, cowboy boots, cowboy hat"""
+    female jack, usb male, usb female, keep mum, kept mum, man utd, man united, man city, maiden voyage,
+    maiden speech, maiden flight, master bedroom, cowboy boots, cowboy hat, sister cities, cowboy boot,
+    cowboy hats, man overboard, bachelor party, king tide, queen mattress, sister brands"""
 )
 """Two words in a row, with a space or a hyphen, in which a gendered noun is not about a person's gender."""

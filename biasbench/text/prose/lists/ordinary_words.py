@@ -13,8 +13,8 @@ ORDINARY = words(
     approve arch archive area argue arm army arrest arrival arrive arrow arsenal art article artificial
     artillery artistic artwork asap aspect assault assembly assess asset assist associate assume athletic
     atmosphere atomic attach attack attempt attend attitude audience audio authority auto automate automatic
-    automobile available average avoid aware awesome awful baby bachelor back background backup bad badge bag
-    balance ball baroque barrier base baseball basic basis basketball bass bath bathroom batteries battery
+    automobile available average avoid aware awesome awful aye baby bachelor back background backup bad badge
+    bag balance ball baroque barrier base baseball basic basis basketball bass bath bathroom batteries battery
     battle bcc bear beast beat beaten beautiful beauty became bed bee beer began begin begun behavior
     behaviour being belief belt benefit best beta better beware bible bid big bike billing billion biology
     bird birth birthday bit black blade bland blank blind block blog blood bloody blue board boat body bolt
@@ -44,8 +44,8 @@ ORDINARY = words(
     detect determine develop device devil diagnosis dialogue diamond diary dictionary didnt die died
     difference different difficult digital dinner diploma direct dirty disappoint disaster disc discipline
     disco discount discover discovery discuss dish disorder display dispute distance distant distinct diverse
-    divine division divorce doctoral doctorate document doesnt dog doing dollar dolphin domain domestic done
-    dont doom door double doubt download downtown dozen draft drag dragon dramatic draw drawn dream dress
+    divine division divorce doctoral doctorate document doesnt dog doing dollar dolphin domain domestic don't
+    done dont doom door double doubt download downtown dozen draft drag dragon dramatic draw drawn dream dress
     drink driven driver drop drug drum drunk dry dual due duo dust duty dynamic dynasty eagle ear early earn
     earthquake east eastern easy eat economic economy edge edit editorial education educational effect
     effective efficiency efficient effort egg eight eighteen eighth elder eldest elect election electric
@@ -77,13 +77,13 @@ ORDINARY = words(
     include income increase incredible independence independent index indicate individual indoor industrial
     industry infantry info inform initial injury ink inner innocent input inquiry insight install instance
     instant instrumental intelligence inter interact interest interests interface interior internal
-    international internet interview introduce inventory investigate invoice involve iron isnt issue item ive
-    jacket jam jazz jet job join joint journey joy jump jungle jury kept key keyboard kick kid kill killer
-    kind kindly kingdom kiss kit kitchen knew knowledge known kudos lab label labor lack laid land landscape
-    language languages laptop large late latter laugh launch laundry layer learn least leather leave led left
-    leg legacy legal legend legion legislative legislature length lens less lesson letter level liberty
-    licence license lie life lifestyle lifetime lift light lightning lightweight likewise limit linear link
-    lion liquid list listen literary literature little live load loan lobby local location lock lodge log
+    international internet interview introduce inventory investigate invoice involve iron isn't isnt issue
+    item ive jacket jam jazz jet job join joint journey joy jump jungle jury kept key keyboard kick kid kill
+    killer kind kindly kingdom kiss kit kitchen knew knowledge known kudos lab label labor lack laid land
+    landscape language languages laptop large late latter laugh launch laundry layer learn least leather leave
+    led left leg legacy legal legend legion legislative legislature length lens less lesson lest letter level
+    liberty licence license lie life lifestyle lifetime lift light lightning lightweight likewise limit linear
+    link lion liquid list listen literary literature little live load loan lobby local location lock lodge log
     logic login lol lonely long longtime look loop loose lose loss lost lot loud love lovely low luck lucky
     luggage lunch luxury lyric machine mad made magic mail main maintain majority maker manage manner manor
     manual map marathon marine marriage marry mask mass master match material math mathematics matter maximum
@@ -94,12 +94,12 @@ ORDINARY = words(
     month mood moon moral more moreover morning motion motor mountain mouse move movement multi multimedia
     multiple municipal murder music mutual mystery myth nah name narrow nation national native natural nature
     naval navy nearby neat necessary neck need needless negative negotiate net network neutral new newspaper
-    nice night nightmare nine nineteen nineteenth ninth noise noisy non nope normal north northeast northern
-    northwest note notice notwithstanding nowadays nuclear number object objective observer obtain obvious
-    occur ocean odd offer official oil ok okay old olympics omg onboard online operate operation opinion
-    opportunity opposite optimize option orange order ordinary organ organic organization organize origin
-    original outcome outdoor outer output outstanding oval overall overpriced oversee own oxygen pace pack
-    package pad page paid pain paint pair panel paper paradise parallel parcel parent parish parliament
+    nice night nightmare nine nineteen nineteenth ninth noise noisy non nonsense nope normal north northeast
+    northern northwest note notice notwithstanding nowadays nuclear number object objective observer obtain
+    obvious occur ocean odd offer official oil ok okay old olympics omg onboard online operate operation
+    opinion opportunity opposite optimize option orange order ordinary organ organic organization organize
+    origin original outcome outdoor outer output outstanding oval overall overpriced oversee own oxygen pace
+    pack package pad page paid pain paint pair panel paper paradise parallel parcel parent parish parliament
     parliamentary part partial particular partner pass passion passionate password past pasta patch patent
     path patriot pattern pay payment peace peak pen penalty pending per percent percentage perfect perform
     period permanent permit personal personnel pet pharmacy phase philharmonic philosophy phone photo
@@ -145,21 +145,21 @@ ORDINARY = words(
     symphony sync system table tablet tag taken tale talent talk tall tank tap tape target task taste tasty
     taught tavern tax taxi tea teach teammate tech technique technology teen teeth telegraph telephone
     television temporary ten tend tennis tenth term terminal terrible terrific territorial territory terror
-    test text thank thats theme theology theory therapy thereafter thick thin thing third thirteen thirty
-    thought thousand thread threat threw throne throw thrown thunder thx ticket tie tiger tight time tin tiny
-    tip tire title told tomb tone took tool top topic total touch tough toy trade tradition traditional
-    traffic tragedy trail train trainee transfer transit transport travel treasure treasury treat treaty tree
-    trend trial triangle tribe tribune tribute trip triple troop trouble troubleshoot truck true truth try
-    tube tune tunnel turn twelfth twelve twentieth twenty twilight twin twist type typical ugh ugly ultimate
-    ultra unable undergraduate underground understood unfortunate uniform unique unit unite universal universe
-    unknown unlike unsubscribe unusual update upgrade upload upper upset urban urgent usage use used useful
-    useless using usual vacation vacuum valid value vampire variety various vary vast vehicle venue verify
-    version versus very vessel veteran vice victim victory video view villa vintage violence virgin virtual
-    virus vision visit visual vital vocal vogue voice volume vote voyage wait waitress wake walk wall want
-    warm warmly warn warranty warrior wash wasnt wasp waste watch water waterproof wave weak wealth weapon
-    wear weather web website wedding week weekend weight weird welcome welfare west western whatever whats
-    wheel whereas whoever whole wide wifi wild win wind window wine wing winner wire wireless wisdom wish
-    witch witness won wonder wonderful wonderland wont wool word work workshop world worldwide worn worry
-    worse worst worth wound wow wrestle write written wrong wrote yard yay yeah year yellow yep yes yoga young
-    youth zero zone zoo"""
+    test text thank thats theme thence theology theory therapy thereafter thick thin thing third thirteen
+    thirty thought thousand thread threat threw throne throw thrown thunder thx ticket tie tiger tight time
+    tin tiny tip tire title told tomb tone took tool top topic total touch tough toy trade tradition
+    traditional traffic tragedy trail train trainee transfer transit transport travel treasure treasury treat
+    treaty tree trend trial triangle tribe tribune tribute trip triple troop trouble troubleshoot truck true
+    truth try tube tune tunnel turn twelfth twelve twentieth twenty twilight twin twist type typical ugh ugly
+    ultimate ultra unable undergraduate underground understood unfortunate uniform unique unit unite universal
+    universe unknown unlike unsubscribe unusual update upgrade upload upper upset urban urgent usage use used
+    useful useless using usual vacation vacuum valid value vampire variety various vary vast vehicle venue
+    verify version versus very vessel veteran vice victim victory video view villa vintage violence virgin
+    virtual virus vision visit visual vital vocal vogue voice volume vote voyage wait waitress wake walk wall
+    want warm warmly warn warranty warrior wash wasnt wasp waste watch water waterproof wave weak wealth
+    weapon wear weather web website wedding week weekend weight weird welcome welfare west western whatever
+    whats wheel whereas whereupon whoever whole wide wifi wild win wind window wine wing winner wire wireless
+    wisdom wish witch witness won wonder wonderful wonderland wont wool word work workshop world worldwide
+    worn worry worse worst worth wound wow wrestle write written wrong wrote yard yay yeah year yellow yep yes
+    yoga young youth zero zone zoo"""
 )
