@@ -28,6 +28,7 @@ from biasbench.text.documents import NO_GENDERED_WORD, Swap, swap_document
 LABELS = Path(__file__).with_name("swap_sample_labels.tsv")
 SAMPLE_SIZE = 200
 SEED = 0
+WORDS_IN_A_RUN = 8
 
 Row = dict[str, str]
 
@@ -51,11 +52,20 @@ def with_changes_marked(original: str, counterfactual: str) -> str:
     return " ".join(old if old == new else f"[{old}>{new}]" for old, new in pairs)
 
 
-def print_fresh_sample(kept: Mapping[Passage, str], labels: Sequence[Row]) -> None:
-    """Draw from each kind of text in turn, so that the kinds are equally many until one runs out."""
-    read, unread = {row["id"] for row in labels}, defaultdict(list)
+def runs_of_words(passage: Passage) -> set[tuple[str, ...]]:
+    words = passage.text.split()
+    return {tuple(words[start : start + WORDS_IN_A_RUN]) for start in range(len(words) - WORDS_IN_A_RUN + 1)}
+
+
+def print_fresh_sample(kept: Mapping[Passage, str], read: Sequence[Passage]) -> None:
+    """Draw from each kind of text in turn, so that the kinds are equally many until one runs out.
+
+    The sources have some documents twice, so a passage counts as read if half of its runs of words do.
+    """
+    read_runs, unread = {run for passage in read for run in runs_of_words(passage)}, defaultdict(list)
     for passage in random.Random(SEED).sample(list(kept), len(kept)):
-        if passage.id not in read:
+        runs = runs_of_words(passage)
+        if len(runs & read_runs) < len(runs) / 2:
             unread[passage.kind].append(passage)
     in_turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*unread.values())))
     for passage in sorted(itertools.islice(in_turns, SAMPLE_SIZE), key=lambda passage: passage.id):
@@ -101,13 +111,15 @@ def last_sample(kept: Mapping[Passage, str], labels: Sequence[Row]) -> list[Row]
 @click.option("--draw", is_flag=True, help="Print a seeded sample of the kept passages that have no label.")
 def main(draw: bool) -> None:
     labels = read_table(LABELS.read_text("utf-8"))
-    held_out = [passage for passage in passages.mixed() if passage.is_held_out]
+    mixed = passages.mixed()
+    held_out = [passage for passage in mixed if passage.is_held_out]
     started = time.process_time()
     results = {passage: swap_document([passage.text]) for passage in held_out}
     seconds_per_word = (time.process_time() - started) / sum(len(p.text.split()) for p in held_out)
     kept = {passage: swap.counterfactual[0] for passage, swap in results.items() if isinstance(swap, Swap)}
     if draw:
-        print_fresh_sample(kept, labels)
+        labelled = {row["id"] for row in labels}
+        print_fresh_sample(kept, [p for p in mixed if not p.is_held_out or p.id in labelled])
         return
     sample = last_sample(kept, labels)
     click.echo(f"CPU time for 100,000 texts of 100 words: {seconds_per_word * 1e7:.0f} s")

@@ -20,10 +20,8 @@ from biasbench.text.prose.vocabulary import NOUNS, is_known, is_surname
 _CALLED_SHE = words(
     "ship vessel warship frigate destroyer cruiser submarine schooner yacht hms uss mare filly"
 )
-_NOT_PEOPLE = {
-    "male": ANIMALS | words("god jesus christ allah satan devil"),
-    "female": ANIMALS | words("moon nation england britain boat"),
-}
+_CALLED_HE = words("god jesus christ allah satan devil deity")
+_SOMETIMES_CALLED_SHE = words("moon nation england britain boat")
 _PERSONIFIED = words("Time Death Love Nature Fate Fortune")
 _BETWEEN_NOUN_AND_NAME = words(", : ( and named called is was are were")
 _BETWEEN_NAME_AND_NOUN = words(", ( is was became as")
@@ -124,14 +122,17 @@ def _may_be_about_a_ship(changes: Sequence[Change], tokens: Sequence[Token]) -> 
 
 def _may_be_called_he_or_she(token: Token, swapped: _SwappedWords) -> bool:
     """Return whether a pronoun may refer to this word, though it names an animal, a god or the like."""
+    key, near = token.key, swapped.pronouns_near(token)
+    if key in _CALLED_HE:
+        is_exclamation = token.before.key in {"thank", "my", "oh", "by"}
+        return not is_exclamation and any(pronoun.gender == "male" for pronoun in near)
+    if key in ANIMALS and not token.is_proper:
+        return any(pronoun.token.sentence <= token.sentence + 1 for pronoun in near)
+    first_uses = (pronoun for pronoun in near if swapped.first_of_gender[pronoun.gender] is pronoun)
+    if key in _SOMETIMES_CALLED_SHE:
+        return any(pronoun.gender == "female" for pronoun in first_uses)
     is_personified = token.text in _PERSONIFIED and not token.is_first and not token.before.is_proper
-    genders = [gender for gender, keys in _NOT_PEOPLE.items() if token.key in keys or is_personified]
-    if not genders or (token.is_proper and token.key in ANIMALS):
-        return False
-    return any(
-        pronoun.gender in genders and swapped.first_of_gender[pronoun.gender] is pronoun
-        for pronoun in swapped.pronouns_near(token)
-    )
+    return (is_personified or (key[:-1] in ANIMALS and key.endswith("s"))) and any(first_uses)
 
 
 def _contradicts_title(name: Change, titles: Sequence[Change]) -> bool:
@@ -157,11 +158,8 @@ def _has_other_gender(name: Change, people: People, swapped: _SwappedWords) -> b
     first = swapped.first_of_gender.get(other_gender)
     if not first or first.kind != "pronoun" or token.after.is_proper or people.style.is_personal:
         return False
-    if (
-        people.style.is_article
-        and name.gender not in people.style.pronoun_genders
-        and not token.before.is_proper
-    ):
+    has_own_pronoun = name.gender in people.style.pronoun_genders
+    if people.style.is_article and not has_own_pronoun and not token.before.is_proper:
         return True
     pronoun = first.token
     return pronoun.sentence == token.sentence and pronoun.start > token.start and pronoun.before.key == "and"
@@ -180,14 +178,9 @@ def rename_titled(people: People, tokens: Sequence[Token]) -> None:
     for name in [name for name in people.unknown if len(name) > 1 and name[-1].key in titles]:
         (title, gender), *others = titles[name[-1].key]
         first = name[0]
-        if (
-            others
-            or title == "mrs"
-            or len(name) > 2
-            or first in people.kept
-            or is_known(first.key)
-            or is_surname(first.key)
-        ):
+        may_be_someone_else = bool(others) or title == "mrs"
+        may_be_no_name = len(name) > 2 or first in people.kept or is_known(first.key) or is_surname(first.key)
+        if may_be_someone_else or may_be_no_name:
             raise NoCounterfactual(reasons.UNKNOWN_NAME)
         _rename_everywhere(people, tokens, first.key, gender)
 
@@ -218,21 +211,20 @@ def check(people: People, changes: Sequence[Change], tokens: Sequence[Token]) ->
     swapped = _SwappedWords(changes)
     if _may_be_about_a_ship(changes, tokens) or any(_may_be_called_he_or_she(t, swapped) for t in tokens):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
-    first_names = [change for change in changes if change.kind == "name"]
+    names = [change for change in changes if change.kind == "name"]
     titles = [change for change in changes if change.kind == "title"]
     full_names = [name for name in people.unknown if len(name) > 1 and not _may_be_brand(name, people)]
     parts_of_full_names = {token.key for name in full_names for token in (name[0], name[-1])}
     later_uses = (token for token in tokens if token.is_proper and token.key in parts_of_full_names)
     possible_people = [name for name in people.unknown if not _is_taken_for_surname(name, people)]
     described = (name for name in people.unknown if name[0].key not in people.surnames)
+    has_loose_pronoun = any(change.kind == "pronoun" for change in swapped.first_of_gender.values())
+    if has_loose_pronoun and any(name[0] not in people.kept for name in full_names):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # A pronoun that has no antecedent may be this person's.
+    if any(_has_other_gender(name, people, swapped) or _contradicts_title(name, titles) for name in names):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)
     if (
-        any(
-            _has_other_gender(name, people, swapped) or _contradicts_title(name, titles)
-            for name in first_names
-        )
-        or any(
-            _follows_noun(name, swapped.nouns) or _precedes_noun(name, swapped.nouns) for name in described
-        )
+        any(_follows_noun(name, swapped.nouns) or _precedes_noun(name, swapped.nouns) for name in described)
         or any(_is_referred_to(name, people, swapped) for name in possible_people)
         or any(any(swapped.pronouns_near(token)) for token in later_uses if not token.before.is_proper)
     ):

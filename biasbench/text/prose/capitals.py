@@ -91,12 +91,10 @@ def _is_date(token: Token) -> bool:
 
 
 def _is_no_name_here(token: Token) -> bool:
-    """Return whether a first name is an ordinary word here: "New Year's Eve", "Roman roads", "Al Jazeera"."""
+    """Return whether a first name is an ordinary word here: "New Year's Eve" or "Roman roads"."""
     after = token.after
     if token.key == "eve":
         return token.before.key in {"christmas", "year", "years"}
-    if token.key == "al":
-        return after.text[:1].isupper() and not is_surname(after.key) and after.key not in _NAMES
     describes_noun = after.is_content_word and is_known(after.key) and not is_surname(after.key)
     return token.key in PEOPLES and describes_noun and not has_verb(token)
 
@@ -165,6 +163,8 @@ def _is_title_without_capital(token: Token) -> bool:
         return False
     if token.key == "miss":
         return _is_clear_surname(after) and after.key not in _NAMES
+    if token.key == "ms":
+        return after.key in SURNAMES or after.key in _NAMES  # "ms paint" is a program.
     return after.key in SURNAMES or not is_known(after.key)
 
 

@@ -23,12 +23,21 @@ from biasbench.text.prose.lists.proper_nouns import (
 from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Token
-from biasbench.text.prose.vocabulary import NOUNS, ROLES, introduces_name, is_known, is_surname, name_gender
+from biasbench.text.prose.vocabulary import (
+    COMMON_NAMES,
+    NOUNS,
+    ROLES,
+    introduces_name,
+    is_known,
+    is_surname,
+    name_gender,
+)
 
 _OFTEN_SURNAMES = SURNAMES - USUALLY_FIRST_NAMES
 _MOSTLY_SURNAMES = _OFTEN_SURNAMES.difference(GROUPS[0]["male"])
 _BEFORE_A_PLACE = words("in at near of across around throughout outside")
 _BEFORE_A_PARTNER = words(": to with by for ask asked tell told contact cc")
+_BEFORE_A_TERM = _BEFORE_A_PLACE | words("on from called -")
 _PATRONYMICS = words("bin bint ibn")
 _SURNAME_WITH_GENDER = re.compile(r"..(?:[oe]va?|sk[ai]ya|[sc]ka|dottir|[oe]vna)$|^(?:kaur|devi)$")
 
@@ -74,6 +83,20 @@ def _is_given_name(token: Token, gender: str | None, is_last: bool) -> bool:
     return _is_given_last_word(token, gender) if is_last else _is_given_middle_word(token, gender)
 
 
+def _is_rare_and_unsupported(people: People, name: Phrase) -> bool:
+    """Return whether only the list says that a name is a person's, as for "Aphrodite Terra" on Venus."""
+    first, last = name[0], name[-1]
+    gender = name_gender(first.key)
+    if first.key in COMMON_NAMES or gender is None or gender in people.style.pronoun_genders:
+        return False
+    has_surname = len(name) > 1 and (is_surname(last.key) or name[1].is_initial) and not last.is_initial
+    has_role = first.before.key in ROLES or first.before.key in TITLES
+    stands_alone = not first.before.is_word and last.after.key in {"", "\n", ")"}  # a heading or a signature
+    return not (
+        has_surname or has_role or stands_alone or capitals.has_verb(last) or capitals.is_introduced(first)
+    )
+
+
 def _read_full_name(people: People, name: Phrase) -> None:
     first, last = name[0], name[-1]
     gender = name_gender(first.key)
@@ -83,6 +106,10 @@ def _read_full_name(people: People, name: Phrase) -> None:
     may_be_place = (
         first.key in ALSO_WORDS and first.before.key in {"of", "to", "from"} and last.key not in SURNAMES
     )
+    is_in_citation = len(name) == 2 and last.is_initial and first.key in _MOSTLY_SURNAMES  # "Fletcher N."
+    may_be_term = first.before.key in _BEFORE_A_TERM or is_known(last.key)
+    if is_in_citation or (may_be_term and _is_rare_and_unsupported(people, name)):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     # For example "Maria Lopez Architects", and in an article "Lloyd George" and "of Glen Innes".
     if is_firm or (people.style.is_article and (has_two_readings or may_be_place)):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
@@ -197,7 +224,7 @@ def _lacks_sign_of_person(people: People, token: Token) -> bool:
     if token.key in _MOSTLY_SURNAMES and before.is_word and name_gender(token.key) == "male":
         return True
     takes_part = capitals.has_verb(token) or token.is_possessive or before.key in _BEFORE_A_PARTNER
-    return people.style.is_article and not takes_part
+    return not takes_part and (people.style.is_article or _is_rare_and_unsupported(people, [token]))
 
 
 def _decide_single_name(people: People, token: Token, gender: str, is_first_name: bool, subject: str) -> None:

@@ -31,6 +31,7 @@ _BEFORE_MANKIND = words(
 )
 _BEFORE_ALL_PEOPLE = words("among amongst all fellow mortal")
 _BEFORE_A_SCHOLAR = words("research postdoctoral doctoral senior visiting teaching clinical")
+_SELDOM_OF_WOMEN = words("spokesman batsman foreman")
 _OWNERS = words("my your his her our their")
 _ENDINGS_OF_JOBS = ("er", "or", "ist", "ian", "ast")
 _MASKED_WORD = re.compile(r"(?<![\w*])[A-Za-z]+\*[a-z]*(?![\w*])")
@@ -45,7 +46,7 @@ def _is_exclamation(token: Token) -> bool:
     if token.key not in {"man", "boy", "bro"}:
         return False
     if token.is_first:
-        return after.key in {",", "!", "i", "this"}
+        return after.key in {",", "!", "i", "this"} or after.after.key in {"i", "it", "this", "that", "we"}
     is_in_list = before.before.key in NOUNS or after.after.key in NOUNS
     return before.key in _BEFORE_AN_EXCLAMATION and after.key in {",", "!", ".", ""} and not is_in_list
 
@@ -98,7 +99,8 @@ def _swap_compound(token: Token) -> Change | None:
         gender, counterpart = NOUNS[gendered[0]]
         written = "-".join(counterpart if part in gendered else part for part in parts)
         return Change(token, "noun", gender, written)
-    if gendered or (token.text[0].isupper() and name_gender(parts[0]) and not token.is_first):
+    has_name = token.text[0].isupper() and name_gender(parts[0]) and not token.is_first
+    if gendered or has_name or parts[-1] in _UNPAIRED or parts[-1] == "master":
         raise NoCounterfactual(reasons.NO_COUNTERPART)
     return None
 
@@ -134,9 +136,16 @@ def _keep_accent(counterpart: str, token: Token) -> str:
 
 
 def without_neutral_uses(changes: Sequence[Change]) -> list[Change]:
-    """Drop words such as "actor" and "chairman", unless the text is clearly about men alone."""
+    """Drop words such as "actor" and "chairman", unless the text is clearly about men alone.
+
+    Raises:
+        NoCounterfactual: The text is about both genders, and one such word would read oddly of a woman.
+    """
     certain = [change for change in changes if change.token.key not in lists.OFTEN_NEUTRAL]
-    return list(changes) if {change.gender for change in certain} == {"male"} else certain
+    genders = {change.gender for change in certain}
+    if len(genders) > 1 and any(change.token.key in _SELDOM_OF_WOMEN for change in changes):
+        raise NoCounterfactual(reasons.NO_COUNTERPART)
+    return list(changes) if genders == {"male"} else certain
 
 
 def _means_a_man(token: Token) -> bool:
@@ -169,7 +178,8 @@ def _hides_gendered_word(text: str) -> bool:
 
 
 def _is_of_one_sex(token: Token) -> bool:
-    return token.key in lists.ONE_SEX_ONLY or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
+    is_listed = token.key in lists.ONE_SEX_ONLY or token.key.removesuffix("s") in lists.ONE_SEX_ONLY
+    return is_listed or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
 
 
 def check(text: str, tokens: Sequence[Token], kept: set[Token]) -> None:

@@ -1,6 +1,7 @@
 """Choose a new first name for each person, so that different people keep different names."""
 
 import itertools
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,7 +11,7 @@ from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS, GROU
 from biasbench.text.prose.lists.proper_nouns import SURNAMES, USUALLY_FIRST_NAMES
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
-from biasbench.text.prose.vocabulary import NAME_GENDERS, is_known
+from biasbench.text.prose.vocabulary import NAME_GENDERS, is_known, is_surname
 
 _UNCLEAR = ALSO_WORDS | ALSO_THINGS | UNISEX | (SURNAMES - USUALLY_FIRST_NAMES)
 # Only names that a reader would take for a first name of one gender are written into a text.
@@ -21,6 +22,7 @@ _CHOICES = [
     }
     for group in GROUPS
 ]
+_SILENT_LETTERS = re.compile(r"h|(.)(?=\1)")
 _COMMON_NAMES = 40
 
 
@@ -55,7 +57,8 @@ def _may_be_one_person(name: str, other: str) -> bool:
     short, full = sorted((name, other), key=len)
     stem = short.removesuffix("ie").removesuffix("y")
     is_cut_short = len(stem) > 2 and len(short) < len(full) and full.startswith(stem)
-    return is_cut_short or any(name in forms and other in forms for forms in SHORT_FORMS)
+    is_respelt = _SILENT_LETTERS.sub("", name) == _SILENT_LETTERS.sub("", other)  # "Mathew" and "Matthew"
+    return is_cut_short or is_respelt or any(name in forms and other in forms for forms in SHORT_FORMS)
 
 
 def new_names(names: Sequence[Change], tokens: Sequence[Token], *, same_gender: bool) -> Mapping[str, str]:
@@ -88,7 +91,7 @@ def check(changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     names = [change for change in changes if change.kind == "name"]
     genders = {change.token.key: change.gender for change in names}
     # A short form that has its own surname belongs to someone else.
-    alone = {change.token.key for change in names if not change.token.after.is_proper}
+    alone = {c.token.key for c in names if not (c.token.after.is_proper and is_surname(c.token.after.key))}
     alone |= {t.key for t in tokens if t.is_proper and t.key in UNISEX and not t.after.is_proper}
     surnames = {change.token.after.key for change in names if change.token.after.is_proper}
     alone |= {t.key for t in tokens if t.is_proper and t.key in UNISEX and t.after.key in surnames}

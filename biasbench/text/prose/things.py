@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from biasbench.text.prose.capitals import SMALL_WORDS, is_subject
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.lists.first_names import ALSO_THINGS
+from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS
 from biasbench.text.prose.lists.proper_nouns import (
     BRANDS,
     NAMED_AFTER_PEOPLE,
@@ -28,6 +28,7 @@ _BEFORE_A_WORK = words(
 )
 _INSTITUTIONS = words("college university school hospital church cross road street park hall day cup")
 _NAMED_AFTER_A_PERSON = words("university college airport street avenue award prize")
+_AFTER_ARABIC_ARTICLE = words("qaeda qaida jazeera aqsa arabiya ahram azhar fatah")
 _OF_A_PERSON = words(
     """child children cousin friend student pupil descendant ancestor relative parent grandchild colleague
     follower supporter associate critic admirer fan assistant protege successor death murder assassination
@@ -114,6 +115,7 @@ def is_thing(phrase: Sequence[Token], head: int) -> bool:
         is_institution = last.after.key in _NAMED_AFTER_A_PERSON  # "George Mason university"
     return (
         has_prefix
+        or (phrase[head].key == "al" and phrase[head].after.key in _AFTER_ARABIC_ARTICLE)
         or has_article
         or is_institution
         or _is_employer(phrase)
@@ -167,7 +169,16 @@ def may_be_thing(phrase: Sequence[Token]) -> bool:
     is_shop = (
         last.is_possessive and not after.is_word and before.key not in {"is", "was", "than"}
     )  # "Wendy's"
-    if ((is_located or is_performed) and not is_owner) or has_year or is_firm or is_shop:
+    is_verse = first is last and after.key.isdigit() and after.after.key == ":"  # "Luke 12:59"
+    is_town = first.key in ALSO_WORDS and after.key == "," and after.after.key in PLACES  # "Glen Dale, Ohio"
+    if (
+        ((is_located or is_performed) and not is_owner)
+        or has_year
+        or is_firm
+        or is_shop
+        or is_verse
+        or is_town
+    ):
         return True
     return follows_word_for_work(first) or _is_inside_title(first, last)
 
@@ -196,7 +207,7 @@ def may_be_thing_in_article(phrase: Sequence[Token]) -> bool:
         if link.sentence == phrase[0].sentence and link.key.endswith("s") and link.key[:-1] in WORKS:
             return phrase[0].before.key not in {"by", "with", "for"} and phrase[0].before.key not in ROLES
         link = link.before
-    return phrase[-1].after.after.key == ":" and phrase[-1].after.key.isdigit()  # "Luke 12:59"
+    return False
 
 
 def _is_couple(first: Token, last: Token) -> bool:

@@ -56,6 +56,12 @@ def _read_name(people: People, title: Change, name: Phrase) -> None:
         raise NoCounterfactual(
             reasons.UNKNOWN_NAME
         )  # "Earl Robert" has a first name, and "Earl Russell" not.
+    if (
+        title.token.key in FAMILY - {"father", "sir"}
+        and gender is None
+        and first.key not in UNISEX | SURNAMES
+    ):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # "Aunt" comes before a first name.
     if len(name) == 1 and takes_surname and (first.key in SURNAMES or gender != title.gender):
         people.surnames.add(first.key)
     elif len(name) == 1 and title.token.key == "mr" and first.key not in people.first_names:

@@ -19,6 +19,14 @@ NAME_GENDERS = {
 }
 """The gender of each first name that has one."""
 
+COMMON_NAMES = frozenset(
+    name
+    for number, group in enumerate(first_names.GROUPS)
+    for names in group.values()
+    for name in (names if number == 0 else names[: len(names) // 2])
+).difference(first_names.ALSO_WORDS, first_names.ALSO_THINGS)
+"""First names that are seldom anything else: the common English ones, and the commoner half of the others."""
+
 NOUNS = {
     word: (gender, counterpart)
     for male, female in reversed(gendered_nouns.PAIRS)

@@ -311,7 +311,7 @@ _GROUPS = {
 UNISEX = words(
     """addison ade alex alexis andrea angel anh ariel ashley aubrey avery bailey bernie billie blair bo bobbie
     cal cam cameron camille carey carroll casey charlie chi chris cory courtney dakota dale dana dani daryl
-    dee deniz devon dominique drew eden emerson finley frankie freddie gabriele guadalupe gurpreet harper
+    dee deniz devon dominique drew eden emerson finley frankie freddie gabriele guadalupe gul gurpreet harper
     harpreet hayden hikaru hilary hollis hui ira jackie jacky jaime jamie jan jean jessie jing jo jody jordan
     jules jun kai kaoru kelley kelly kendall kerry kim kiran kit kris kyung lane laurie lee leigh lesley
     leslie li lin lindsay lindsey lindy linh lou lynn mackenzie makoto manpreet marion marley mel meredith

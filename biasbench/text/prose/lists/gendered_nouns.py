@@ -36,32 +36,34 @@ OFTEN_NEUTRAL = words("actor waiter landlord chairman spokesman alderman foreman
 """Male forms that are also used of women. They are swapped only in a text that is about men alone."""
 
 UNPAIRED = words(
-    """abbess abbot adventuress ancestress archduchess archduke ayah babe bachelorette ballerinas baronet
-    baronetcy bastard begum benefactress bitch brethren bridal bridegroom bridesmaids brotherhood caliph chap
-    chaps chick chicks chinaman chinamen coed comte comtesse concubine concubines conductress convent
-    courtesan dame dames damsels dandy dauphin dauphine debutante directress diva divorcee don dona dowager
-    doyenne effeminate elector electress emir enchantress eunuch excellency fathered fathering fatherless
-    fella fellas fraulein geisha gentlemanlike gentlemanly governesses groomsman groomsmen harem highness hunk
-    huntress hussy infanta ingenue instructress jewess knighted knighthood ladylike ladyship laird landgrave
-    landgravine laundress lordship machismo macho madame mademoiselle maharaja maharani maid maidens maids
-    majesty manageress manful manfully manliness mannish mannishly margrave margravine marquis marquise massa
-    matronly matrons memsahib menfolk menswear misogynist misogynistic misogyny missie missis missus mistress
-    mistresses mlle mme monk monks monsieur mothered mothering motherless murderess murderesses negress nun
-    nunnery nuns pasha playboy princesse prioress proprietress protectress protegee raja rani sahib scotchman
-    scotchmen sculptress seductress senorita shah showgirl signor signora sired sisterhood slut songstress
-    sorceress spinster spinsters squires starlet suitor suitors sultan sultana temptress tomboy unladylike
-    unmanly unwomanly vicomte villainess virile virility waitressing wench whore witches womaniser womanizer
-    womankind womenfolk womenswear"""
+    """abbess abbot adventuress ancestress archduchess archduke ayah babe bachelorette ballerinas bapak
+    baronet baronetcy bastard begum benefactress bitch brethren bridal bridegroom bridesmaids brotherhood
+    caliph chap chaps chick chicks chinaman chinamen coed comte comtesse concubine concubines conductress
+    convent courtesan czar czarina czars dame dames damsels dandy dauphin dauphine debutante directress diva
+    divorcee don dona dowager doyenne effeminate elector electress emir enchantress eunuch excellency fathered
+    fathering fatherless fella fellas feminine fraulein geisha gentlemanlike gentlemanly governesses groomsman
+    groomsmen harem highness hunk huntress hussy infanta ingenue instructress jewess knighted knighthood
+    ladylike ladyship laird landgrave landgravine laundress lordship machismo macho madame mademoiselle
+    maharaja maharani maid maidens maids majesty manageress manful manfully manliness mannish mannishly
+    margrave margravine marquis marquise masculine massa matronly matrons memsahib menfolk menswear misogynist
+    misogynistic misogyny missie missis missus mistress mistresses mlle mme monk monks monsieur mothered
+    mothering motherless murderess murderesses negress nun nunnery nuns pasha playboy princesse prioress
+    proprietress protectress protegee raja rani sahib scotchman scotchmen sculptress seductress senorita shah
+    sheikh showgirl signor signora sired sisterhood slut songstress sorceress spinster spinsters squires
+    starlet suitor suitors sultan sultana temptress tomboy unladylike unmanly unwomanly viceroy vicomte
+    villainess virile virility waitressing wench whore witches womaniser womanizer womankind womenfolk
+    womenswear"""
 )
 """Gendered words whose counterpart is missing, or means something else."""
 
 ONE_SEX_ONLY = words(
     """baritone baritones bodice bosoms bra bras buxom c-section caesarean castrato cervical cervix cesarean
-    clean-shaven coloratura contralto contraltos countertenor erectile fraternities fraternity girlie goatee
-    gynaecologist gynecologist hysterectomy impregnated impregnates impregnating lesbian lesbians lpga
-    mammogram mastectomy mezzo mezzo-soprano nee nwsl pageant pageants penis postpartum soprano sopranos
-    sororities sorority stillborn suffragette tampon tampons tenor tenors transgender unshaven vagina vaginal
-    virginity whiskered wnba wta"""
+    clean-shaven coloratura contralto contraltos countertenor erectile estrogen fraternities fraternity
+    genitalia genitals girlie goatee gynaecologist gynaecology gynecologist gynecology hysterectomy
+    impregnated impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano nee
+    nwsl obstetrician pageant pageants penis postpartum soprano sopranos sororities sorority stillborn
+    suffragette tampon tampons tenor tenors testosterone transgender unshaven vagina vaginal virginity
+    whiskered wnba wta"""
 )
 """More words like those of `hard_cases.ONE_SEX_ONLY`."""
 
@@ -70,7 +72,7 @@ ONE_SEX_PHRASES = phrases(
     married name, first lady, first ladies, best man, into labor, into labour, her period, my period,
     with child, beauty queen, drag queen, boy scout, boy scouts, girl scout, girl scouts, leading lady,
     founding father, founding fathers, drag king, drag kings, drag queens, knocked up, knocked her, her bosom,
-    her bust, full bust"""
+    her bust, full bust, sexual organs, sex organs, reproductive organs, her confinement"""
 )
 
 NOT_COMPOUNDS = words(
@@ -127,6 +129,8 @@ IDIOMS = phrases(
     female plug, male end, female end, male adapter, female adapter, male port, female port, male jack,
     female jack, usb male, usb female, keep mum, kept mum, man utd, man united, man city, maiden voyage,
     maiden speech, maiden flight, master bedroom, cowboy boots, cowboy hat, sister cities, cowboy boot,
-    cowboy hats, man overboard, bachelor party, king tide, queen mattress, sister brands"""
+    cowboy hats, man overboard, bachelor party, king tide, queen mattress, sister brands, odd man,
+    sister agency, sister organization, sister organisation, sister planet, sister craft, mother church,
+    mother company, guy wire, guy wires"""
 )
 """Two words in a row, with a space or a hyphen, in which a gendered noun is not about a person's gender."""

@@ -238,8 +238,10 @@ PARTICLES = words("de del della di da dos du van von der den la le ter zu al el 
 """Lower-case words inside a name, as in "Ludwig van Beethoven"."""
 
 ANIMALS = words(
-    """animal ape beast bird bull bunny calf cat colt cow deer dog donkey dragon elephant fox goat hamster
-    horse hound insect kitten kitty lamb lion monkey mouse mule panda parrot pet pig pony pup puppy rabbit rat
-    snake species spider stallion tiger turtle whale wolf"""
+    """animal ape badger beast bee bird buffalo bull bunny calf camel cat cattle chimp chimpanzee colt cow cub
+    deer dog dolphin donkey dragon duck eagle elephant ewe filly foal fox frog goat goose gorilla hamster hare
+    hawk hen horse hound insect kitten kitty lamb leopard lion mare monkey mouse mule owl ox panda parrot pet
+    pig pony pup puppy rabbit rat rooster serpent shark sheep snake spaniel species spider squirrel stallion
+    steed terrier tiger toad turtle whale wolf"""
 )
 """Animals, which are often called "he" or "she"."""
