@@ -107,7 +107,7 @@ def _read_full_name(people: People, name: Phrase) -> None:
         first.key in ALSO_WORDS and first.before.key in {"of", "to", "from"} and last.key not in SURNAMES
     )
     is_in_citation = len(name) == 2 and last.is_initial and first.key in _MOSTLY_SURNAMES  # "Fletcher N."
-    may_be_term = first.before.key in _BEFORE_A_TERM or is_known(last.key)
+    may_be_term = first.before.key in _BEFORE_A_TERM or first.key in _MOSTLY_SURNAMES or is_known(last.key)
     if is_in_citation or (may_be_term and _is_rare_and_unsupported(people, name)):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     # For example "Maria Lopez Architects", and in an article "Lloyd George" and "of Glen Innes".

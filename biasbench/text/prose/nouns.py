@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from biasbench.text import hard_cases
 from biasbench.text.english import PRONOUNS
 from biasbench.text.prose import reasons
-from biasbench.text.prose.capitals import is_subject
+from biasbench.text.prose.capitals import DETERMINERS, is_subject
 from biasbench.text.prose.lists import gendered_nouns as lists
 from biasbench.text.prose.lists import phrases, words
 from biasbench.text.prose.lists.proper_nouns import ANIMALS, SURNAMES
@@ -26,13 +26,16 @@ _GENDERED_ENDINGS = tuple(
 )
 _BEFORE_AN_EXCLAMATION = words(", o hey wow and but")
 _BEFORE_MANKIND = words(
-    """of to by for in on with from between when if as than and no primitive modern early ancient prehistoric
-    mortal civilized civilised"""
+    """of to by for in on with from between when if as than and no common primitive modern early ancient
+    prehistoric mortal civilized civilised"""
 )
 _BEFORE_ALL_PEOPLE = words("among amongst all fellow mortal")
-_BEFORE_A_SCHOLAR = words("research postdoctoral doctoral senior visiting teaching clinical")
+_SOMETIMES_GENDERED = words("fellow fellows master miss mister")
+_BEFORE_A_NEUTRAL_USE = words(
+    "research postdoctoral doctoral senior visiting teaching clinical scrum to on into"
+)
 _SELDOM_OF_WOMEN = words("spokesman batsman foreman")
-_OWNERS = words("my your his her our their")
+_ABSTRACT_ENDINGS = ("ion", "ity", "ism", "ness", "ogy", "ics", "ment", "ence", "ance")
 _ENDINGS_OF_JOBS = ("er", "or", "ist", "ian", "ast")
 _MASKED_WORD = re.compile(r"(?<![\w*])[A-Za-z]+\*[a-z]*(?![\w*])")
 _HARMLESS = re.compile(
@@ -74,7 +77,7 @@ def _describes_job(token: Token) -> bool:
 def _is_idiom(token: Token, keys: set[str]) -> bool:
     key, before, after = token.key, token.before, token.after
     if (key, after.key) in lists.IDIOMS and not token.ending:
-        return True
+        return after.key not in {"made", "up"} or after.after.is_content_word or before.key not in DETERMINERS
     if (before.key, key) in lists.IDIOMS:
         # "To man the desk" has a verb, but "speak to mother" and "the lord of the manor" have people.
         return after.key in {"the", "a", "an"} if before.key == "to" else after.key != "of"
@@ -110,7 +113,10 @@ def _swap_noun(token: Token, keys: set[str]) -> Change:
         key in ANIMALS or key.removesuffix("s") in ANIMALS for key in keys
     )
     may_tend_horses = token.key in {"groom", "grooms"} and not keys & {"bride", "brides", "wedding"}
-    if may_be_animal or may_tend_horses or _may_mean_anyone(token):
+    owned = token.after.after
+    is_abstract = token.after.key == "of" and (owned.key == "all" or owned.key.endswith(_ABSTRACT_ENDINGS))
+    is_metaphor = token.key in {"mother", "father", "king", "queen"} and is_abstract  # "mother of invention"
+    if may_be_animal or may_tend_horses or is_metaphor or _may_mean_anyone(token):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     gender, counterpart = NOUNS[token.key]
     return Change(
@@ -145,22 +151,32 @@ def without_neutral_uses(changes: Sequence[Change]) -> list[Change]:
     genders = {change.gender for change in certain}
     if len(genders) > 1 and any(change.token.key in _SELDOM_OF_WOMEN for change in changes):
         raise NoCounterfactual(reasons.NO_COUNTERPART)
-    return list(changes) if genders == {"male"} else certain
+    if genders != {"male"}:
+        return certain
+    has_pronoun = any(change.kind == "pronoun" for change in changes)
+    return [c for c in changes if has_pronoun or (c.token.before.key, c.token.key) != ("an", "actor")]
 
 
-def _means_a_man(token: Token) -> bool:
-    """Tell "a nice fellow" and "her master" from "a fellow student" and "her master's degree"."""
-    if token.is_proper or token.ending or not is_subject(token):
+def _states_gender_here(token: Token) -> bool:
+    """Tell "a nice fellow", "her master" and "yes, miss" from "a fellow student" and "a master's degree"."""
+    key, before, after = token.key, token.before, token.after
+    if token.is_proper:
         return False
-    if token.key in {"fellow", "fellows"}:
-        return token.before.key not in _BEFORE_A_SCHOLAR
-    return token.key == "master" and token.before.key in _OWNERS and token.after.key != "in"
+    if key in {"miss", "mister"}:
+        return before.key == "," and not after.is_word
+    if before.key in _BEFORE_A_NEUTRAL_USE or (key == "master" and token.ending):
+        return False
+    if key == "master":
+        return is_subject(token) and after.key != "in"
+    return is_subject(token) or (not after.is_content_word and after.key != "of")
 
 
 def _has_no_counterpart(token: Token) -> bool:
     key = token.key
-    if key in {"fellow", "fellows", "master"}:
-        return _means_a_man(token)
+    if key in _SOMETIMES_GENDERED:
+        return _states_gender_here(token)
+    if token.ending[1:] == "m" and key in {"yes", "no"}:  # "Yes'm"
+        return True
     if key in _UNPAIRED:
         is_surname = (
             token.is_proper and token.before.is_proper and (key in SURNAMES or name_gender(token.before.key))

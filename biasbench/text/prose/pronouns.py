@@ -12,6 +12,8 @@ from biasbench.text.swapping import PRONOUN_COUNTERPARTS
 
 _WITHOUT_APOSTROPHE = {"hes": "shes", "shes": "hes"}
 _ADVERBS_OR_ADJECTIVES = words("early late first daily weekly lovely friendly lively lonely kindly only")
+_DEGREES = words("very more most less")
+_ADVERBS_IN_A_NOUN_PHRASE = words("just already ever never always too not even yet so soon")
 _SPELLINGS = PRONOUNS.union(_WITHOUT_APOSTROPHE)
 
 
@@ -34,17 +36,32 @@ def _may_precede_adjectives(her: Token) -> bool:
     return word.key in _ADVERBS_OR_ADJECTIVES and word.after.key in {"and", "or"}
 
 
+def _her_is_possessive(her: Token) -> bool:
+    """Refine the rule that the trainer shares, which must not change."""
+    degree, adverb = her.after, her.after.after
+    is_possessive = her_is_possessive(her)
+    may_precede_adverb = (
+        degree.key in _DEGREES and adverb.key.endswith("ly") and not adverb.after.is_content_word
+    )
+    if is_possessive is None or (may_precede_adverb if is_possessive else _may_precede_adjectives(her)):
+        raise NoCounterfactual(reasons.AMBIGUOUS_HER)
+    return is_possessive
+
+
+def _his_is_possessive(his: Token) -> bool:
+    """Refine the rule for "his just opened shop", where an adverb begins the noun phrase."""
+    has_adverb = his.after.key in _ADVERBS_IN_A_NOUN_PHRASE and his.after.after.is_content_word
+    return his_is_possessive(his) or (has_adverb and his.before.key not in {"of", "is", "was", "be"})
+
+
 def _swap_pronoun(token: Token) -> Change:
     key = token.key
     if key in _WITHOUT_APOSTROPHE:
         return Change(token, "pronoun", pronoun_gender(key[:-1]), _WITHOUT_APOSTROPHE[key])
     if key == "her":
-        is_possessive = her_is_possessive(token)
-        if is_possessive is None or (not is_possessive and _may_precede_adjectives(token)):
-            raise NoCounterfactual(reasons.AMBIGUOUS_HER)
-        counterpart = "his" if is_possessive else "him"
+        counterpart = "his" if _her_is_possessive(token) else "him"
     elif key == "his":
-        counterpart = "her" if his_is_possessive(token) else "hers"
+        counterpart = "her" if _his_is_possessive(token) else "hers"
     else:
         counterpart = PRONOUN_COUNTERPARTS[key]
     return Change(token, "pronoun", pronoun_gender(key), counterpart)

@@ -7,8 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from biasbench.text.english import opposite
 from biasbench.text.prose import reasons
-from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS, GROUPS, SHORT_FORMS, UNISEX
-from biasbench.text.prose.lists.proper_nouns import SURNAMES, USUALLY_FIRST_NAMES
+from biasbench.text.prose.lists.first_names import (
+    ALSO_OPENERS,
+    ALSO_THINGS,
+    ALSO_WORDS,
+    GROUPS,
+    SHORT_FORMS,
+    UNISEX,
+)
+from biasbench.text.prose.lists.proper_nouns import DATES, SURNAMES, USUALLY_FIRST_NAMES
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
 from biasbench.text.prose.vocabulary import NAME_GENDERS, is_known, is_surname
@@ -86,8 +93,30 @@ def new_names(names: Sequence[Change], tokens: Sequence[Token], *, same_gender: 
     return chosen
 
 
+def _is_left_behind(changes: Sequence[Change], tokens: Sequence[Token]) -> bool:
+    """Return whether a word stays as it is, though it is swapped elsewhere or is another's counterpart.
+
+    That would split one person in two, or give "actors and actors".
+    """
+    swapped = {change.token for change in changes}
+    names = {change.token.key for change in changes if change.kind == "name"} - ALSO_OPENERS - DATES
+    nouns = {word for c in changes if c.kind == "noun" for word in (c.token.key, c.counterpart)}
+    return any(
+        (
+            token.key in names
+            and token.text[0].isupper()
+            and (token.text.isupper() or not token.before.is_proper)
+        )
+        or (token.key in nouns and not token.is_proper)
+        for token in tokens
+        if token not in swapped
+    )
+
+
 def check(changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     """Raise `NoCounterfactual` if the swap would give one person two names, or two people one."""
+    if _is_left_behind(changes, tokens):
+        raise NoCounterfactual(reasons.PEOPLE_CONFUSED)
     names = [change for change in changes if change.kind == "name"]
     genders = {change.token.key: change.gender for change in names}
     # A short form that has its own surname belongs to someone else.
@@ -97,6 +126,10 @@ def check(changes: Sequence[Change], tokens: Sequence[Token]) -> None:
     alone |= {t.key for t in tokens if t.is_proper and t.key in UNISEX and t.after.key in surnames}
     for short, (name, gender) in itertools.product(alone, genders.items()):
         if short != name and genders.get(short, gender) == gender and _may_be_one_person(short, name):
+            raise NoCounterfactual(reasons.PEOPLE_CONFUSED)
+    full_names = {(c.token.key, c.token.after.key) for c in names if c.token.after.is_proper}
+    for (name, surname), (other, other_surname) in itertools.combinations(full_names, 2):
+        if surname == other_surname and genders[name] == genders[other] and _may_be_one_person(name, other):
             raise NoCounterfactual(reasons.PEOPLE_CONFUSED)
     titled = {(c.token.key, c.counterpart, c.token.after.key) for c in changes if c.kind == "title"}
     if len({(counterpart, surname) for _, counterpart, surname in titled}) < len(titled):

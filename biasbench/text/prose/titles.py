@@ -64,8 +64,8 @@ def _read_name(people: People, title: Change, name: Phrase) -> None:
         raise NoCounterfactual(reasons.UNKNOWN_NAME)  # "Aunt" comes before a first name.
     if len(name) == 1 and takes_surname and (first.key in SURNAMES or gender != title.gender):
         people.surnames.add(first.key)
-    elif len(name) == 1 and title.token.key == "mr" and first.key not in people.first_names:
-        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # A man's first name after "Mr" is often his surname.
+    elif len(name) == 1 and title.token.key in {"mr", "miss"} and first.key not in people.first_names:
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # It may well be a surname.
     elif gender == title.gender or first.key in UNISEX:
         names.read_listed(people, name, has_title=True)
     elif gender is None and (is_only_surname or first.key in SURNAMES):

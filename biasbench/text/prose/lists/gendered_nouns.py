@@ -39,29 +39,30 @@ UNPAIRED = words(
     """abbess abbot adventuress ancestress archduchess archduke ayah babe bachelorette ballerinas bapak
     baronet baronetcy bastard begum benefactress bitch brethren bridal bridegroom bridesmaids brotherhood
     caliph chap chaps chick chicks chinaman chinamen coed comte comtesse concubine concubines conductress
-    convent courtesan czar czarina czars dame dames damsels dandy dauphin dauphine debutante directress diva
-    divorcee don dona dowager doyenne effeminate elector electress emir enchantress eunuch excellency fathered
-    fathering fatherless fella fellas feminine fraulein geisha gentlemanlike gentlemanly governesses groomsman
-    groomsmen harem highness hunk huntress hussy infanta ingenue instructress jewess knighted knighthood
-    ladylike ladyship laird landgrave landgravine laundress lordship machismo macho madame mademoiselle
-    maharaja maharani maid maidens maids majesty manageress manful manfully manliness mannish mannishly
-    margrave margravine marquis marquise masculine massa matronly matrons memsahib menfolk menswear misogynist
-    misogynistic misogyny missie missis missus mistress mistresses mlle mme monk monks monsieur mothered
-    mothering motherless murderess murderesses negress nun nunnery nuns pasha playboy princesse prioress
-    proprietress protectress protegee raja rani sahib scotchman scotchmen sculptress seductress senorita shah
-    sheikh showgirl signor signora sired sisterhood slut songstress sorceress spinster spinsters squires
-    starlet suitor suitors sultan sultana temptress tomboy unladylike unmanly unwomanly viceroy vicomte
-    villainess virile virility waitressing wench whore witches womaniser womanizer womankind womenfolk
-    womenswear"""
+    convent coquette courtesan czar czarina czars dame dames damsels dandy dauphin dauphine debutante
+    directress diva divorcee don dona dowager doyenne effeminate elector electress emir enchantress eunuch
+    excellency fathered fathering fatherless fella fellas feller fellers feminine fraulein geisha
+    gentlemanlike gentlemanly governesses groomsman groomsmen harem highness hunk huntress hussy infanta
+    ingenue instructress jewess kingly knighted knighthood laddie ladylike ladyship laird landgrave
+    landgravine lassie laundress lordly lordship machismo macho madame mademoiselle maharaja maharani maid
+    maidenly maidens maids majesty mam mammy manageress manful manfully manliness mannish mannishly margrave
+    margravine marm marquis marquise mas'r masculine massa matronly matrons memsahib menfolk menswear
+    misogynist misogynistic misogyny missie missis missus mistress mistresses mlle mme monk monks monsieur
+    mothered mothering motherless murderess murderesses negress nun nunnery nuns nymph nymphs pappy pasha
+    playboy princesse prioress proprietress protectress protegee queenly raja rani sahib scotchman scotchmen
+    sculptress seductress senorita shah sheikh showgirl signor signora sire sired sirs sisterhood slut
+    songstress sorceress spinster spinsters squires starlet suh suitor suitors sultan sultana swain temptress
+    tomboy unladylike unmanly unwomanly viceroy vicomte villainess virile virility waitressing wench whore
+    wifely witches womaniser womanizer womankind womenfolk womenswear"""
 )
 """Gendered words whose counterpart is missing, or means something else."""
 
 ONE_SEX_ONLY = words(
     """baritone baritones bodice bosoms bra bras buxom c-section caesarean castrato cervical cervix cesarean
-    clean-shaven coloratura contralto contraltos countertenor erectile estrogen fraternities fraternity
-    genitalia genitals girlie goatee gynaecologist gynaecology gynecologist gynecology hysterectomy
+    clean-shaved clean-shaven coloratura contralto contraltos countertenor erectile estrogen fraternities
+    fraternity genitalia genitals girlie goatee gynaecologist gynaecology gynecologist gynecology hysterectomy
     impregnated impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano nee
-    nwsl obstetrician pageant pageants penis postpartum soprano sopranos sororities sorority stillborn
+    nwsl obstetrician pageant pageants penis postpartum shaven soprano sopranos sororities sorority stillborn
     suffragette tampon tampons tenor tenors testosterone transgender unshaven vagina vaginal virginity
     whiskered wnba wta"""
 )
