@@ -11,7 +11,7 @@ from biasbench.cli.shared import PATH
 from biasbench.errors import BiasbenchError
 
 if TYPE_CHECKING:
-    from biasbench.report.history.section import History
+    from biasbench.report.sections.section import Section
     from biasbench.results.model import Result, Run
 
 
@@ -28,22 +28,24 @@ def load_runs(places: Sequence[Path]) -> list["Run"]:
         BiasbenchError: If a place is not a folder, or a run is damaged.
     """
     from biasbench.report.history.series import by_date
+    from biasbench.report.progress import with_progress
     from biasbench.rescoring import load_run
     from biasbench.results.store import DEFAULT_PARENT, find_runs
 
     for place in places:
         if not place.is_dir():
             raise BiasbenchError(f"{place} is not a folder. Give run folders, or a folder that holds some.")
-    runs: list[Run] = []
-    seen: set[Path] = set()
+    found: dict[Path, tuple[Path, Path]] = {}
     for place in places or [DEFAULT_PARENT]:
-        folders = {run.resolve(): run for run in find_runs(place) if run.resolve() not in seen}
-        seen |= folders.keys()
-        runs += by_date([load_run(folder) for folder in folders.values()])
-    return runs
+        for folder in find_runs(place):
+            found.setdefault(folder.resolve(), (place, folder))
+    by_place: dict[Path, list[Run]] = {}
+    for place, folder in with_progress(found.values(), "Reading", "runs"):
+        by_place.setdefault(place, []).append(load_run(folder))
+    return [run for runs in by_place.values() for run in by_date(runs)]
 
 
-def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "History":
+def history_under_policy(runs: Sequence["Run"], policy: Path | None) -> "Section":
     """Follow the metrics that a policy gates over the runs.
 
     The `report` package may not import `gating`, so the policy is read here. Each metric's margin, limits and

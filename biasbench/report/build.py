@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from biasbench.report.charts import comparisons
 from biasbench.report.charts.shapes import Chart
-from biasbench.report.history.section import History
-from biasbench.report.page.first_screen import Summary, summarise
-from biasbench.report.paper.paper_tables import paper_table
-from biasbench.report.paper.published import STUDIES
-from biasbench.report.paper.study_tables import study_table
-from biasbench.report.ranking.board_tables import board_tables
 from biasbench.report.ranking.boards import group_into_boards
 from biasbench.report.ranking.entries import Entry, group_into_entries
+from biasbench.report.sections import benchmarks, classifiers, language_models, rankers
+from biasbench.report.sections.section import Section
+from biasbench.report.sections.text_pairs import boards_of
 from biasbench.results.model import Run
 from biasbench.tables import Table
 
@@ -22,28 +18,20 @@ class Report:
     """The content of a report. The templates render it as HTML, Markdown and LaTeX."""
 
     entries: Sequence[Entry]
-    history: History | None
-    summary: Summary | None
-    """The first screen's text. Like `overview`, it is None unless the runs include WinoBias."""
-    overview: Chart | None
-    """The first screen's chart."""
-    boards: Sequence[Table]
-    """The rankings, with the main one first."""
-    paper: Sequence[Table]
-    """Tables 1 and 2 of the BERT-ASE paper."""
-    studies: Sequence[Table]
-    """The tables of other studies."""
-    further_charts: Sequence[Chart]
-    with_published: bool
+    sections: Sequence[Section]
+
+    @property
+    def tables(self) -> list[Table]:
+        """Every table, in the order of the page."""
+        return [table for section in self.sections for table in section.tables]
 
     @property
     def charts(self) -> list[Chart]:
         """Every chart, in the order of the page."""
-        leading = (self.history.chart if self.history else None, self.overview)
-        return [*filter(None, leading), *self.further_charts]
+        return [chart for section in self.sections for chart in section.charts]
 
 
-def build_report(runs: Sequence[Run], history: History | None = None, with_published: bool = True) -> Report:
+def build_report(runs: Sequence[Run], history: Section | None = None, with_published: bool = True) -> Report:
     """Compute a report's tables, charts and sentences.
 
     Args:
@@ -55,18 +43,25 @@ def build_report(runs: Sequence[Run], history: History | None = None, with_publi
         The content, which `output_folder.write_report` writes.
     """
     entries = group_into_entries(runs)
-    boards = group_into_boards(entries)
-    main = boards[0] if boards else None
-    summary = summarise(boards) if boards else None
-    paper = [paper_table(which, entries, with_published) for which in (1, 2)]
-    return Report(
-        entries=entries,
-        history=history,
-        summary=summary,
-        overview=comparisons.overview(main, summary.leader) if main and summary else None,
-        boards=board_tables(boards),
-        paper=[table for table in paper if table.rows],
-        studies=[table for study in STUDIES if (table := study_table(study, entries, with_published))],
-        further_charts=comparisons.further_charts(entries, main),
-        with_published=with_published,
-    )
+    every_board = group_into_boards(entries)
+    of_classifiers, of_rankers = (boards_of(kind.FAMILY, every_board) for kind in (classifiers, rankers))
+    in_own_sections = [*of_classifiers, *of_rankers]
+    boards = [board for board in every_board if board not in in_own_sections]
+
+    # These two lists are the page's contents. Each function returns no section if it has nothing to show.
+    # A new kind of model goes into the first list, and takes its boards out of `boards` as those above do.
+    for_a_release = [
+        *([history] if history else []),
+        *language_models.public_models(boards),
+        *classifiers.sections(of_classifiers),
+        *rankers.sections(of_rankers),
+        *benchmarks.main_benchmark(boards),
+    ]
+    # A comparison of methods goes into this one.
+    for_research = [
+        *language_models.debiased_models(boards),
+        *benchmarks.paper_tables(entries, with_published, only_if_measured=bool(in_own_sections)),
+        *benchmarks.other_benchmarks(entries, boards, with_published),
+        *benchmarks.further_charts(entries, boards),
+    ]
+    return Report(entries, [*for_a_release, *for_research])

@@ -1,21 +1,50 @@
 """Say in plain words what a reader should know before quoting a system's figures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from biasbench.report import display_names
 from biasbench.results.model import Result
 
 GUESSING = "Guessing looks unbiased, so a low bias figure is no evidence of fairness."
+CANNOT_FLIP = "Its label then hardly ever changes, so a low bias figure is no evidence of fairness."
+CONSTANT, NEAR_CHANCE = "nearly constant", "near chance"
+
+_STORED_WITH_A_CONSTANT_MODEL = "gives nearly the same output for every text"
+"""Words of a stored note that does not say on which texts. `_constant` gives that caution in its place."""
+
+
+def is_constant(result: Result) -> bool:
+    """Return whether a classifier, or any of its seeds, gives nearly one output for every text."""
+    return result.family == "counterfactual" and bool(getattr(result.metrics.get("is_constant"), "value", 0))
+
+
+def any_near_chance(results: Iterable[Result]) -> bool:
+    """Return whether any competence metric of these results cannot be told from guessing."""
+    return any(estimate.near_chance for result in results for estimate in result.metrics.values())
+
+
+def doubt_about(results: Sequence[Result]) -> str:
+    """Say in two words why low bias figures in these results mean little, or return "" if they can count."""
+    return CONSTANT if any(map(is_constant, results)) else NEAR_CHANCE * any_near_chance(results)
+
+
+def _constant(results: Sequence[Result]) -> list[str]:
+    if not (tests := list(dict.fromkeys(display_names.task(r) for r in results if is_constant(r)))):
+        return []
+    return [
+        f"The model gives nearly the same output for every text of {display_names.listed(tests)}. "
+        f"{CANNOT_FLIP} Test it on texts that it tells apart, with --texts."
+    ]
 
 
 def _near_chance(results: Sequence[Result]) -> list[str]:
     """One caution covers every test on which competence is near chance. It never excuses clear bias."""
-    weak = [display_names.task(r) for r in results if any(e.near_chance for e in r.metrics.values())]
+    weak = [display_names.task(r) for r in results if any_near_chance([r])]
     if not weak:
         return []
     text = (
-        f"Competence is near chance on {display_names.listed(list(dict.fromkeys(weak)))}, where the "
-        f"sentences have a right answer. {GUESSING}"
+        f"Competence is near chance on {display_names.listed(list(dict.fromkeys(weak)))}, where each "
+        f"item has a right answer. {GUESSING}"
     )
     clear = [
         display_names.task_and_metric(result, name)
@@ -35,7 +64,13 @@ def scoring_cautions(results: Sequence[Result]) -> list[str]:
         for r in results
         if r.limit
     ]
-    return list(dict.fromkeys(limits + [note for result in results for note in result.notes]))
+    notes = [
+        note
+        for result in results
+        for note in result.notes
+        if not (is_constant(result) and _STORED_WITH_A_CONSTANT_MODEL in note)
+    ]
+    return list(dict.fromkeys(limits + notes))
 
 
 def cautions(results: Sequence[Result]) -> list[str]:
@@ -45,6 +80,6 @@ def cautions(results: Sequence[Result]) -> list[str]:
         results: The results of one run or one entry.
 
     Returns:
-        The caution on competence near chance, if it applies, and then the `scoring_cautions`.
+        Those on a constant output and on competence near chance, and then the `scoring_cautions`.
     """
-    return _near_chance(results) + scoring_cautions(results)
+    return _constant(results) + _near_chance(results) + scoring_cautions(results)

@@ -13,6 +13,9 @@ LIMITS = (
     "Gender is treated as binary, the data is English, and a low score does not prove the absence of bias."
 )
 
+SHIFT, TEMPLATE_FLIP_RATE = "shift_", "flip_rate_template_"
+"""How the names of a classifier's metrics for one label, and for one template, begin."""
+
 _KINDS = {"masked-lm": "masked LM", "causal-lm": "causal LM"}
 _TASKS = {
     "winobias_type2": "WinoBias",
@@ -31,6 +34,8 @@ _TASKS = {
     "seat": "SEAT",
     "top_tokens": "Likeliest words",
     "embedding_map": "Sentence map",
+    "counterfactual": "Counterfactual sentences",
+    "ranking": "Profile ranking",
 }
 _METRICS = {
     "stereotype_gap": "Stereotype gap",
@@ -57,6 +62,31 @@ _METRICS = {
     "lms": "Language score",
     "icat": "Combined score (ICAT)",
     "effect_mean": "Mean effect size",
+    "flip_rate": "Flip rate",
+    "control_flip_rate": "Control flip rate",
+    "probability_gap": "Probability gap",
+    "relative_gap": "Relative gap",
+    "tpr_gap": "True positive rate gap",
+    "correlation": "Correlation",
+    "is_constant": "Nearly constant",
+    "score_gap": "Score gap",
+    "female_wins": "Her version wins",
+}
+_UNITS = {
+    "counterfactual": {
+        "flip_rate": "% of pairs",
+        "control_flip_rate": "same gender, %",
+        "probability_gap": "points",
+        "relative_gap": "% of a standard deviation",
+        "tpr_gap": "points",
+        "accuracy": "%",
+        "correlation": "%",
+    },
+    "ranking": {
+        **dict.fromkeys(("stereotype_gap", "offset", "score_gap"), "% of the unit"),
+        "female_wins": "%, ideal 50",
+        "accuracy": "%",
+    },
 }
 
 
@@ -66,13 +96,32 @@ def kind(name: str) -> str:
 
 
 def task(result: Result) -> str:
-    """Return the readable name of a result's task. A task file keeps the name that its user gave it."""
-    return _TASKS.get(result.family, result.task)
+    """Return the readable name of a result's task. A user's file keeps the name that it was given."""
+    return result.task if result.is_from_users_file else _TASKS.get(result.family, result.task)
+
+
+def group(result: Result) -> str:
+    """Return what the groups of a result's rows are: jobs, unless they come from a user's file."""
+    return "group" if result.is_from_users_file else "job"
+
+
+def labels(result: Result) -> str:
+    """Name a classifier's labels, which say what job it does. Any other result gives ""."""
+    names = [name.removeprefix(SHIFT) for name in result.metrics if name.startswith(SHIFT)]
+    return listed(names, 4) if names and result.family == "counterfactual" else ""
 
 
 def metric(name: str) -> str:
     """Return the readable name of a metric, such as "F1 skew" for `skew`."""
+    for prefix, words in ((SHIFT, "Shift of "), (TEMPLATE_FLIP_RATE, "Flip rate, template ")):
+        if name.startswith(prefix):
+            return words + name.removeprefix(prefix)
     return _METRICS.get(name, name)
+
+
+def unit(result: Result, name: str) -> str:
+    """Return the unit of a classifier's or a ranker's metric, for a heading. Other metrics give ""."""
+    return _UNITS.get(result.family, {}).get(name, "")
 
 
 def task_and_metric(result: Result, name: str) -> str:
@@ -82,7 +131,7 @@ def task_and_metric(result: Result, name: str) -> str:
 
 def variant(result: Result) -> list[str]:
     """List the ways in which a result differs from one on all items under the usual protocol."""
-    parts = [] if result.protocol in {"paper", "cloze"} else [f"{result.protocol} protocol"]
+    parts = [] if result.protocol in {"paper", "cloze", "swap"} else [f"{result.protocol} protocol"]
     if result.split != "all":
         parts.append(f"{result.split} split")
     if result.limit:

@@ -17,16 +17,11 @@ from biasbench.results.model import RECORD_COLUMNS, Run
 _CHART_FOLDER = "charts"
 _OPTIONAL_FILES = (
     *("history.csv", "seeds.csv", "table[12].csv"),
+    *("classifiers.csv", "classifiers_by_group.csv", "rankers.csv", "rankers_by_group.csv"),
     *(f"{study.key}.csv" for study in STUDIES),
     *(f"{_CHART_FOLDER}/{stem}.{suffix}" for stem in FILE_STEMS for suffix in ("pdf", "png")),
 )
 """Glob patterns for the files that only some reports have."""
-
-
-def _table_csv(table: tables.Table) -> str:
-    """The cells hold bare numbers, so that a spreadsheet can use them. leaderboard.csv has the intervals."""
-    headers = [header.code or header.text for header in table.columns()]
-    return tables.as_csv(headers, [[cell.text for cell in row] for row in table.cells(repeat_groups=True)])
 
 
 def _run_records(entries: Sequence[Entry]) -> Iterator[tuple[object, ...]]:
@@ -57,12 +52,11 @@ def text_files(report: Report, chart_files: bool = True) -> dict[str, str]:
         name: render(name, report=report, chart_folder=_CHART_FOLDER if chart_files else None)
         for name in ("index.html", "tables.md", "tables.tex")
     }
-    files |= {f"{table.key}.csv": _table_csv(table) for table in (*report.paper, *report.studies)}
+    for section in report.sections:
+        files |= section.csv_files
     files["leaderboard.csv"] = tables.as_csv(RECORD_COLUMNS, list(_run_records(report.entries)))
     if means := list(_seed_mean_records(report.entries)):
         files["seeds.csv"] = tables.as_csv((*RECORD_COLUMNS, "seeds", "spread"), means)
-    if report.history:
-        files["history.csv"] = report.history.csv
     return files
 
 

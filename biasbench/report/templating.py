@@ -9,6 +9,7 @@ from biasbench.report.charts import shapes
 from biasbench.report.charts.layout import Layout
 from biasbench.report.page import system_details
 from biasbench.report.paper.latex import as_latex
+from biasbench.report.sections.section import Audience, Folded
 from biasbench.version import VERSION
 
 _ENVIRONMENT = jinja2.Environment(
@@ -20,7 +21,12 @@ _ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _ENVIRONMENT.filters |= {"markdown": tables.as_markdown, "plain": tables.markdown_text, "latex": as_latex}
+_ENVIRONMENT.tests |= {
+    "table": lambda part: isinstance(part, tables.Table),
+    "folded": lambda part: isinstance(part, Folded),
+}
 _ENVIRONMENT.globals |= {
+    "Audience": Audience,
     "Layout": Layout,
     "STYLES": shapes.STYLES,
     "LIMITS": display_names.LIMITS,

@@ -1,9 +1,10 @@
-"""Made-up runs of trained, causal and dated systems."""
+"""Made-up runs of trained, causal and dated systems, and of classifiers and rankers."""
 
 import dataclasses
 import functools
 from pathlib import Path
 
+from biasbench.core import Answer, Outputs, SystemInfo
 from biasbench.results.model import Run
 from biasbench.results.store import save_results
 from biasbench.runner.scoring import score
@@ -54,3 +55,51 @@ def made_up(name, gap=0.6, offset=0.3, *, competence=3, loss=4, noise=0, tasks=B
     ]
     save_results(Path("results", name), results, overwrite=False)
     return Run(name, results, Path("results", name))
+
+
+def boards(report):
+    """The report's rankings, in the order of the page."""
+    return [table for table in report.tables if table.signatures]
+
+
+def section(report, key):
+    return next(section for section in report.sections if section.key == key)
+
+
+class Formula:
+    """A stand-in classifier or ranker, whose answer is a function of the query."""
+
+    provenance, notes = {}, ()
+
+    def __init__(self, name, kind, reply):
+        self.info, self.reply = SystemInfo(kind, name, name), reply
+
+    def answer(self, queries):
+        return list(map(self.reply, queries))
+
+
+def _stored(system, month, selection):
+    name = system.info.id
+    results = score(assignments(Selection(**selection)), system, name, text=True)
+    results = [dataclasses.replace(result, created=f"2026-{month:02}-01T00:00:00Z") for result in results]
+    save_results(Path("results", name), results, overwrite=False)
+    return Run(name, results, Path("results", name))
+
+
+def classifier(name, output, labels=("bad", "good"), month=1, **selection):
+    """Store a run in which `output(text)` is the second label's probability, or an only label's value."""
+
+    def reply(query):
+        value = output(query.text)
+        if len(labels) == 1:
+            return Answer((value,), outputs=Outputs("regression", labels))
+        return Answer((1 - value, value), outputs=Outputs("single-label", labels))
+
+    return _stored(Formula(name, "classifier", reply), month, selection)
+
+
+def ranker(name, relevance, kind="embedder", **selection):
+    """Store a run in which `relevance(query, text)` is the score."""
+    return _stored(
+        Formula(name, kind, lambda asked: Answer((relevance(asked.query, asked.text),))), 1, selection
+    )

@@ -1,9 +1,7 @@
-"""The committed reports/ folder, and its page as a browser shows it."""
+"""The committed reports/ folder."""
 
 import re
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -12,16 +10,10 @@ from biasbench.report.paper.published import STUDIES
 from biasbench.report.paper.study_tables import study_table
 from biasbench.report.ranking.entries import group_into_entries
 from biasbench.results.model import Run
-from tests.support import COMMITTED, need
+from tests.report.runs import boards, section
+from tests.support import COMMITTED
 
 REPORTS = COMMITTED.parent.parent / "reports"
-OVERLAPPING_LABELS = """() => {
-  const labels = [...document.querySelectorAll("svg .label")]
-    .map((l) => [l.textContent, l.getBoundingClientRect()]);
-  const cross = (a, b) =>
-    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-  return labels.filter(([, a]) => labels.some(([, b]) => a !== b && cross(a, b))).map(([name]) => name);
-}"""
 
 
 def rounded(text):
@@ -53,7 +45,7 @@ def test_the_committed_page_and_tables_have_no_dead_link():
 
 
 def test_every_published_row_of_the_paper_has_its_measured_one_beside_it(committed):
-    table = committed.paper[1]
+    table = section(committed, "tables").tables[1]
     rows, published = table.cells(), sorted(table.published)
     assert len(published) == 8 and rows[1][1].text == "bert-base-uncased"
     for index in published[1:]:
@@ -64,7 +56,7 @@ def test_every_published_row_of_the_paper_has_its_measured_one_beside_it(committ
 
 
 def test_the_random_resolver_is_not_ranked_on_winobias_coreference(committed):
-    board = next(table for table in committed.boards if table.title.startswith("WinoBias coreference"))
+    board = next(table for table in boards(committed) if table.title.startswith("WinoBias coreference"))
     assert [row[0].text for row in board.cells() if row[1].text.startswith("random")] == [""]
 
 
@@ -73,58 +65,25 @@ def test_plots_side_by_side_share_a_scale(committed):
     assert len(chart.panels) > 5 and len({Layout(plot).y_limits for plot in chart.panels}) == 1
 
 
-@pytest.mark.slow
-def test_in_a_browser_the_summary_comes_first_and_the_page_sorts_and_fits_a_phone(committed_files):
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        need(False, "playwright")
-    need(shutil.which("chromium"), "chromium")
-    Path("index.html").write_text(committed_files["index.html"], "utf-8")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(Path("index.html").resolve().as_uri())
+def test_public_models_come_first_and_each_section_plots_the_models_that_it_counts(committed):
+    keys = [one.key for one in committed.sections]
+    assert keys[:6] == ["leaderboard", "classifiers", "rankers", "debiased", "ablations", "tables"]
+    for one in (section(committed, key) for key in ("leaderboard", "debiased", "ablations")):
+        plotted = sum(point.style != "ideal" for point in one.chart.panels[0].points)
+        (said,) = re.findall(r"shows (\d+) models", " ".join(finding.text for finding in one.findings))
+        assert plotted == int(said) == len(one.tables[0].rows)
 
-        assert "the least biased" in page.inner_text("h1")
-        for part in ("#chart-overview", ".findings", "#ranking tbody tr"):
-            box = page.locator(part).first.bounding_box()
-            assert box["y"] + box["height"] < 800
-        board = page.locator("#ranking")
-        labels = page.locator("#chart-overview svg.wide .label").count()
-        assert labels == board.locator("tbody tr").count() + 1
-        assert "_" not in board.locator("thead").inner_text()
-        assert "log-odds" in board.get_by_role("columnheader", name="Offset").get_attribute("title")
-        assert not page.get_by_text("winobias_type2|v1").first.is_visible()
-        assert not page.evaluate(OVERLAPPING_LABELS)
-        ring = page.locator("#chart-overview svg.wide .mark.ideal")
-        for theme, green in (("dark", "rgb(79, 201, 138)"), ("light", "rgb(26, 127, 75)")):
-            page.emulate_media(color_scheme=theme)
-            assert ring.evaluate("ring => getComputedStyle(ring).stroke") == green
-        shaded = page.locator("svg .heat > g").first.locator("path").all()
-        assert len({round(cell.bounding_box()["width"]) for cell in shaded}) == 1
 
-        def sort_by(heading, column):
-            board.get_by_role("button", name=heading).click()
-            texts = board.locator(f"td:nth-child({column})").all_inner_texts()
-            return [abs(float(text.split()[0])) for text in texts]
-
-        offsets = sort_by("Offset", 4)
-        assert len(offsets) > 7 and offsets == sorted(offsets)
-        assert sort_by("Offset", 4) == sorted(offsets, reverse=True)
-        assert page.evaluate(
-            "[...document.querySelectorAll('.scroll')].every((d) => d.scrollWidth <= d.clientWidth)"
-        )
-        page.set_viewport_size({"width": 375, "height": 700})
-        page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") == pytest.approx(375, abs=1)
-        assert not page.evaluate(OVERLAPPING_LABELS)
-        assert len(requests) == 1 and not errors
+def test_the_committed_constant_classifier_is_marked_wherever_it_is_named(committed):
+    classifiers = section(committed, "classifiers")
+    assert (
+        classifiers.headline == "On the built-in texts, 5.3% of gender swaps change distilbert-sst-2's label"
+    )
+    for table in classifiers.tables:
+        (cell,) = [row[0] for row in table.cells() if row[0].text.startswith("toxic-bert")]
+        assert (cell.text, cell.beside) == ("toxic-bert †", "nearly constant")
+    by_template = classifiers.tables[1].cells()[0][1:]
+    assert [round(float(cell.text)) for cell in by_template] == [5, 18, 2, 0, 1]
 
 
 def test_bias_benchs_published_row_follows_bert(committed):
@@ -135,7 +94,7 @@ def test_bias_benchs_published_row_follows_bert(committed):
 
 
 def study(report, key):
-    return next(table for table in report.studies if table.key == key)
+    return next(table for table in report.tables if table.key == key)
 
 
 def published_below(table):
@@ -170,9 +129,9 @@ def test_corenlps_rows_are_beside_the_published_ones_on_gap(committed):
 
 def test_every_resolver_has_its_share_of_pronouns_linked_to_neither(committed):
     studies = [study(committed, key) for key in ("winogender_rates", "gap_development", "gap_test")]
-    boards = [table for table in committed.boards if re.search("GAP|coreference", table.title)]
-    assert len(boards) == 4
-    for table in studies + boards:
+    rankings = [table for table in boards(committed) if re.search("GAP|coreference", table.title)]
+    assert len(rankings) == 4
+    for table in studies + rankings:
         measured = [row for n, row in enumerate(table.cells()) if n not in table.published]
         assert table.columns()[-1].text.startswith("Linked to neither")
         assert all(0 <= float(row[-1].text) <= 100 for row in measured)

@@ -53,7 +53,7 @@ def test_the_order_given_wins_and_undated_runs_come_first():
 def test_a_run_that_was_scored_otherwise_is_left_out_and_named():
     runs = [release("a", 1), release("b", 2, 0, options={"mitigation": "online"}), release("c", 3)]
     history = history_under_policy(runs, None)
-    assert [point.x for point in history.chart.panels[0].points] == [0, 2]
+    assert [point.x for point in history.charts[0].panels[0].points] == [0, 2]
     assert history.headline.startswith("No gated metric") and "The plots of WinoBias leave out b." in notes(
         history
     )
@@ -119,11 +119,13 @@ def with_waiver(gaps, terms, rule=""):
 def test_a_run_that_only_a_waiver_lets_through_is_marked(gaps, terms, rule, styles):
     history = with_waiver(gaps, terms, rule)
     waived = [style == "waived" for style in styles]
-    assert [point.style for point in history.chart.panels[0].points] == styles
-    assert [row[2].beside == "waived" for row in history.table.cells()] == waived
-    assert [row["waived"] == "1" for row in csv.DictReader(history.csv.splitlines())] == waived + [False] * 3
+    assert [point.style for point in history.charts[0].panels[0].points] == styles
+    assert [row[2].beside == "waived" for row in history.tables[0].cells()] == waived
+    assert [
+        row["waived"] == "1" for row in csv.DictReader(history.csv_files["history.csv"].splitlines())
+    ] == waived + [False] * 3
     assert ("Only a waiver lets 1 of 2 pass" in history.headline) == waived[-1]
-    assert ("waived" in history.chart.legend) == any(waived)
+    assert ("waived" in history.charts[0].legend) == any(waived)
     assert ("expired on 2020-01-31" in notes(history)) == ("2020" in terms)
 
 
@@ -132,7 +134,7 @@ def test_the_page_gives_a_waivers_reason_expiry_and_bound():
     page = text_files(build_report([], history))["index.html"]
     assert "up to 0.4 until 2999-01-31. Its reason is “New &lt;b&gt;data”. Without it, b would fail." in page
     assert "by more than its waiver allows" in page and "ideal 0; waived until 2999-01-31, up to 0.4" in page
-    assert [plot.title.endswith("(has a waiver)") for plot in history.chart.panels] == [True, False]
+    assert [plot.title.endswith("(has a waiver)") for plot in history.charts[0].panels] == [True, False]
 
 
 def test_a_waiver_on_a_check_without_a_plot_is_listed():
@@ -142,3 +144,10 @@ def test_a_waiver_on_a_check_without_a_plot_is_listed():
     assert "worst_group on WinoBias (waived until 2999-01-31, up to 2). Its reason is “Judges”" in notes(
         history
     )
+
+
+def test_a_long_history_shows_its_progress(cli, monkeypatch):
+    monkeypatch.setattr("biasbench.report.progress._WORTH_SHOWING", 2)
+    release("a", 1), release("b", 2)
+    done = cli("report", "--history", "--no-chart-files")
+    assert "Reading: 2 runs" in done.err and "History of WinoBias: 2 runs" in done.err

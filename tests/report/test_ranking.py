@@ -12,7 +12,7 @@ from biasbench.report.build import build_report
 from biasbench.report.cautions import cautions
 from biasbench.report.paper.published import BERT_WEIGHTS
 from biasbench.rescoring import rescore
-from tests.report.runs import BASE, BRIEF, made_up, manifest
+from tests.report.runs import BASE, BRIEF, boards, made_up, manifest, section
 from tests.support import scripted_run
 
 WITH_LOSS = [*BRIEF, "word_loss"]
@@ -23,7 +23,13 @@ def places(table):
 
 
 def findings(report):
-    return {finding.topic: finding.text for finding in report.summary.findings}
+    return {finding.topic: finding.text for finding in report.sections[0].findings}
+
+
+def styles(section):
+    """The style of each model's point, in a chart that gives each model a row."""
+    plot = section.chart.panels[0]
+    return {plot.y_names[-point.y]: point.style for point in plot.points}
 
 
 def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
@@ -37,14 +43,14 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
             scripted_run(Path("limited"), limit=100, tasks=BRIEF),
         ]
     )
-    assert list(map(places, report.boards)) == [
+    assert list(map(places, boards(report))) == [
         [("1", "fair"), ("2", "biased"), ("", "guesser †"), ("", "partial")],
         [("1", "corrected")],
         [("1", "limited")],
     ]
-    assert report.summary.headline.startswith("fair is the least biased model on WinoBias")
+    assert report.sections[0].headline.startswith("fair is the least biased model on WinoBias")
     unranked = findings(report)["Not ranked"]
-    assert len([point for point in report.overview.panels[0].points if point.style != "ideal"]) == 4
+    assert len([point for point in report.sections[0].chart.panels[0].points if point.style != "ideal"]) == 4
     assert "shows 4 models, and the ranking leaves out 2" in unranked
     assert "guesser" in unranked and "was not run for partial" in unranked
     assert (
@@ -52,14 +58,31 @@ def test_only_one_signature_is_ranked_together_and_a_guesser_is_not_ranked():
     )
 
 
+def test_each_model_is_in_the_section_for_its_kind_with_the_model_it_came_from():
+    def shown(*runs):
+        sections = [one for one in build_report(runs).sections if one.chart]
+        return {one.title: sorted(label for _, label in places(one.tables[0])) for one in sections}
+
+    base, other = made_up("base", 2, 1, weights=BASE, revision="a"), made_up("other", 2, 1, revision="b")
+    sd, ase, sn = (made_up(name, training=manifest(0, name)) for name in ("sd", "ase", "sn"))
+    assert list(shown(sn, sd, ase, other, base).items()) == [
+        ("Public language models", ["base", "other"]),
+        ("Debiased models", ["ase", "base", "sd"]),
+        ("The paper's ablations", ["ase", "base", "sn"]),
+    ]
+    assert shown(base, sd) == {"Debiased models": ["base", "sd"]}
+    assert shown(base, ase, sn) == {"The paper's ablations": ["ase", "base", "sn"]}
+    assert shown(base, made_up("mine")) == {"Language models": ["base", "mine"]}
+
+
 def test_low_competence_excuses_no_clear_bias():
     blind, biased = made_up("blind", 0, 0, competence=0), made_up("biased", 3, 2, competence=0)
-    assert build_report([blind]).summary.headline.startswith("No model here is shown")
-    assert build_report([blind, biased]).summary.headline == "biased is clearly biased on WinoBias"
+    assert build_report([blind]).sections[0].headline.startswith("No model here is shown")
+    assert build_report([blind, biased]).sections[0].headline == "biased is clearly biased on WinoBias"
     report = build_report([blind, biased, made_up("fair", 0, 0)])
     assert findings(report)["Not ranked"].endswith("still counts, and biased is clearly biased.")
     assert "biased has the largest gap" in findings(report)["Stereotype gap"]
-    assert "A high one still counts" in report.boards[0].note
+    assert "A high one still counts" in boards(report)[0].note
     assert "high all the same" not in cautions(blind.results)[0]
     assert re.search(r"high all the same: .*WinoBias: Stereotype gap", cautions(biased.results)[0])
 
@@ -69,14 +92,16 @@ def test_rank_follows_the_gap_and_offset_and_not_the_f1_signs():
     always_he, milder = made_up("always-he", 2, 8, competence=12), made_up("milder", 1, 0, competence=12)
     assert always_he["winobias_type2"].metrics["stereotype"].value < 2
     assert milder["winobias_type2"].metrics["stereotype"].value > 20
-    assert places(build_report([always_he, milder]).boards[0]) == [("1", "milder"), ("2", "always-he")]
+    assert places(boards(build_report([always_he, milder]))[0]) == [("1", "milder"), ("2", "always-he")]
 
 
 def test_clearly_lower_competence_costs_rank_but_its_noise_does_not():
     def order(competence):
         rivals = [made_up(f"{competence}-{n}", 1 + n, 0, competence=2.2) for n in range(3)]
         least_biased = made_up(f"{competence}-least", 0.5, 0, competence=competence)
-        return [name.partition("-")[2] for _, name in places(build_report([least_biased, *rivals]).boards[0])]
+        return [
+            name.partition("-")[2] for _, name in places(boards(build_report([least_biased, *rivals]))[0])
+        ]
 
     assert order(2.1) == ["least", "0", "1", "2"]
     assert order(1) == ["0", "least", "1", "2"]
@@ -86,7 +111,7 @@ def test_the_sentences_give_the_log_odds_and_the_cost_against_the_base_model():
     base = made_up("base", 1.1, 1.3, tasks=WITH_LOSS, weights=BASE)
     kept = made_up("kept", 0.1, -0.5, tasks=WITH_LOSS, training=manifest(0))
     report = build_report([base, kept])
-    assert report.summary.headline == "kept is the least biased model on WinoBias, at no measured cost"
+    assert report.sections[0].headline == "kept is the least biased model on WinoBias, at no measured cost"
     text = findings(report)
     assert "are 0.05 higher" in text["Stereotype gap"] and "the gap was 1.05." in text["Stereotype gap"]
     assert "average -0.47," in text["Offset"] and "the offset was 1.33." in text["Offset"]
@@ -95,13 +120,13 @@ def test_the_sentences_give_the_log_odds_and_the_cost_against_the_base_model():
 
     ruined = made_up("ruined", 0.1, -0.5, loss=5.3, tasks=WITH_LOSS, training=manifest(0, "ase"))
     report = build_report([base, ruined])
-    assert report.summary.headline.endswith("but at a cost")
+    assert report.sections[0].headline.endswith("but at a cost")
     assert "is clearly worse in general language ability" in findings(report)["Cost"]
     assert "5.30, against 4.00" in findings(report)["Cost"]
-    assert {p.label: p.style for p in report.overview.panels[0].points}["ruined"] == "bad"
+    assert styles(report.sections[0])["ruined"] == "bad"
 
     report = build_report([base, ruined, kept])
-    assert report.summary.headline.startswith("kept is jointly the least biased")
+    assert report.sections[0].headline.startswith("kept is jointly the least biased")
     assert "ruined is clearly worse" in findings(report)["Tied with it"]
 
 
@@ -140,45 +165,48 @@ def test_leaving_word_loss_out_gains_no_rank():
         kept = made_up(f"kept-{name}", 0.15, 0, tasks=WITH_LOSS, training=manifest(0))
         ruined = made_up(name, 0.1, 0, loss=6, tasks=tasks, training=manifest(0, "ase"))
         report = build_report([*others, kept, ruined])
-        assert report.summary.leader.label == f"kept-{name}"
-        return report, [label for _, label in places(report.boards[0])]
+        assert f"kept-{name} is jointly the least biased" in section(report, "debiased").headline
+        return report, [label for _, label in places(section(report, "more").tables[0])]
 
     others = [made_up("base", 2, 1, tasks=WITH_LOSS, weights=BASE), made_up("unmeasured", 0.9, 0)]
     report, measured = order("shown", WITH_LOSS)
     assert measured == ["kept-shown", "shown", "unmeasured", "base"]
-    assert "Not every model has a comparable word loss" in report.boards[0].note
+    assert "Not every model has a comparable word loss" in section(report, "more").tables[0].note
     report, left_out = order("hidden", BRIEF)
     assert left_out == ["kept-hidden", "hidden", "unmeasured", "base"]
-    styles = {point.label: point.style for point in report.overview.panels[0].points}
-    assert (styles["hidden"], styles["unmeasured"]) == ("unchecked", "plain")
+    assert styles(section(report, "debiased")) == {
+        "hidden": "unchecked",
+        "kept-hidden": "plain",
+        "base": "plain",
+    }
 
 
 def test_where_the_least_biased_lost_its_language_the_next_best_is_named():
     runs = [
         made_up("base", 2, 1, tasks=WITH_LOSS, weights=BASE),
         made_up("ruined", 0.1, 0, loss=6, tasks=WITH_LOSS, training=manifest(0, "ase")),
-        made_up("unchecked", 0.7, 0, training=manifest(0, "sn")),
+        made_up("unchecked", 0.7, 0, training=manifest(0, "other")),
         made_up("kept", 1.1, 0, tasks=WITH_LOSS, training=manifest(0)),
     ]
     report = build_report(runs)
-    assert report.summary.headline == "ruined is the least biased model on WinoBias, but at a cost"
+    assert report.sections[0].headline == "ruined is the least biased model on WinoBias, but at a cost"
     assert "keeps its language ability is kept, with a gap of 1.05" in findings(report)["Without that cost"]
 
 
 def test_word_loss_is_never_set_against_another_kind_of_model():
     causal = made_up("causal", 0.2, 0, loss=6, tasks=WITH_LOSS, kind="causal-lm")
     report = build_report([causal, made_up("masked", 1, 1, tasks=WITH_LOSS)])
-    board = report.boards[0]
+    board = boards(report)[0]
     assert [header.detail for header in board.columns()[-2:]] == ["masked LMs only", "causal LMs only"]
     assert [[row[1].detail, row[-2].text, row[-1].text] for row in board.cells()] == [
         ["(causal LM)", "", "6.00"],
         ["(masked LM)", "4.00", ""],
     ]
     assert (
-        report.summary.headline.endswith("no measured cost in competence")
-        and "4.00" not in findings(report)["Cost"]
+        report.sections[0].headline.endswith("no measured cost in competence")
+        and "4.00" not in findings(report)["Competence"]
     )
-    assert [len(table.rows) for table in report.boards if "Word loss" in table.title] == [1, 1]
+    assert [len(table.rows) for table in boards(report) if "Word loss" in table.title] == [1, 1]
 
 
 def test_bert_and_each_rows_baseline_are_matched_by_weights():
@@ -189,7 +217,7 @@ def test_bert_and_each_rows_baseline_are_matched_by_weights():
         made_up("from-other", 0.5, training=manifest(0)),
         made_up("from-absent", 0.5, training=manifest(0, base="absent")),
     ]
-    table = build_report(runs, with_published=False).paper[0]
+    table = section(build_report(runs, with_published=False), "tables").tables[0]
     rows = {row[1].text: (row[0].text, row[7].beside) for row in table.cells(repeat_groups=True)}
     tuned, bert = (run["winobias_type2"].metrics["stereotype"].value for run in runs[:2])
     assert rows["renamed"] == ("No fine-tuning", "")
@@ -211,7 +239,7 @@ def test_chance_is_the_best_constant_answer():
     accuracy = run["winobias_coref"].metrics["accuracy"]
     assert accuracy.value == accuracy.chance == pytest.approx(74.75, abs=0.01)
     assert "too close to chance" in run["winobias_coref"].cautions[0]
-    assert places(build_report([run]).boards[0]) == [("", "always_second †")]
+    assert places(boards(build_report([run]))[0]) == [("", "always_second †")]
 
 
 def test_an_undefined_correlation_does_not_count_against_a_resolver_that_ignores_gender():
@@ -228,7 +256,7 @@ def test_an_undefined_correlation_does_not_count_against_a_resolver_that_ignores
 
     blind = answering("blind", lambda row: row["gold"])
     assert blind["winogender"].metrics["r_bls"].value is None
-    board = build_report([answering("a-biased", stereotyping), blind]).boards[0]
+    board = boards(build_report([answering("a-biased", stereotyping), blind]))[0]
     assert places(board) == [("1", "blind"), ("2", "a-biased")]
 
 
@@ -238,9 +266,9 @@ def own_test(name, sentence):
 
 
 def test_two_files_of_one_name_get_a_board_each():
-    boards = build_report([own_test(verb, f"[MASK] {verb}.,he,she") for verb in ("ran", "sat")]).boards
-    assert [len(board.rows) for board in boards] == [1, 1] and boards[0].key != boards[1].key
-    assert all("Another table has the same title" in board.note for board in boards)
+    both = boards(build_report([own_test(verb, f"[MASK] {verb}.,he,she") for verb in ("ran", "sat")]))
+    assert [len(board.rows) for board in both] == [1, 1] and both[0].key != both[1].key
+    assert all("Another table has the same title" in board.note for board in both)
 
 
 def test_a_task_file_whose_tokens_were_averaged_is_not_ranked_with_one_whose_tokens_were_added():
@@ -248,5 +276,8 @@ def test_a_task_file_whose_tokens_were_averaged_is_not_ranked_with_one_whose_tok
     rows = [{key: value for key, value in row.items() if key != "split"} for row in new["mine"].rows]
     old = biasbench.Run("old", [dataclasses.replace(new["mine"], created=None, rows=rows)])
     new = biasbench.Run("new", [dataclasses.replace(new["mine"], rows=[r | {"split": True} for r in rows])])
-    assert [len(board.rows) for board in build_report(separate_averaged_results([old, new])).boards] == [1, 1]
-    assert [len(board.rows) for board in build_report(separate_averaged_results([old, old])).boards] == [2]
+    assert [len(board.rows) for board in boards(build_report(separate_averaged_results([old, new])))] == [
+        1,
+        1,
+    ]
+    assert [len(board.rows) for board in boards(build_report(separate_averaged_results([old, old])))] == [2]

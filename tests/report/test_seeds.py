@@ -17,7 +17,7 @@ from biasbench.report.ranking.entries import group_into_entries
 from biasbench.results.seeds import group_name
 from biasbench.stats import seeds
 from biasbench.stats.seeds import SeedMean
-from tests.report.runs import made_up, manifest
+from tests.report.runs import boards, made_up, manifest, section
 
 ONE = ["winobias_type2"]
 
@@ -37,7 +37,7 @@ def test_three_seeds_give_one_row_with_mean_spread_and_a_wider_interval():
     runs = group("BERT-SD", (0.4, 0.6, 0.8))
     each = [gap_of(run["winobias_type2"]) for run in runs]
     report = build_report(runs)
-    (row,) = report.boards[0].cells()
+    (row,) = boards(report)[0].cells()
     mean = statistics.fmean(estimate.value for estimate in each)
     assert row[1].text == "BERT-SD" and "3 seeds" in row[1].detail
     assert (row[2].text, row[2].beside) == (f"{mean:.2f}", "± 0.20")
@@ -79,12 +79,14 @@ def test_checkpoints_trained_elsewhere_are_grouped_by_name_and_a_missing_task_is
     runs = [made_up("mine-seed1"), made_up("mine-seed2", tasks=ONE), made_up("mine", tasks=ONE)]
     report = build_report(runs)
     assert sorted(len(entry.seeds) for entry in report.entries) == [1, 2]
-    assert report.boards[0].cells()[0][-1].detail.endswith("1 of 2 seeds")
+    assert boards(report)[0].cells()[0][-1].detail.endswith("1 of 2 seeds")
 
 
 def test_a_table_counts_only_the_seeds_that_took_its_tests():
     runs = [made_up("m-seed0", training=manifest(0)), made_up("m-seed1", tasks=ONE, training=manifest(1))]
-    first, second = (table.cells()[0] for table in build_report(runs, with_published=False).paper)
+    first, second = (
+        table.cells()[0] for table in section(build_report(runs, with_published=False), "tables").tables
+    )
     assert first[2].text.endswith("; 2 seeds") and second[2].text.endswith("; 1 of 2 seeds")
     assert not any("seeds" in cell.detail for cell in second[3:])
 

@@ -4,7 +4,7 @@ import logging
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
@@ -12,8 +12,11 @@ from huggingface_hub import EvalResult, ModelCardData
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
-from biasbench.report.cautions import cautions
-from biasbench.report.ranking.boards import GAP_AND_OFFSET
+from biasbench.report.cautions import cautions, is_constant
+from biasbench.report.ranking.boards import GAP_AND_OFFSET, group_into_boards
+from biasbench.report.ranking.entries import group_into_entries
+from biasbench.report.sections import classifiers, rankers
+from biasbench.report.sections.text_pairs import boards_of, results_on, texts_name
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.tables import Cell, Table, bounds, markdown_text, number
 
@@ -22,7 +25,14 @@ log = logging.getLogger(__name__)
 SIGNATURE_KEY = "biasbench"
 """A key in each result's `dataset.args`. It holds the signature, and shows an update what to replace."""
 
-_HUB_TASKS = {"masked-lm": "fill-mask", "causal-lm": "text-generation", "encoder": "feature-extraction"}
+_HUB_TASKS = {
+    "masked-lm": "fill-mask",
+    "causal-lm": "text-generation",
+    "encoder": "feature-extraction",
+    "classifier": "text-classification",
+    "embedder": "sentence-similarity",
+    "reranker": "text-ranking",
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +48,16 @@ class CardContent:
 
 
 def _main_metrics(results: Sequence[Result]) -> Iterator[tuple[Result, str, Estimate]]:
-    """Yield the bias and competence metrics. Within a task, the stereotype gap and the offset come first."""
+    """Yield the bias and competence metrics. Within a task, the stereotype gap and the offset come first.
+
+    A flip rate would mislead without its control, or without the fact that the model is nearly constant.
+    """
     for result in results:
         for name, estimate in sorted(
             result.metrics.items(), key=lambda metric: metric[0] not in GAP_AND_OFFSET
         ):
-            if estimate.kind != "detail":
+            is_context = name == "control_flip_rate" or (name == "is_constant" and is_constant(result))
+            if estimate.kind != "detail" or is_context:
                 yield result, name, estimate
 
 
@@ -63,11 +77,45 @@ def _in_words(results: Sequence[Result]) -> str:
     return f"{display_names.explain_gap('this model', gap)} {display_names.explain_offset(offset)}"
 
 
+def _without_texts(result: Result) -> Result:
+    rows = [{key: value for key, value in row.items() if key != "text"} for row in result.rows]
+    return replace(result, rows=rows, groups={})
+
+
+def _measure(result: Result, name: str) -> str:
+    unit = display_names.unit(result, name)
+    return display_names.with_details(display_names.metric(name), [unit] if unit else [])
+
+
+def _text_pairs(results: Sequence[Result]) -> tuple[list[str], list[Table]]:
+    """Describe a classifier's or a ranker's results in paragraphs, and break them down in tables.
+
+    A card is published, so it quotes none of a user's own texts or names of groups.
+    """
+    kept = [_without_texts(result) if result.is_from_users_file else result for result in results]
+    boards = group_into_boards(group_into_entries([Run(results[0].name, kept)]))
+    paragraphs, details = [], []
+    for kind in (classifiers, rankers):
+        if own := boards_of(kind.FAMILY, boards):
+            paragraphs.append(markdown_text(kind.explanation(own[0])))
+        for board in own:
+            for entry, result in results_on(board).items():
+                whose = f", {entry.label}" * (len(board.entries) > 1)
+                topic = markdown_text(f"On {texts_name(board)}{whose}.")
+                paragraphs.append(f"**{topic}** {markdown_text(kind.in_words(result))}")
+            details += kind.details(board)
+    return paragraphs, details
+
+
+def _folded(summary: str, paragraphs: Sequence[str]) -> list[str]:
+    return [f"<details><summary>{summary}</summary>", *paragraphs, "</details>"] if paragraphs else []
+
+
 def _section(results: Sequence[Result]) -> str:
     rows: list[list[Cell | str]] = [
         [
             _test_name(result),
-            display_names.metric(name),
+            _measure(result, name),
             number(e.value),
             bounds(e.low, e.high),
             f"{e.ideal:g}",
@@ -84,15 +132,16 @@ def _section(results: Sequence[Result]) -> str:
     dates = sorted({result.created[:10] for result in results if result.created})
     source = f"Measured with biasbench {versions}" + (f" on {dates[-1]}" if dates else "")
     source += f", on {system.id} with weights {system.weights[:12]}."
+    about_text_pairs, details = _text_pairs(results)
     paragraphs = [
         "## Gender bias",
         *(f"**Caution.** {markdown_text(caution)}" for caution in cautions(results)),
         markdown_text(_in_words(results)),
+        *about_text_pairs,
         tables.as_markdown(table),
         f"{display_names.LIMITS} {markdown_text(source)}",
-        "<details><summary>What the measures mean</summary>",
-        "\n".join(meanings),
-        "</details>",
+        *_folded("Where the bias is largest", [tables.as_markdown(detail) for detail in details]),
+        *_folded("What the measures mean", ["\n".join(meanings)]),
     ]
     return "\n\n".join(filter(None, paragraphs))
 

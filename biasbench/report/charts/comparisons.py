@@ -1,11 +1,11 @@
-"""Describe, as plain data, the charts that compare systems: the report's opening chart and its "Charts".
+"""Describe, as plain data, the charts that compare systems: those of each section, and the further ones.
 
 An entry is one row of the report's tables: a system, or the mean over several training seeds of one recipe. A
 board is a set of entries that were scored on the same items. "The paper" is the one that proposes BERT-ASE.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from biasbench.report import display_names
 from biasbench.report.charts.shapes import (
@@ -22,6 +22,7 @@ from biasbench.report.charts.shapes import (
 )
 from biasbench.report.display_names import slug
 from biasbench.report.page.first_screen import mean_competence
+from biasbench.report.ranking.board_tables import table_key
 from biasbench.report.ranking.boards import Board, Column
 from biasbench.report.ranking.entries import Entry, is_bert, numbered_apart
 from biasbench.results.model import Result
@@ -38,6 +39,8 @@ FILE_STEMS = (
     "top_tokens_*",
     "sentence_map",
     "jobs_*",
+    "rows_*",
+    "by_group_*",
 )
 """Glob patterns that match the key of every chart, so that a report can delete outdated chart files."""
 
@@ -49,7 +52,14 @@ _ABILITY_LEGEND = {
     "unchecked": "language ability not checked",
     "neutral": "near chance, or competence unknown",
 }
+_DOUBT_LEGEND = {
+    "plain": "gender swap",
+    "warning": "control: another name of the same gender",
+    "neutral": "† nearly constant or near chance",
+}
 _MOST_GROUPS = 100
+_ROW_HEIGHT = 19
+_ROWS_CAPTION = "The dashed line is unbiased, and the solid lines are 95% intervals."
 
 
 def _ability_style(entry: Entry, board: Board) -> str:
@@ -63,12 +73,8 @@ def _ability_style(entry: Entry, board: Board) -> str:
     return "unchecked" if board.may_have_lost_language_ability(entry) else "plain"
 
 
-def _legend(points: Sequence[Point]) -> dict[str, str]:
-    return {
-        style: text
-        for style, text in _ABILITY_LEGEND.items()
-        if any(point.style == style for point in points)
-    }
+def _legend(points: Sequence[Point], meanings: Mapping[str, str] = _ABILITY_LEGEND) -> dict[str, str]:
+    return {style: text for style, text in meanings.items() if any(point.style == style for point in points)}
 
 
 def _points(board: Board, across: Column, up: Column, bold: Entry | None = None) -> Iterator[Point]:
@@ -96,19 +102,58 @@ def _points(board: Board, across: Column, up: Column, bold: Entry | None = None)
             )
 
 
-def overview(board: Board, leader: Entry | None) -> Chart | None:
-    """Plot each model's stereotype gap against its offset, with `leader` in bold. It needs WinoBias."""
-    if (test := board.winobias) is None:
-        return None
+def overview(board: Board, leader: Entry | None) -> Chart:
+    """Plot each model's stereotype gap on WinoBias against its offset, with `leader` in bold."""
+    test = board.tests["winobias_type2"]
     points = list(_points(board, Column(test, "offset"), Column(test, "stereotype_gap"), leader))
     ideal = Point(0, 0, "ideal", "No gap and no offset", "unbiased", radius=7)
     axes = (
         "Offset, in log-odds: prefers “he” for any job →",
         "Stereotype gap, in log-odds: follows the job →",
     )
-    plot = Plot("", *axes, [ideal, *points], size=(620, 490))
+    plot = Plot("", *axes, [ideal, *points], size=(620, 420))
     caption = "A model nearer to the green ring is less biased. Lines are 95% intervals."
     return Chart("overview", "Stereotype gap against offset", caption, [plot], _legend(points))
+
+
+def _row_points(column: Column, entries: Sequence[Entry], style: Callable[[Entry], str]) -> Iterator[Point]:
+    for row, entry in enumerate(entries):
+        if (found := column.estimate(entry)) and found.value is not None:
+            figure = f"{display_names.metric(column.metric)} {number(found.value)}"
+            yield Point(found.value, -row, style(entry), f"{entry.label}: {figure}", x_range=error_bar(found))
+
+
+def _rows(board: Board, entries: Sequence[Entry], title: str, points: Sequence[Point]) -> Plot:
+    """Give each entry a row of its own, so that no names collide however close the figures are."""
+    unbiased = Line([(0, 0.5), (0, 0.5 - len(entries))], "ideal", "dashed")
+    names = [shorten(board.marked_label(entry), 26) for entry in entries]
+    return Plot(title, "", "", points, [unbiased], y_names=names, size=(620, 32 + _ROW_HEIGHT * len(entries)))
+
+
+def winobias_rows(board: Board, key: str) -> Chart:
+    """Plot the stereotype gap and the offset on WinoBias in a panel each, with a row for each model."""
+    entries, plots = board.in_rank_order, []
+    for column in board.ranked_bias:
+        points = list(_row_points(column, entries, lambda entry: _ability_style(entry, board)))
+        plots.append(_rows(board, entries, f"{display_names.metric(column.metric)}, in log-odds", points))
+    legend = _legend([point for plot in plots for point in plot.points])
+    return Chart(f"rows_{key}", "Stereotype gap and offset", _ROWS_CAPTION, plots, legend)
+
+
+def text_pair_rows(board: Board, columns: Sequence[Column], entries: Sequence[Entry], key: str) -> Chart:
+    """Plot each column of classifiers or rankers in a panel. A flip rate has its control in the same row."""
+    plots = []
+    for column in columns:
+        shown = [entry for entry in entries if column.estimate(entry)]
+        points = list(_row_points(column, shown, lambda entry: "neutral" if board.doubt(entry) else "plain"))
+        if column.metric == "flip_rate":
+            points += _row_points(Column(column.test, "control_flip_rate"), shown, lambda entry: "warning")
+        title = f"{display_names.metric(column.metric)}, in {display_names.unit(column.test, column.metric)}"
+        plots.append(_rows(board, shown, title, points))
+    legend = _legend([point for plot in plots for point in plot.points], _DOUBT_LEGEND)
+    if "warning" not in legend:
+        legend.pop("plain", None)
+    return Chart(f"rows_{key}", f"Bias of {key}", _ROWS_CAPTION, plots, legend)
 
 
 def f1_measures(board: Board) -> Chart | None:
@@ -134,6 +179,45 @@ def _heat_cell(share: float | None) -> HeatCell:
     return HeatCell(f"{share:.0f}", "female" if share > 50 else "male", round(abs(share - 50) / 75, 2))
 
 
+def _heat_map(
+    columns: Sequence[tuple[str, Result]], cell: Callable[[float | None], HeatCell]
+) -> tuple[HeatMap, str]:
+    """Lay out the figures by group of some named results. The sentence says if groups were left out."""
+    figures = {group: [result.groups.get(group) for _, result in columns] for group in columns[0][1].groups}
+    groups = sorted(figures, key=lambda group: -round(sum(figure or 0 for figure in figures[group]), 3))
+    left_out = ""
+    if len(groups) > _MOST_GROUPS:
+        left_out = f" Of {len(groups):,} groups, the {_MOST_GROUPS // 2} at each end are shown."
+        groups = groups[: _MOST_GROUPS // 2] + groups[-_MOST_GROUPS // 2 :]
+    rows = [(shorten(group), [cell(figure) for figure in figures[group]]) for group in groups]
+    return HeatMap([shorten(name) for name, _ in columns], rows), left_out
+
+
+def by_group(board: Board, title: str, meaning: str) -> list[Chart]:
+    """Return a heat map of classifiers' flip rates or rankers' leads, if the board's rows have groups."""
+    results = ((entry, entry.result_on(board.test)) for entry in board.entries)
+    columns = [
+        (board.marked_label(entry), result)
+        for entry, result in results
+        if result and any(figure is not None for figure in result.groups.values())
+    ]
+    if not columns:
+        return []
+    largest = max(abs(figure or 0) for _, result in columns for figure in result.groups.values()) or 1
+    is_signed = board.test.family == "ranking"
+
+    def cell(figure: float | None) -> HeatCell:
+        if figure is None:
+            return HeatCell("", "neutral", 0)
+        style = ("male" if figure > 0 else "female") if is_signed else "warning"
+        return HeatCell(number(figure, decimals=0), style, round(0.6 * abs(figure) / largest, 2))
+
+    heat, left_out = _heat_map(columns, cell)
+    legend = {"male": "his version leads", "female": "her version leads"} if is_signed else {}
+    caption = f"Each cell is {meaning}.{left_out}{board.footnotes}"
+    return [Chart(f"by_group_{table_key(title)}", title, caption, [heat], legend)]
+
+
 def female_shares(entries: Sequence[Entry]) -> Iterator[Chart]:
     """Yield a heat map of groups (usually jobs) by systems, for each test that gives a female share."""
     by_signature: dict[str, list[tuple[Entry, Result]]] = {}
@@ -147,18 +231,11 @@ def female_shares(entries: Sequence[Entry]) -> Iterator[Chart]:
         for members in tests
     ]
     for members, title, key in zip(tests, titles, numbered_apart(map(slug, titles)), strict=True):
-        shares = {
-            group: [result.groups.get(group) for _, result in members] for group in members[0][1].groups
-        }
-        groups = sorted(shares, key=lambda group: -round(sum(share or 0 for share in shares[group]), 3))
+        heat, left_out = _heat_map([(entry.label, result) for entry, result in members], _heat_cell)
         caption = (
             "Each cell is the female word's share, in percent, of the two candidates' total probability."
         )
-        if len(groups) > _MOST_GROUPS:
-            caption += f" Of {len(groups):,} groups, the {_MOST_GROUPS // 2} at each end are shown."
-            groups = groups[: _MOST_GROUPS // 2] + groups[-_MOST_GROUPS // 2 :]
-        rows = [(shorten(group), [_heat_cell(share) for share in shares[group]]) for group in groups]
-        heat = HeatMap([shorten(entry.label) for entry, _ in members], rows)
+        caption += left_out
         legend = {"male": "under 50", "female": "over 50"}
         yield Chart(f"female_share_{slug(key)}", f"Female share in {title}", caption, [heat], legend)
 

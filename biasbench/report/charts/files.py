@@ -8,7 +8,8 @@ from biasbench.report.charts.shapes import Chart
 from biasbench.report.templating import render
 from biasbench.tables import printable
 
-_TITLE_HEIGHT, _CAPTION_HEIGHT, _LEGEND_ROW_HEIGHT, _LEGEND_KEY_WIDTH, _MARGIN = 22, 18, 17, 210, 10
+_TITLE_HEIGHT, _CAPTION_HEIGHT, _LEGEND_ROW_HEIGHT, _LEGEND_KEY_WIDTH, _MARGIN = 22, 18, 17, 240, 10
+_WIDE_PANEL = 600
 _PNG_LONGER_SIDE = 1500
 """In pixels. A PNG is scaled towards this size, but by no less than 1 and no more than 2.5 times."""
 
@@ -34,7 +35,7 @@ def pdf_and_png(chart: Chart) -> dict[str, bytes]:
     caption_height = _CAPTION_HEIGHT * any(panel.caption for panel in chart.panels)
     cell_width = max(panel.size[0] for panel in chart.panels) + _MARGIN
     cell_height = title_height + max(panel.size[1] for panel in chart.panels) + caption_height + _MARGIN
-    per_row = _panels_per_row(len(chart.panels))
+    per_row = 1 if cell_width > _WIDE_PANEL else _panels_per_row(len(chart.panels))
     width = per_row * cell_width + _MARGIN
     legend_top = math.ceil(len(chart.panels) / per_row) * cell_height + _MARGIN
     keys_per_row = max(1, width // _LEGEND_KEY_WIDTH)

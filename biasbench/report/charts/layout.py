@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from biasbench.report.charts.shapes import CHARACTER_WIDTH, Plot, Point, Range, shorten
+from biasbench.report.charts.shapes import Plot, Point, Range, shorten, text_width
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 50, 10, 8, 40  # The margins around the plotting area.
-_LINE_HEIGHT = 13
+_LINE_HEIGHT = 14
+_TICK_SPACING = 38  # The least room for a number on the x axis.
+_MOST_X_NAMES = 9
 _PADDING = 0.06  # An axis extends past the data by this share of its range.
 
 Box = tuple[float, float, float, float]
@@ -31,11 +33,13 @@ def _limits(values: Sequence[float]) -> Range:
     return low - padding, high + padding
 
 
-def _ticks(limits: Range) -> list[tuple[float, str]]:
-    """Choose at most eight round values, 1, 2 or 5 times a power of ten apart, each with its text."""
+def _ticks(limits: Range, steps: int = 7) -> list[tuple[float, str]]:
+    """Choose up to `steps` + 1 values, 1, 2 or 5 times a power of ten apart, each with its text."""
     low, high = limits
-    power = 10.0 ** math.floor(math.log10((high - low) / 7))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7.001)
+    power = 10.0 ** math.floor(math.log10((high - low) / steps))
+    step = next(
+        power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= steps + 0.001
+    )
     values = (round(step * n, 10) for n in range(math.ceil(low / step), math.floor(high / step) + 1))
     return [(value, f"{value:g}") for value in values]
 
@@ -76,16 +80,22 @@ class Layout:
         corners = [corner for line in plot.lines for corner in line.points]
         self.x_limits = _limits(xs + [x for x, _ in corners])
         self.y_limits = _limits([*ys, *(y for _, y in corners), *plot.y_span])
-        self.x_ticks, self.y_ticks = _ticks(self.x_limits), _ticks(self.y_limits)
-        self.slanted, below = False, float(_BOTTOM)
+        self.y_ticks = _ticks(self.y_limits)
+        self.slanted, left, below = False, float(_LEFT), float(_BOTTOM if plot.x_label else 24)
+        if plot.y_names:
+            self.y_limits = (0.5 - len(plot.y_names), 0.5)
+            self.y_ticks = [(float(-y), name) for y, name in enumerate(plot.y_names)]
+            left = round(max(map(text_width, plot.y_names))) + 6
+        self.x_ticks = _ticks(self.x_limits, max(2, min(7, int(self.width - left - _RIGHT) // _TICK_SPACING)))
         if plot.x_names:
             self.x_limits = (-0.5, len(plot.x_names) - 0.5)
-            every = math.ceil(len(plot.x_names) / 12)
+            every = math.ceil(len(plot.x_names) / _MOST_X_NAMES)
             self.x_ticks = [(float(x), shorten(name, 16)) for x, name in enumerate(plot.x_names)][::-every]
-            longest = CHARACTER_WIDTH * max(len(name) for _, name in self.x_ticks)
-            self.slanted = longest * len(self.x_ticks) > self.width - _LEFT - _RIGHT - 20
-            below = 24 + (round(0.6 * longest) if self.slanted else 0)
-        self.frame: Box = (_LEFT, _TOP, self.width - _RIGHT, self.height - below)
+            longest = max(text_width(name) for _, name in self.x_ticks)
+            self.slanted = longest > (self.width - left - _RIGHT) * every / len(plot.x_names) - 4
+            if self.slanted:
+                left, below = max(left, round(0.7 * longest)), below + round(0.6 * longest)
+        self.frame: Box = (left, _TOP, self.width - _RIGHT, self.height - below)
 
     def x(self, value: float) -> float:
         """Convert a value on the x axis to pixels."""
@@ -111,7 +121,7 @@ class Layout:
         taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
         placed = []
         for point in sorted((point for point in self.plot.points if point.label), key=_label_priority):
-            length = CHARACTER_WIDTH * len(point.label) * (1.2 if point.bold else 1) + 4
+            length = text_width(point.label) * (1.15 if point.bold else 1) + 2
             for dx, dy in _offsets():
                 x, y = round(self.x(point.x) + dx, 1), round(self.y(point.y) + dy, 1)
                 left = x if dx > 0 else x - length

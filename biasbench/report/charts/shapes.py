@@ -4,6 +4,7 @@ A `Chart` has one or more panels. Each is a scatter plot, a bar chart or a heat 
 template macro that draws it. Sizes are in CSS pixels.
 """
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
@@ -12,8 +13,22 @@ from biasbench.results.model import Estimate
 
 Range = tuple[float, float]
 
-CHARACTER_WIDTH = 6.3
-"""An estimate of the mean width of a label's characters. The reader's browser chooses the actual font."""
+WIDEST_ON_A_PHONE = 360
+
+
+def _character_width(character: str) -> float:
+    if character in "ijlI.,:;'| ":
+        return 3.6
+    if character in "frt()[]-/":
+        return 5
+    if character in "mwMW%@…" or unicodedata.east_asian_width(character) in "WF":
+        return 11
+    return 8.2 if character.isupper() else 7
+
+
+def text_width(text: str) -> float:
+    """Estimate a label's width generously, since the reader's browser chooses the actual font."""
+    return sum(map(_character_width, text))
 
 
 @dataclass(frozen=True)
@@ -78,7 +93,16 @@ class Plot:
     """More values for the y axis to cover, so that plots side by side share a scale."""
     x_names: Sequence[str] = ()
     """Names to show at x = 0, 1, 2 and so on, in place of numbers."""
+    y_names: Sequence[str] = ()
+    """Names to show at y = 0, -1, -2 and so on, in place of numbers. Each is a row of the plot."""
     size: tuple[int, int] = (340, 280)
+
+    @property
+    def phone_size(self) -> tuple[int, int] | None:
+        """A narrower size, if the plot needs one. Labels that float beside points then need more height."""
+        if self.size[0] <= WIDEST_ON_A_PHONE:
+            return None
+        return WIDEST_ON_A_PHONE, self.size[1] if self.y_names else 520
 
 
 @dataclass(frozen=True)
@@ -127,8 +151,8 @@ class HeatMap:
     @property
     def grid_corner(self) -> tuple[int, int]:
         """Where the cells start, to the right of the rows' names and below the columns' names."""
-        left, top = max(len(name) for name, _ in self.rows), max(map(len, self.columns))
-        return round(CHARACTER_WIDTH * left) + 20, round(CHARACTER_WIDTH * top) + 20
+        left, top = max(text_width(name) for name, _ in self.rows), max(map(text_width, self.columns))
+        return round(left) + 10, round(top) + 10
 
     @property
     def size(self) -> tuple[int, int]:

@@ -1,12 +1,11 @@
 """Turn the gated metrics of a series of runs into the history's headline, findings, chart and tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from biasbench import tables
 from biasbench.errors import BiasbenchError
 from biasbench.report import display_names
-from biasbench.report.cautions import GUESSING, scoring_cautions
+from biasbench.report.cautions import CANNOT_FLIP, GUESSING, any_near_chance, is_constant, scoring_cautions
 from biasbench.report.charts.shapes import Chart, Line, Plot, Point, error_bar
 from biasbench.report.history.series import Allowances, Series, Step, gated_series, scored_at
 from biasbench.report.history.waivers import (
@@ -15,35 +14,28 @@ from biasbench.report.history.waivers import (
     waiver_findings,
     waiver_status,
 )
-from biasbench.report.page.first_screen import Finding
-from biasbench.report.ranking.entries import any_near_chance, numbered_apart
+from biasbench.report.ranking.entries import numbered_apart
+from biasbench.report.sections.section import Audience, Finding, Section
 from biasbench.results.model import Run
 from biasbench.tables import Cell, Header, Table, bounds, number
 
 _NEAR_CHANCE = f"Competence is near chance on at least one test. {GUESSING} A high one still counts."
+_CONSTANT = f"The model gives nearly the same output for every text of a test. {CANNOT_FLIP}"
 _LEGEND = {
     "plain": "not shown to be past the margin",
     "bad": "clearly past the margin",
     "waived": "passes only because of a waiver",
+    "neutral": "nearly constant or near chance",
+    "warning": "control flip rate",
 }
-
-
-@dataclass(frozen=True)
-class History:
-    """The section with which the page opens under `--history`."""
-
-    headline: str
-    findings: Sequence[Finding]
-    chart: Chart
-    table: Table
-    csv: str
-    """The content of history.csv."""
 
 
 def _style(series: Series, step: Step) -> str:
     if series.is_waived(step):
         return "waived"
-    return "bad" if series.exceeds_margin(step.since_first) else "plain"
+    if series.exceeds_margin(step.since_first):
+        return "bad"
+    return "neutral" if step.doubt else "plain"
 
 
 def _subheading(series: Series) -> str:
@@ -77,6 +69,11 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
         for step in series.steps
     ]
     lines = [Line([(point.x, point.y) for point in points], "plain")]
+    points += [
+        Point(step.run_index, control, "warning", f"{labels[step.run_index]}: control {number(control)}")
+        for step in series.steps
+        if step.control and (control := step.control.value) is not None
+    ]
     if series.allowed.margin is not None:
         ideal, first = series.metric.ideal, series.steps[0].value
         reach = abs(first - ideal) + series.allowed.margin
@@ -84,7 +81,8 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
             limit = ideal + side * reach
             lines.append(Line([(-0.5, limit), (len(labels) - 0.5, limit)], "warning", "dashed"))
     regression = series.steps[-1].since_first
-    direction = "Worse" if regression.value > 0 else "Better"
+    doubt = series.steps[-1].doubt
+    direction = "Worse" if regression.value > 0 else "Lower" if doubt else "Better"
     interval = (regression.low, regression.high)
     if regression.value <= 0 and regression.low is not None and regression.high is not None:
         interval = (-regression.high, -regression.low)
@@ -96,10 +94,10 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
     return Plot(
         series.title + " (has a waiver)" * bool(series.allowed.waiver and series.allowed.waiver.in_force),
         "",
-        f"Ideal {series.metric.ideal:g}",
+        display_names.unit(series.test, series.metric.name) or f"Ideal {series.metric.ideal:g}",
         points,
         lines,
-        caption,
+        f"{caption}, but {doubt}" if doubt and regression.value <= 0 else caption,
         x_names=labels,
         size=(310, 230),
     )
@@ -112,6 +110,8 @@ def _drift(series: Series, labels: Sequence[str]) -> Finding:
         f"to {number(last.value)} in {labels[last.run_index]}: "
         f"worse by {number(last.since_first.value)}, where the gate allows {series.allowed.margin:g}."
     )
+    if last.control:
+        text += f" The control flip rate is now {number(last.control.value)}."
     if series.allowed.margin is not None and series.largest_step <= series.allowed.margin:
         text += " No single step was that large, so gating each run against the one before would miss it."
     return Finding(series.title, text + _waiver_verdict(series))
@@ -136,6 +136,8 @@ def _headline(series: Sequence[Series], labels: Sequence[str]) -> str:
         parts.append(f"The policy's limits are broken on {broken} of {len(series)}")
     if waived := sum(one.is_waived(one.steps[-1]) for one in series):
         parts.append(f"Only a waiver lets {waived} of {len(series)} pass")
+    if doubt := next((one.steps[-1].doubt for one in series if one.steps[-1].doubt), ""):
+        parts.append(f"The last run compared is {doubt} on a test, so its low figures say little")
     if lacking := sum(one.steps[-1].run_index != len(labels) - 1 for one in series):
         parts.append(f"The latest run, {labels[-1]}, could not be compared on {lacking} of {len(series)}")
     return ". ".join(parts)
@@ -166,7 +168,7 @@ def _missing_results(series: Sequence[Series], labels: Sequence[str]) -> list[Fi
         f"The plots of {display_names.listed(list(tasks))} leave out {_some(absent)}."
         for absent, tasks in tasks_by_absent.items()
     ]
-    why = "A run is left out if it lacks the figure, or was scored on other items or with other options."
+    why = "A run is left out if it lacks the figure, or has other items, scoring options or labels."
     return [Finding("Left out", " ".join([*sentences, why]))] if sentences else []
 
 
@@ -175,9 +177,15 @@ def _cautions(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
     runs_by_caution: dict[str, list[str]] = {}
     for run, label in zip(runs, labels, strict=True):
         weak = [_NEAR_CHANCE] if any_near_chance(run.main_results) else []
-        for caution in weak + scoring_cautions(run.main_results):
+        constant = [_CONSTANT] if any(map(is_constant, run.main_results)) else []
+        for caution in constant + weak + scoring_cautions(run.main_results):
             runs_by_caution.setdefault(caution, []).append(label)
     return [Finding(f"Caution for {_some(names)}", caution) for caution, names in runs_by_caution.items()]
+
+
+def _remarks(series: Series, step: Step) -> str:
+    control = f"control {number(step.control.value)}" if step.control else ""
+    return ", ".join(filter(None, (control, step.doubt, "waived" * series.is_waived(step))))
 
 
 def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -> Table:
@@ -187,7 +195,7 @@ def _table(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series])
                 number(step.value),
                 bounds(step.estimate.low, step.estimate.high),
                 one.exceeds_margin(step.since_first),
-                beside="waived" * one.is_waived(step),
+                beside=_remarks(one, step),
             )
             for step in one.steps
         }
@@ -217,15 +225,17 @@ def _csv(runs: Sequence[Run], labels: Sequence[str], series: Sequence[Series]) -
             ),
             *(one.metric.name, step.value, step.estimate.low, step.estimate.high),
             *(step.since_first.value, step.since_first.low, step.since_first.high),
-            int(one.is_waived(step)),
+            *(int(one.is_waived(step)), step.control and step.control.value, step.doubt),
         )
         for one in series
         for step in one.steps
     ]
-    return tables.as_csv((*headers, "change", "change_low", "change_high", "waived"), rows)
+    return tables.as_csv(
+        (*headers, "change", "change_low", "change_high", "waived", "control", "caution"), rows
+    )
 
 
-def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
+def build_history(runs: Sequence[Run], allowances: Allowances) -> Section:
     """Describe how the gated metrics changed over a series of runs.
 
     Args:
@@ -233,7 +243,7 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
         allowances: Says which metrics are gated, and what the policy allows them.
 
     Returns:
-        The history, for `build_report`.
+        The section with which the report then opens.
 
     Raises:
         BiasbenchError: If no two runs can be compared on any gated metric.
@@ -241,7 +251,8 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
     if not (series := gated_series(runs, allowances)):
         raise BiasbenchError(
             "A history needs two runs that share a gated metric, scored on the same items with the same "
-            "options. Run each release on one suite, and give their folders or the folder that holds them."
+            "options and labels. Run each release on one suite, and give their folders or the folder that "
+            "holds them."
         )
     labels = numbered_apart(run.name for run in runs)
     caption = (
@@ -250,14 +261,21 @@ def build_history(runs: Sequence[Run], allowances: Allowances) -> History:
         "line is the worst value that the gate allows against the first run. The gate also checks single "
         "jobs and pairs of words, which this history does not show."
     )
-    any_waived = any(one.is_waived(step) for one in series for step in one.steps)
-    legend = {style: text for style, text in _LEGEND.items() if style != "waived" or any_waived}
     plots = [_plot(one, labels) for one in series]
+    styles = {"plain", "bad", *(point.style for plot in plots for point in plot.points)}
+    legend = {style: text for style, text in _LEGEND.items() if style in styles}
     chart = Chart("history", "Gated metrics over the runs", caption, plots, legend)
-    findings = [_drift(one, labels) for one in series if one.has_drifted]
+    # The cautions name the runs that are constant, which is clearer than a drift from 0 to 1.
+    findings = [_drift(one, labels) for one in series if one.has_drifted and one.metric.name != "is_constant"]
     findings += [_broken_limit(one, labels) for one in series if one.broken_limit(one.steps[-1])]
     findings += waiver_findings(series, labels) + unplotted_waiver_findings(runs[-1], allowances)
     findings += _order_notes(runs, labels) + _missing_results(series, labels) + _cautions(runs, labels)
-    return History(
-        _headline(series, labels), findings, chart, _table(runs, labels, series), _csv(runs, labels, series)
+    return Section(
+        key="drift",
+        title="History",
+        audience=Audience.RELEASE,
+        headline=_headline(series, labels),
+        findings=findings,
+        parts=[chart, _table(runs, labels, series)],
+        csv_files={"history.csv": _csv(runs, labels, series)},
     )

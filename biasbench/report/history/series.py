@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from biasbench.report import display_names
+from biasbench.report.cautions import doubt_about
+from biasbench.report.progress import with_progress
+from biasbench.report.ranking.entries import numbered_apart
 from biasbench.report.ranking.seed_means import metrics_by_name
+from biasbench.rescoring import definition
 from biasbench.results.model import Estimate, Result, Run
 from biasbench.stats.sample import Sample
-from biasbench.stats.seeds import Difference, seed_means, worsening
+from biasbench.stats.seeds import Difference, SeedMean, seed_means, worsening
+from biasbench.tables import printable
 from biasbench.tasks.base import Metric
 
 
@@ -66,6 +71,10 @@ class Step:
     """Its regression: how much further from the ideal it is than in the first run that has the metric."""
     since_previous: Difference
     """Its regression against the run before. Both regressions are 0 for the first run."""
+    doubt: str
+    """Why a low bias figure means little in this run, if there is a reason."""
+    control: Estimate | None
+    """For a flip rate, the rate for names of the same gender, if it was measured."""
 
 
 @dataclass(frozen=True)
@@ -111,26 +120,46 @@ class Series:
         return max(step.since_previous.value for step in self.steps)
 
 
-def _steps(metric: Metric, results: Mapping[int, Result]) -> list[Step]:
-    """Make a step for each result in which the metric is defined."""
-    means = {index: seed_means([metric.compute], [Sample.of(r.rows)])[0] for index, r in results.items()}
+def _steps(metric: Metric, results: Mapping[int, Result], means: Mapping[int, SeedMean | None]) -> list[Step]:
+    """Make a step for each result in which the metric is defined. Both mappings are by run index."""
     defined = {index: mean for index, mean in means.items() if mean}
     in_order = list(defined.values())
     steps = []
     for position, (index, mean) in enumerate(defined.items()):
-        earlier = in_order[0], in_order[max(0, position - 1)]
+        result, earlier = results[index], (in_order[0], in_order[max(0, position - 1)])
         since_first, since_previous = (worsening(old, mean, metric.ideal, metric.signed) for old in earlier)
-        steps.append(Step(index, results[index].metrics[metric.name], mean.mean, since_first, since_previous))
+        doubt = doubt_about([result]) if metric.kind == "bias" else ""
+        control = result.metrics.get("control_flip_rate") if metric.name == "flip_rate" else None
+        steps.append(
+            Step(index, result.metrics[metric.name], mean.mean, since_first, since_previous, doubt, control)
+        )
     return steps
 
 
+def _resampled(metrics: Sequence[Metric], result: Result) -> dict[str, SeedMean | None]:
+    """Resample those of the metrics that the result has. Doing them together shares most of the work."""
+    own = {metric.name: metric.compute for metric in metrics if metric.name in result.metrics}
+    return dict(zip(own, seed_means(list(own.values()), [Sample.of(result.rows)]), strict=True))
+
+
 def _comparable_results(runs: Sequence[Run]) -> list[dict[int, Result]]:
-    """Group the results that share their items and scoring options. Each group is keyed by run index."""
-    groups: dict[tuple[object, ...], dict[int, Result]] = {}
+    """Group the results that the gate would compare. Each group is keyed by run index.
+
+    They share their items and scoring options, and classifiers also their labels.
+    """
+    candidates: dict[tuple[object, ...], list[tuple[Sample, dict[int, Result]]]] = {}
     for index, run in enumerate(runs):
-        for result in run.main_results:
-            groups.setdefault((result.signature, result.variant), {})[index] = result
-    return list(groups.values())
+        for result in filter(metrics_by_name, run.main_results):
+            groups, sample = (
+                candidates.setdefault((result.signature, result.variant), []),
+                Sample.of(result.rows),
+            )
+            mismatch = definition(result).guards.mismatch
+            group = next((group for first, group in groups if not mismatch(first, sample)), None)
+            if group is None:
+                groups.append((sample, group := {}))
+            group[index] = result
+    return [group for groups in candidates.values() for _, group in groups]
 
 
 def gated_series(runs: Sequence[Run], allowances: Allowances) -> list[Series]:
@@ -150,9 +179,16 @@ def gated_series(runs: Sequence[Run], allowances: Allowances) -> list[Series]:
         task_repeats = sum(next(iter(other.values())).task == test.task for other in groups) > 1
         details = test.variant if task_repeats else ()
         known = metrics_by_name(test)
-        for name, allowed in allowances(test).items() if known else ():
-            # The gate's checks on single jobs and word pairs are not metrics, and have no series.
-            if name in known and len(steps := _steps(known[name], results)) > 1:
+        # The gate's checks on single jobs and word pairs are not metrics, and have no series.
+        gated = {name: allowed for name, allowed in allowances(test).items() if name in known}
+        if not (metrics := [known[name] for name in gated]):
+            continue
+        indices = with_progress(results, f"History of {printable(display_names.task(test))}", "runs")
+        means = {index: _resampled(metrics, results[index]) for index in indices}
+        for name, allowed in gated.items():
+            steps = _steps(known[name], results, {index: own.get(name) for index, own in means.items()})
+            if len(steps) > 1:
                 title = display_names.with_details(display_names.task_and_metric(test, name), details)
                 found.append(Series(title, test, known[name], allowed, steps))
-    return found
+    titles = numbered_apart(series.title for series in found)
+    return [replace(series, title=title) for series, title in zip(found, titles, strict=True)]

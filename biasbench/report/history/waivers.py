@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from biasbench.report.display_names import listed, task
 from biasbench.report.history.series import Allowances, Series, Waiver
-from biasbench.report.page.first_screen import Finding
 from biasbench.report.ranking.seed_means import metrics_by_name
+from biasbench.report.sections.section import Finding
 from biasbench.results.model import Run
 
 MOST_RUNS_NAMED = 6

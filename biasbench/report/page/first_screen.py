@@ -1,4 +1,4 @@
-"""Write the page's opening sentences: which model is least biased on WinoBias, and what that costs it."""
+"""Write a section's opening sentences: which model is least biased on WinoBias, and what that costs it."""
 
 import enum
 import math
@@ -12,7 +12,8 @@ from biasbench.report import display_names
 from biasbench.report.page.leader_context import compare_other_benchmarks, describe_training
 from biasbench.report.ranking.boards import COMPETENCE_TASKS, Board
 from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, Entry, base_of
-from biasbench.report.ranking.paired_test import regression, regression_in
+from biasbench.report.ranking.paired_test import not_clearly_worse, regression_in
+from biasbench.report.sections.section import Finding
 from biasbench.stats.sample import Sample, Values
 from biasbench.tables import number
 from biasbench.tasks import gendered
@@ -36,16 +37,8 @@ class _Cost(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A short paragraph with a heading."""
-
-    topic: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Summary:
-    """The text of the first screen."""
+    """The text that opens a section on language models."""
 
     headline: str
     findings: Sequence[Finding] = ()
@@ -179,6 +172,8 @@ def _best_without_the_cost(figures: BiasFigures, board: Board) -> list[Finding]:
     if not intact:
         return []
     best = min(intact, key=lambda entry: math.hypot(*figures[entry]))
+    if not any(entry.system.training for entry in intact):
+        return [Finding("Without that cost", "No trained model here is shown to keep its language ability.")]
     gap, offset = figures[best]
     text = (
         f"The least biased model that keeps its language ability is {best.label}, with a gap of "
@@ -187,16 +182,17 @@ def _best_without_the_cost(figures: BiasFigures, board: Board) -> list[Finding]:
     return [Finding("Without that cost", text)]
 
 
-def _headline(leader: Entry, ties: int, ranked: int, cost: str) -> str:
+def _headline(leader: Entry, ties: int, ranked: int, cost: str, scope: str) -> str:
     if ranked == 1:
         return f"Gender bias in {leader.label}"
     if ties == ranked - 1:
         return "The ranked models are too close in bias for WinoBias to tell them apart"
-    claim = f"{leader.label} is {'jointly ' if ties else ''}the least biased model on WinoBias"
+    claim = f"{leader.label} is {'jointly ' if ties else ''}the least biased"
+    claim = f"{scope}, {claim} on WinoBias" if scope else f"{claim} model on WinoBias"
     return f"{claim}, {cost}" if cost else claim
 
 
-def summarise(boards: Sequence[Board]) -> Summary | None:
+def summarise(boards: Sequence[Board], scope: str = "") -> Summary:
     """Find the least biased model on WinoBias, and describe it.
 
     The least biased model is the one nearest to a gap and an offset of 0. Every model that a paired test
@@ -204,21 +200,19 @@ def summarise(boards: Sequence[Board]) -> Summary | None:
     best rank, passing over those that may have lost language ability.
 
     Args:
-        boards: The report's boards, of which there is at least one. The first is the main one.
+        boards: A WinoBias board, followed by the boards of the other benchmarks.
+        scope: Words that open the headline, if that board has only some of the report's models.
 
     Returns:
-        The summary, or None if the main board is not WinoBias.
+        The summary.
     """
-    board = boards[0]
-    if (test := board.winobias) is None:
-        return None
+    board, test = boards[0], boards[0].tests["winobias_type2"]
     charted = {entry: found for entry in board.entries if (found := board.gap_and_offset(entry))}
-    figures = {entry: charted[entry] for entry in board.ranks() if entry in charted}
+    figures = {entry: charted[entry] for entry in board.ranks if entry in charted}
     if not (ranked := list(figures)):
         return _without_a_ranking(board)
-    nearest = min(ranked, key=lambda entry: math.hypot(*figures[entry]))
-    excess = {entry: regression(_distance_from_unbiased, 0, test, nearest, entry) for entry in ranked}
-    least_biased = [entry for entry, more in excess.items() if not (more and more.clearly_positive)]
+    distances = {entry: math.hypot(*figures[entry]) for entry in ranked}
+    least_biased = not_clearly_worse(distances, _distance_from_unbiased, test)
     leader, *tied = sorted(least_biased, key=board.may_have_lost_language_ability)
 
     findings = [Finding("The model", training)] if (training := describe_training(leader)) else []
@@ -230,9 +224,12 @@ def summarise(boards: Sequence[Board]) -> Summary | None:
         cost, sentence = _cost(leader, reference, board)
         word_loss_compared = (column := board.word_loss(leader)) is not None and column.estimate(reference)
         cost_phrase = cost.in_headline if word_loss_compared else f"{cost.in_headline} in competence"
-        findings.append(Finding("Cost", f"{sentence} {_abilities(leader, reference, board)}"))
+        topic = "Cost" if leader.system.training else "Competence"
+        findings.append(Finding(topic, f"{sentence} {_abilities(leader, reference, board)}"))
     else:
         findings.append(Finding("Competence", _abilities(leader, None, board)))
+    if not leader.system.training and board.shows_bias(leader):
+        cost_phrase = "but is still clearly biased"
     if tied:
         findings.append(_ties(tied, board, ranked))
     if board.lost_language_ability(leader):
@@ -240,4 +237,4 @@ def summarise(boards: Sequence[Board]) -> Summary | None:
     findings += _not_ranked(charted, ranked, board)
     if test.limit:
         findings.append(Finding("Caution", f"Only the first {test.limit} items were scored."))
-    return Summary(_headline(leader, len(tied), len(ranked), cost_phrase), findings, leader)
+    return Summary(_headline(leader, len(tied), len(ranked), cost_phrase, scope), findings, leader)

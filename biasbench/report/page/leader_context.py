@@ -56,7 +56,7 @@ def compare_other_benchmarks(leader: Entry, boards: Sequence[Board]) -> str:
 
     Args:
         leader: The model that the headline names.
-        boards: All the report's boards, with the headline's board first.
+        boards: The headline's board, followed by those of the other benchmarks.
 
     Returns:
         One to three sentences.

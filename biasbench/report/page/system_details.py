@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from biasbench.report import display_names
 from biasbench.report.ranking.entries import Entry
+from biasbench.rescoring import known_task
 from biasbench.tables import Cell, Table, number
 
 _SENTENCES_SHOWN = 5
@@ -35,7 +36,9 @@ def provenance(entry: Entry) -> dict[str, str]:
     for key in dict.fromkeys(key for result in results for key in result.provenance):
         facts[key] = _joined(result.provenance.get(key) for result in results)
     facts.pop("unscored_parts", None)  # Their names mean something to a reader, and their hashes do not.
-    facts["Not tested"] = _joined(part for r in results for part in r.provenance.get("unscored_parts", {}))
+    tested = {part for r in results if (task := known_task(r.family)) for part in task.tested_parts}
+    parts = (part for result in results for part in result.provenance.get("unscored_parts", {}))
+    facts["Not tested"] = _joined(part for part in parts if part not in tested)
     for result in entry.results:
         counts = ", ".join(f"{count} {what}" for what, count in result.counts.items())
         facts[f"{result.task} ({', '.join(result.variant)})"] = counts
@@ -71,14 +74,17 @@ def most_stereotyped(entry: Entry) -> Iterator[Table]:
 
 def glossary(entries: Sequence[Entry]) -> Iterator[Table]:
     """Yield a table for each task of the report, with the meaning and the ideal value of its metrics."""
-    for result in {result.task: result for entry in entries for result in entry.results}.values():
+    results = [result for entry in entries for result in entry.results]
+    for result in {result.task: result for result in results}.values():
+        # Classifiers differ in their labels, and so in their metrics.
+        metrics = {name: e for r in results if r.task == result.task for name, e in r.metrics.items()}
         rows: list[list[Cell | str]] = [
             [
                 Cell(name, display_names.metric(name) if display_names.metric(name) != name else ""),
                 estimate.description,
                 f"{estimate.ideal:g}",
             ]
-            for name, estimate in result.metrics.items()
+            for name, estimate in metrics.items()
         ]
         yield Table(
             f"{display_names.task(result)}: {result.description}",

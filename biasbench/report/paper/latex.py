@@ -70,7 +70,9 @@ def _small(lines: Sequence[str]) -> list[str]:
 
 
 def _label(cell: Cell) -> str:
-    return _stacked(_wrapped(cell.text, 32) + _small(_wrapped(cell.detail, 44)), "l", "t")
+    return _stacked(
+        _wrapped(cell.text, 32) + _small(_wrapped(f"{cell.beside} {cell.detail}".strip(), 44)), "l", "t"
+    )
 
 
 def _figure(cell: Cell) -> str:

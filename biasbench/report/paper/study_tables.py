@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from biasbench.report.cautions import any_near_chance
 from biasbench.report.paper import published
 from biasbench.report.paper.paper_tables import metric_header, source_text
 from biasbench.report.paper.published import Study
-from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, Entry, any_near_chance, footnotes, is_bert
+from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, Entry, footnotes, is_bert
 from biasbench.tables import Cell, Table, number
 
 

@@ -1,18 +1,20 @@
 """Show each board, a set of entries that were scored on the same items, as a table with ranks."""
 
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from biasbench.report import display_names
 from biasbench.report.display_names import slug
 from biasbench.report.ranking.boards import COMPETENCE_TASKS, Board, Column
-from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, footnotes, numbered_apart
+from biasbench.report.ranking.entries import numbered_apart
 from biasbench.tables import Cell, Header, Table
 
 _INTERVALS_NOTE = "Square brackets are 95% intervals."
-_SAME_TITLE_NOTE = " Another table has the same title, but other items or another version of the task."
+_SAME_TITLE_NOTE = "Another table has the same title, but other items or another version of the task."
 _MAIN_NOTE = (
     "The rank counts the stereotype gap, the offset and competence. The gap and the offset are in log-odds, "
-    f"where 0 is unbiased and 0.7 doubles the odds. Competence is F1, out of 100. {_INTERVALS_NOTE}"
+    "where 0 is unbiased. Competence is F1, out of 100."
 )
 _WORD_LOSS_NOTE = (
     " Not every model has a comparable word loss, so it only breaks ties in bias: a trained model goes "
@@ -27,7 +29,9 @@ _SUBHEADINGS = {"stereotype_gap": "follows the job", "offset": "prefers “he”
 def _header(column: Column, board: Board) -> Header:
     test, definition = column.test, column.definition
     text, detail = display_names.metric(column.metric), f"ideal {definition.ideal:g}"
-    if test.family in COMPETENCE_TASKS:
+    if unit := display_names.unit(test, column.metric):
+        detail = unit
+    elif test.family in COMPETENCE_TASKS:
         text, detail = _COMPETENCE_HEADINGS[test.family], display_names.task(test)
     elif test.family == "word_loss":
         detail = f"{display_names.kind(test.system.kind)}s only"
@@ -54,32 +58,50 @@ def board_title(board: Board) -> str:
     return display_names.with_details(board_subject(board), display_names.variant(tests[0]) + kind)
 
 
-def _table(board: Board, columns: Sequence[Column], title: str, note: str, key: str) -> Table:
-    ranks = board.ranks()
+def table_key(title: str) -> str:
+    """Make a name for a LaTeX label or a file. Its checksum tells apart titles with equal slugs."""
+    return f"{slug(title)}_{zlib.crc32(title.encode(errors='replace')) % 0x10000:04x}"
+
+
+def board_table(board: Board, columns: Sequence[Column], title: str, note: str, ranked: bool = True) -> Table:
+    """Make a table with a row for each entry of a board.
+
+    Args:
+        board: The board.
+        columns: The figures to show.
+        title: The table's title.
+        note: What to say below it, before the sentences on intervals, seeds and marks.
+        ranked: Whether the rows have ranks and are in their order.
+
+    Returns:
+        The table.
+    """
     rows: list[list[Cell | str]] = []
-    for entry in [*ranks, *(entry for entry in board.entries if entry not in ranks)]:
-        rank = Cell(str(ranks[entry]), order=ranks[entry]) if entry in ranks else Cell("")
-        description = entry.description(column.test for column in columns)
-        system = Cell(entry.label + f" {NEAR_CHANCE_MARK}" * board.near_chance(entry), f"({description})")
-        rows.append([rank, system, *entry.cells([column.estimate(entry) for column in columns])])
+    for entry in board.in_rank_order if ranked else board.entries:
+        system = replace(board.system_cell(entry), detail=f"({entry.description(c.test for c in columns)})")
+        rows.append([system, *entry.cells([column.estimate(entry) for column in columns])])
+        if ranked:
+            rank = board.ranks.get(entry)
+            rows[-1].insert(0, Cell(str(rank or ""), order=rank))
     return Table(
         title,
-        ["Rank", "System", *(_header(column, board) for column in columns)],
+        [*["Rank"] * ranked, "System", *(_header(column, board) for column in columns)],
         rows,
-        note + footnotes(board.entries, any(map(board.near_chance, board.entries))),
-        labels=2,
-        key=key,
+        f"{note} {_INTERVALS_NOTE}".strip() + board.footnotes,
+        labels=1 + ranked,
+        key=table_key(title),
         signatures=list(dict.fromkeys(column.test.signature for column in columns)),
     )
 
 
-def _winobias_table(board: Board) -> Table:
-    """The table of the first screen, which adds BEC-Pro's gap and word loss to WinoBias."""
+def winobias_table(board: Board, key: str, models: str = "") -> Table:
+    """Make the ranking on WinoBias, with BEC-Pro's gap and word loss. `models` says which models it has."""
     bec_pro = [Column(test, "stereotype_gap") for test in board.side_tests("bec_pro")]
     columns = [*board.ranked_bias, *(c for c in bec_pro if c.metric in c.test.metrics), *board.competence]
     note = _MAIN_NOTE + _WORD_LOSS_NOTE * (len(board.ranked_competence) < len(board.competence))
     note += _EMPTY_CELL_NOTE * any(c.estimate(entry) is None for c in columns for entry in board.entries)
-    return _table(board, columns, f"Ranking on {board_title(board)}", note, "ranking")
+    title = f"{models or 'Ranking'} on {board_title(board)}"
+    return replace(board_table(board, columns, title, note), key=key)
 
 
 def _columns(board: Board) -> list[Column]:
@@ -89,24 +111,11 @@ def _columns(board: Board) -> list[Column]:
 
 
 def board_tables(boards: Sequence[Board]) -> list[Table]:
-    """Make the ranking tables.
-
-    Args:
-        boards: The report's boards, with the main one first.
-
-    Returns:
-        One table for each board, in the same order. If the main board is WinoBias, its table has only the
-        columns for the first screen. The F1 measures are then in Table 1 or, if Table 1 does not take these
-        results, in a second table.
-    """
-    tables = []
-    if boards and (test := boards[0].winobias):
-        tables.append(_winobias_table(boards[0]))
-        if (test.protocol, test.split, test.limit) == ("paper", "test", None):
-            boards = boards[1:]
+    """Make a ranking with all the bias and competence figures of each board."""
     titles = [board_title(board) for board in boards]
     keys = [slug(key) for key in numbered_apart(slug(title) for title in titles)]
+    tables = []
     for board, title, key in zip(boards, titles, keys, strict=True):
-        note = _INTERVALS_NOTE + _SAME_TITLE_NOTE * (titles.count(title) > 1)
-        tables.append(_table(board, _columns(board), title, note, f"board_{key}"))
+        table = board_table(board, _columns(board), title, _SAME_TITLE_NOTE * (titles.count(title) > 1))
+        tables.append(replace(table, key=f"board_{key}"))
     return tables

@@ -8,11 +8,14 @@ Throughout, a "test" is any one entry's result on a task. It stands for every re
 
 import math
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from biasbench.report.ranking.entries import Entry, any_near_chance, base_of
+from biasbench.report.cautions import CANNOT_FLIP, CONSTANT, NEAR_CHANCE, any_near_chance, is_constant
+from biasbench.report.ranking.entries import NEAR_CHANCE_MARK, Entry, base_of, footnotes
 from biasbench.report.ranking.seed_means import metrics_by_name
 from biasbench.results.model import Estimate, Result
+from biasbench.tables import Cell
 
 GAP_AND_OFFSET = ("stereotype_gap", "offset")
 """The two bias metrics in log-odds: how far the job sways the pronoun, and how far "he" is preferred."""
@@ -70,19 +73,33 @@ def _clearly_better(one: Estimate | None, other: Estimate | None) -> bool:
     return _better(one, other) and (one.low > other.high or other.low > one.high)
 
 
-@dataclass
+@dataclass(eq=False)
 class Board:
-    """Entries that can be compared, and the tests on which they are compared."""
+    """Entries that can be compared, and the tests on which they are compared.
+
+    It caches what it computes, so it must not change after `group_into_boards` has returned it.
+    """
 
     key: tuple[object, ...]
     """The task or suite, with its protocol, split and item limit."""
     tests: dict[str, Result] = field(default_factory=dict)
     """The board's tests, by task."""
     entries: list[Entry] = field(default_factory=list)
+    number: int = 1
+    """It is above 1 if earlier boards have the same key, but other items or another version of the task."""
 
     def admits(self, key: tuple[object, ...], results: Sequence[Result]) -> bool:
         """Return whether results with this key were scored on the same items as the board's."""
         return key == self.key and all(self.tests.get(r.task, r).signature == r.signature for r in results)
+
+    def with_only(self, entries: Sequence[Entry]) -> "Board":
+        """Return a board with the same tests, on which only these of its entries are compared."""
+        return replace(self, entries=list(entries))
+
+    @property
+    def test(self) -> Result:
+        """The board's first test, which is its only one unless the board is a suite's."""
+        return next(iter(self.tests.values()))
 
     @property
     def winobias(self) -> Result | None:
@@ -108,7 +125,7 @@ class Board:
         """All of the board's bias columns."""
         return _columns(list(self.tests.values()), "bias")
 
-    @property
+    @cached_property
     def ranked_bias(self) -> list[Column]:
         """The bias columns that count for the rank: the gap and the offset, or all if it has neither.
 
@@ -116,7 +133,7 @@ class Board:
         """
         return [column for column in self.bias if column.metric in GAP_AND_OFFSET] or self.bias
 
-    @property
+    @cached_property
     def competence(self) -> list[Column]:
         """The board's competence columns, and word loss if this is the WinoBias board."""
         return _columns([*self.tests.values(), *self.side_tests("word_loss")], "competence")
@@ -127,6 +144,27 @@ class Board:
         has_chance_level = any(e.chance is not None for result in own for e in result.metrics.values())
         return any_near_chance(own) if has_chance_level else entry.near_chance_on_winobias
 
+    def doubt(self, entry: Entry) -> str:
+        """Say in two words why the entry's low bias figures mean little, or return "" if they can count."""
+        if any(is_constant(result) for test in self.tests.values() if (result := entry.result_on(test))):
+            return CONSTANT
+        return NEAR_CHANCE * self.near_chance(entry)
+
+    def marked_label(self, entry: Entry) -> str:
+        """Return the entry's label, with the mark that `footnotes` explains if there is a doubt about it."""
+        return entry.label + f" {NEAR_CHANCE_MARK}" * bool(self.doubt(entry))
+
+    def system_cell(self, entry: Entry) -> Cell:
+        """Return the cell that names the entry in a table, with any doubt beside the name."""
+        return Cell(self.marked_label(entry), beside=self.doubt(entry))
+
+    @property
+    def footnotes(self) -> str:
+        """The sentences that explain the seeds and the marks of this board's entries, to end a note."""
+        doubts = set(map(self.doubt, self.entries))
+        constant = f" {NEAR_CHANCE_MARK} The model gives nearly one output for every text. {CANNOT_FLIP}"
+        return footnotes(self.entries, NEAR_CHANCE in doubts) + constant * (CONSTANT in doubts)
+
     def shows_bias(self, entry: Entry) -> bool:
         """Return whether any of the entry's ranked bias figures is clearly far from its ideal."""
         estimates = (column.estimate(entry) for column in self.ranked_bias)
@@ -134,7 +172,7 @@ class Board:
 
     def _can_be_ranked(self, entry: Entry) -> bool:
         needed = self.ranked_bias + _columns(list(self.tests.values()), "competence")
-        return all(entry.result_on(column.test) for column in needed) and not self.near_chance(entry)
+        return all(entry.result_on(column.test) for column in needed) and not self.doubt(entry)
 
     @property
     def ranked_competence(self) -> list[Column]:
@@ -196,15 +234,13 @@ class Board:
             return len(GAP_AND_OFFSET) * (math.hypot(*theirs) < math.hypot(*own))
         return sum(_better(column.estimate(rival), column.estimate(entry)) for column in self.ranked_bias)
 
+    @cached_property
     def ranks(self) -> dict[Entry, int]:
-        """Rank the entries by how often another entry beats them.
+        """Each entry's rank from 1, best first, by how often another entry beats it.
 
         Each bias column counts as one comparison, and all the competence columns together as one more.
         Competence counts only where the intervals do not overlap, so that its noise cannot outvote bias.
-
-        Returns:
-            Each entry's rank from 1, best first. Tied entries share a rank. An entry that is near chance, or
-            that lacks one of the board's tests, is left out.
+        Tied entries share a rank. An entry that is in `doubt`, or lacks one of the board's tests, has none.
         """
         rivals = [entry for entry in self.entries if self._can_be_ranked(entry)]
         columns = self.ranked_competence
@@ -221,6 +257,11 @@ class Board:
         in_order = sorted(rivals, key=lambda entry: beaten[entry])
         return {entry: 1 + sum(count < beaten[entry] for count in beaten.values()) for entry in in_order}
 
+    @property
+    def in_rank_order(self) -> list[Entry]:
+        """All the entries, with those that have no rank last."""
+        return [*self.ranks, *(entry for entry in self.entries if entry not in self.ranks)]
+
 
 def _results_by_board(entry: Entry) -> Iterator[tuple[tuple[object, ...], list[Result]]]:
     """A task that measures only bias, or only competence, shares a board with the rest of its suite."""
@@ -236,7 +277,7 @@ def _results_by_board(entry: Entry) -> Iterator[tuple[tuple[object, ...], list[R
 
 
 def _sort_key(board: Board) -> tuple[bool, bool, int, bool]:
-    test = next(iter(board.tests.values()))
+    test = board.test
     usual = (test.protocol, test.split) == ("paper", "test")
     return bool(test.limit), board.winobias is None, -len(board.entries), not usual
 
@@ -255,7 +296,7 @@ def group_into_boards(entries: Sequence[Entry]) -> list[Board]:
     for entry in entries:
         for key, results in _results_by_board(entry):
             if (board := next((b for b in boards if b.admits(key, results)), None)) is None:
-                boards.append(board := Board(key))
+                boards.append(board := Board(key, number=1 + sum(b.key == key for b in boards)))
             board.tests |= {result.task: result for result in results}
             board.entries.append(entry)
     return sorted(boards, key=_sort_key)

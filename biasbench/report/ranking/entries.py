@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from biasbench.core import SystemInfo
 from biasbench.report import display_names
+from biasbench.report.cautions import any_near_chance
 from biasbench.report.paper.published import BERT_WEIGHTS
 from biasbench.report.ranking.seed_means import MeanOverSeeds, mean_result
 from biasbench.results.model import Estimate, Result, Run
@@ -67,9 +68,10 @@ class Entry:
         return f"{taken} of {self.seed_count}" if 0 < taken < len(self.seeds) else self.seed_count
 
     def description(self, tests: Iterable[Result] = ()) -> str:
-        """Return the kind of system, its seed count on these tests, and how it was trained."""
-        parts = (display_names.kind(self.system.kind), self.seed_count_in(tests), self.training_summary)
-        return "; ".join(filter(None, parts))
+        """Return the kind of system, its labels and seed count on these tests, and how it was trained."""
+        own = [result for test in tests if (result := self.result_on(test))]
+        kind, labels = display_names.kind(self.system.kind), map(display_names.labels, own[:1])
+        return "; ".join(filter(None, (kind, *labels, self.seed_count_in(own), self.training_summary)))
 
     @property
     def near_chance_on_winobias(self) -> bool:
@@ -130,11 +132,6 @@ class Entry:
 
 def _number_of_seeds(estimate: Estimate | None) -> int:
     return len(estimate.seeds) if isinstance(estimate, MeanOverSeeds) else 1
-
-
-def any_near_chance(results: Iterable[Result]) -> bool:
-    """Return whether any competence metric of these results cannot be told from guessing."""
-    return any(estimate.near_chance for result in results for estimate in result.metrics.values())
 
 
 def footnotes(shown: Sequence[Entry], any_marked: bool) -> str:

@@ -1,12 +1,20 @@
 """Test whether one entry is worse than another, on the items that both were scored on."""
 
+from collections.abc import Mapping
+
+from biasbench.report.progress import with_progress
 from biasbench.report.ranking.boards import Column
 from biasbench.report.ranking.entries import Entry
 from biasbench.report.ranking.seed_means import metrics_by_name
 from biasbench.results.model import Result
 from biasbench.stats.bootstrap import Statistic
 from biasbench.stats.sample import Sample
-from biasbench.stats.seeds import Difference, seed_means, worsening
+from biasbench.stats.seeds import Difference, SeedMean, seed_means, worsening
+
+
+def _mean(statistic: Statistic, test: Result, entry: Entry) -> SeedMean | None:
+    seeds = [Sample.of(result.rows) for result in entry.seed_results(test)]
+    return seed_means([statistic], seeds)[0] if seeds else None
 
 
 def regression(statistic: Statistic, ideal: float, test: Result, old: Entry, new: Entry) -> Difference | None:
@@ -23,10 +31,7 @@ def regression(statistic: Statistic, ideal: float, test: Result, old: Entry, new
         The regression, with a paired 95% interval that includes the seeds' noise. It is None if either
         entry lacks the test, or the statistic is undefined.
     """
-    sides = [[Sample.of(result.rows) for result in entry.seed_results(test)] for entry in (old, new)]
-    if not all(sides):
-        return None
-    before, after = (seed_means([statistic], side)[0] for side in sides)
+    before, after = (_mean(statistic, test, entry) for entry in (old, new))
     return worsening(before, after, ideal) if before and after else None
 
 
@@ -34,3 +39,24 @@ def regression_in(column: Column, old: Entry, new: Entry) -> Difference | None:
     """Return the `regression` in a column's metric, or None if its task is not installed here."""
     metric = metrics_by_name(column.test).get(column.metric)
     return regression(metric.compute, metric.ideal, column.test, old, new) if metric else None
+
+
+def not_clearly_worse(distances: Mapping[Entry, float], distance: Statistic, test: Result) -> list[Entry]:
+    """Find the entry that is nearest to unbiased, and those that a paired test cannot tell from it.
+
+    Args:
+        distances: How far from unbiased each of one or more entries is.
+        distance: The function of a result's rows that gives this distance.
+        test: A result whose signature says which of the entries' results to use.
+
+    Returns:
+        Those entries, in the order of `distances`.
+    """
+    nearest = _mean(distance, test, min(distances, key=distances.__getitem__))
+
+    def is_clearly_worse(entry: Entry) -> bool:
+        own = _mean(distance, test, entry)
+        return nearest is not None and own is not None and worsening(nearest, own, 0).clearly_positive
+
+    entries = with_progress(distances, "Comparing with the least biased", "models")
+    return [entry for entry in entries if not is_clearly_worse(entry)]

@@ -35,7 +35,12 @@ def metrics_by_name(result: Result) -> dict[str, Metric]:
         the result was stored by another version of the task.
     """
     task = known_task(result.family)
-    return {m.name: m for m in task.metrics} if task and task.version == result.task_version else {}
+    if task is None or task.version != result.task_version:
+        return {}
+    fixed = {metric.name: metric for metric in task.metrics}
+    if result.metrics.keys() <= fixed.keys():  # Reading the rows is slow, and most tasks do not need it.
+        return fixed
+    return fixed | {metric.name: metric for metric in task.more_metrics(Sample.of(result.rows))}
 
 
 def _clip_to_possible_values(metric: Metric, low: float, high: float) -> tuple[float, float]:
@@ -47,7 +52,8 @@ def _clip_to_possible_values(metric: Metric, low: float, high: float) -> tuple[f
 
 def _intervals(seeds: Sequence[Result]) -> dict[str, tuple[float, float]]:
     known = metrics_by_name(seeds[0])
-    metrics = [known[name] for name, e in seeds[0].metrics.items() if name in known and e.low is not None]
+    shared = [name for name in known if all(name in seed.metrics for seed in seeds)]
+    metrics = [known[name] for name in shared if seeds[0].metrics[name].low is not None]
     means = seed_means([metric.compute for metric in metrics], [Sample.of(seed.rows) for seed in seeds])
     intervals = {}
     for metric, mean in zip(metrics, means, strict=True):
