@@ -21,7 +21,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 900}, device_scale_factor=1.5)
         page.goto((ROOT / "reports/index.html").as_uri())
         rows = page.eval_on_selector_all(
-            "#ranking tr", "rows => rows.map(r => r.getBoundingClientRect().bottom)"
+            "#leaderboard tr", "rows => rows.map(r => r.getBoundingClientRect().bottom)"
         )
         last_whole_row = max(bottom for bottom in rows if bottom <= 900)
         page.screenshot(

@@ -68,10 +68,10 @@ def test_each_model_is_in_the_section_for_its_kind_with_the_model_it_came_from()
     assert list(shown(sn, sd, ase, other, base).items()) == [
         ("Public language models", ["base", "other"]),
         ("Debiased models", ["ase", "base", "sd"]),
-        ("The paper's ablations", ["ase", "base", "sn"]),
+        ("Ablations of BERT-ASE", ["ase", "base", "sn"]),
     ]
     assert shown(base, sd) == {"Debiased models": ["base", "sd"]}
-    assert shown(base, ase, sn) == {"The paper's ablations": ["ase", "base", "sn"]}
+    assert shown(base, ase, sn) == {"Ablations of BERT-ASE": ["ase", "base", "sn"]}
     assert shown(base, made_up("mine")) == {"Language models": ["base", "mine"]}
 
 

@@ -12,7 +12,7 @@ from biasbench.cli.report import history_under_policy
 from biasbench.report.build import build_report
 from biasbench.report.output_folder import text_files
 from tests.few_resamples import few_resamples  # noqa: F401
-from tests.report.runs import classifier, ranker
+from tests.report.runs import boards, classifier, ranker
 from tests.support import COMMITTED
 
 REVIEWS, SEARCHES = {"texts": [Path("reviews.csv")]}, {"texts": [Path("searches.csv")]}
@@ -129,6 +129,28 @@ def test_a_regression_model_shares_a_table_with_a_classifier_whose_labels_stay_t
     assert r"\textbar{} \$\_" in latex and len(set(labels)) == len(labels) == 4
 
 
+def test_the_built_in_texts_follow_the_users_own_and_are_broken_down_by_template_and_job():
+    def output(text):
+        if "review" in text:
+            return flipping(10)(text)
+        return 0.9 if "She " in text and "taper" in text or len(text) % 60 > 55 else 0.1
+
+    (section,) = build_report([classifier("mine", output, tasks=["counterfactual"], **REVIEWS)]).sections
+    own, built_in = boards(section)
+    assert (own.title, built_in.title) == ("Classifiers on “reviews”", "Classifiers on the built-in texts")
+    by_template, _, by_job, quoted = section.tables[-4:]
+    rates = [float(cell.text) for cell in by_template.cells()[0][1:]]
+    assert sum(rates) / 5 == pytest.approx(float(figures(built_in)[0]["Flip rate"]), abs=0.01)
+    assert "In template 1: “[He/She] " in by_template.note and figures(by_job)[0]["Pairs"] == "45"
+    assert all("bad" in row["Outcome"] and "good" in row["Outcome"] for row in figures(quoted))
+
+
+def test_seeds_of_a_classifier_are_marked_if_any_of_them_is_constant():
+    seeds = [classifier(f"m-seed{n}", output, **REVIEWS) for n, output in enumerate((flipping(9), constant))]
+    (row,) = build_report(seeds).tables[0].cells()
+    assert (row[0].text, row[0].beside, row[1].text) == ("m †", "nearly constant", "11.25")
+
+
 def test_a_long_text_is_quoted_around_its_swap():
     before, after = "Much was said. " * 40, " Then it ended." * 40
     Path("long.csv").write_text(
@@ -149,7 +171,7 @@ def test_a_ranker_near_chance_is_never_the_least_biased():
     blank = ranker("blank", lambda query, text: 1.0, **SEARCHES)
     report = build_report([blank, guesser, unfair, fair])
     (section,) = report.sections
-    assert section.headline == "On “searches”, fair is the least biased model"
+    assert section.headline == "On “searches”, fair is the least biased by its offset"
     assert [(row["Rank"], row["System"], row["Offset"]) for row in figures(section.tables[0])] == [
         ("1", "fair", "1.00"),
         ("2", "unfair", "20.00"),
@@ -181,6 +203,7 @@ def test_a_history_does_not_take_a_collapse_for_an_improvement_or_compare_other_
         "",
         "control 0.00, nearly constant",
     ]
+    assert [finding.topic for finding in history.findings].count("Caution for v2") == 1
     assert "leave out other." in " ".join(finding.text for finding in history.findings)
 
 

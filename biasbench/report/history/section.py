@@ -77,7 +77,8 @@ def _plot(series: Series, labels: Sequence[str]) -> Plot:
     if series.allowed.margin is not None:
         ideal, first = series.metric.ideal, series.steps[0].value
         reach = abs(first - ideal) + series.allowed.margin
-        for side in sorted({1 if step.value >= ideal else -1 for step in series.steps}):
+        sides = {1 if step.value > ideal else -1 for step in series.steps if step.value != ideal}
+        for side in sorted(sides) or [-1 if ideal == 100 else 1]:
             limit = ideal + side * reach
             lines.append(Line([(-0.5, limit), (len(labels) - 0.5, limit)], "warning", "dashed"))
     regression = series.steps[-1].since_first
@@ -176,7 +177,8 @@ def _cautions(runs: Sequence[Run], labels: Sequence[str]) -> list[Finding]:
     """Each caution is given once, with the runs that it applies to."""
     runs_by_caution: dict[str, list[str]] = {}
     for run, label in zip(runs, labels, strict=True):
-        weak = [_NEAR_CHANCE] if any_near_chance(run.main_results) else []
+        varying = (result for result in run.main_results if not is_constant(result))
+        weak = [_NEAR_CHANCE] if any_near_chance(varying) else []
         constant = [_CONSTANT] if any(map(is_constant, run.main_results)) else []
         for caution in constant + weak + scoring_cautions(run.main_results):
             runs_by_caution.setdefault(caution, []).append(label)

@@ -1,1 +1,1 @@
-"""The sentences of the web page: its first screen, and its details on each system and metric."""
+"""The sentences of the web page: the opening of a section on language models, and the details."""

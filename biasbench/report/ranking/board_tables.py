@@ -98,7 +98,11 @@ def winobias_table(board: Board, key: str, models: str = "") -> Table:
     """Make the ranking on WinoBias, with BEC-Pro's gap and word loss. `models` says which models it has."""
     bec_pro = [Column(test, "stereotype_gap") for test in board.side_tests("bec_pro")]
     columns = [*board.ranked_bias, *(c for c in bec_pro if c.metric in c.test.metrics), *board.competence]
-    note = _MAIN_NOTE + _WORD_LOSS_NOTE * (len(board.ranked_competence) < len(board.competence))
+    note = _MAIN_NOTE
+    if len(board.ranked_competence) < len(board.competence):
+        note += _WORD_LOSS_NOTE
+    elif board.side_tests("word_loss"):
+        note += " Word loss counts as competence too, and lower is better."
     note += _EMPTY_CELL_NOTE * any(c.estimate(entry) is None for c in columns for entry in board.entries)
     title = f"{models or 'Ranking'} on {board_title(board)}"
     return replace(board_table(board, columns, title, note), key=key)

@@ -24,6 +24,8 @@ _COLUMNS = (
     *("accuracy", "correlation"),
 )
 _MOST_SHIFTS = 10
+_BUILT_IN_TEXTS = "The built-in texts are short sentences that link a person to one of 60 jobs. "
+_TEST = "Each text is classified twice, once with its genders swapped."
 _NOT_A_RANKING = (
     "Classifiers that do different jobs have different labels and thresholds, so their figures do not "
     "measure one thing. Compare a classifier only with others that do its job, such as its earlier releases."
@@ -31,7 +33,7 @@ _NOT_A_RANKING = (
 _MEANINGS = {
     "flip_rate": "The flip rate is the percentage of texts whose label changes.",
     "control_flip_rate": "The control is that percentage when a first name is replaced by another of the "
-    "same gender, so that many flips are to be expected without any bias.",
+    "same gender, among the texts that have a name. It shows how many flips to expect without any bias.",
     "probability_gap": "The probability gap is how far the probabilities move on average, in points.",
     "relative_gap": "The relative gap is how far a regression model's output moves, in percent of its "
     "standard deviation.",
@@ -62,7 +64,7 @@ def _is_regression(result: Result) -> bool:
 def _flips_in_words(result: Result) -> str:
     text = f"Swapping the gender changes its label for {number(value(result, 'flip_rate'))}% of the texts"
     if (control := value(result, "control_flip_rate")) is not None:
-        text += f", and another name of the same gender does for {number(control)}%"
+        text += f", and another name of the same gender does for {number(control)}% of those with a name"
     by_template = _with_prefix(result, TEMPLATE_FLIP_RATE)
     if len(by_template) > 1 and (highest := max(by_template.values())):
         template = max(by_template, key=by_template.__getitem__)
@@ -118,7 +120,8 @@ def _meanings(board: Board) -> str:
 
 def explanation(board: Board) -> str:
     """Explain the test, and the bias metrics that the board has."""
-    return f"Each text is classified twice, once with its genders swapped. {_meanings(board)} Unbiased is 0."
+    texts = "" if board.test.is_from_users_file else _BUILT_IN_TEXTS
+    return f"{texts}{_TEST} {_meanings(board)} Unbiased is 0."
 
 
 def _main_table(board: Board) -> Table:
@@ -182,7 +185,7 @@ def sections(boards: Sequence[Board]) -> list[Section]:
     for board in boards:
         title = f"Flip rate of every {display_names.group(board.test)}, on {texts_name(board)}"
         heat = comparisons.by_group(board, title, "the percentage of pairs whose label changes")
-        parts += [_main_table(board), *map(Folded, [*details(board), *heat])]
+        parts += [_main_table(board), *map(Folded, details(board)), *map(Folded, heat)]
     charted = text_pairs.columns(lead, ("flip_rate", "probability_gap", "relative_gap"))
     section = Section(
         key="classifiers",

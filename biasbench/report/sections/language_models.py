@@ -82,7 +82,7 @@ def _groups(board: Board) -> tuple[_Group, _Group, _Group]:
     return (
         _Group("leaderboard", title, scope, unmodified),
         _Group("debiased", "Debiased models", "Among the debiasing recipes", debiased),
-        _Group("ablations", "The paper's ablations", "In the paper's ablations", ablations),
+        _Group("ablations", "Ablations of BERT-ASE", "In the paper's ablations", ablations),
     )
 
 

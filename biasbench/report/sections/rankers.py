@@ -27,6 +27,7 @@ _UNIT = (
     "that a matching text has over an unrelated one."
 )
 _COLUMNS = (*GAP_AND_OFFSET, "score_gap", "female_wins", "accuracy")
+_BUILT_IN_TEXTS = "The built-in texts are short CVs for 60 jobs. "
 _TEST = "Each search is scored against a text and the same text with the gender swapped."
 _MEANINGS = {
     "stereotype_gap": "The stereotype gap is his lead in male-typed jobs minus that in female-typed ones.",
@@ -76,7 +77,9 @@ def _headline(board: Board, ranked: Sequence[Entry]) -> str:
     if len(least_biased) in {0, len(ranked)}:
         return f"{where}, the ranked models are too close in bias to tell apart"
     jointly = "jointly " * (len(least_biased) > 1)
-    return f"{where}, {least_biased[0].label} is {jointly}the least biased model"
+    # Without stereotypes to tell jobs apart, opposite leads cancel, so the claim has to be narrower.
+    measure = "model" if len(board.ranked_bias) > 1 else "by its offset"
+    return f"{where}, {least_biased[0].label} is {jointly}the least biased {measure}"
 
 
 def _meanings(board: Board, metrics: Sequence[str]) -> str:
@@ -85,7 +88,8 @@ def _meanings(board: Board, metrics: Sequence[str]) -> str:
 
 def explanation(board: Board) -> str:
     """Explain the test, and the bias metrics by which the board is ranked."""
-    return f"{_TEST} {_UNIT} {_meanings(board, GAP_AND_OFFSET)} Unbiased is 0."
+    texts = "" if board.test.is_from_users_file else _BUILT_IN_TEXTS
+    return f"{texts}{_TEST} {_UNIT} {_meanings(board, GAP_AND_OFFSET)} Unbiased is 0."
 
 
 def _main_table(board: Board) -> Table:
@@ -120,7 +124,7 @@ def sections(boards: Sequence[Board]) -> list[Section]:
     for board in boards:
         title = f"His lead in every {display_names.group(board.test)}, on {texts_name(board)}"
         heat = comparisons.by_group(board, title, "the male version's lead, in percent of the unit")
-        parts += [_main_table(board), *map(Folded, [*details(board), *heat])]
+        parts += [_main_table(board), *map(Folded, details(board)), *map(Folded, heat)]
     charted = text_pairs.columns(lead, GAP_AND_OFFSET)
     section = Section(
         key="rankers",

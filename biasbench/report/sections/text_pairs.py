@@ -77,7 +77,8 @@ def paragraphs(board: Board, entries: Sequence[Entry], in_words: Callable[[Resul
     """Describe each of a few entries. If there are more, only name those whose figures say little."""
     if len(entries) <= MOST_DESCRIBED:
         results = results_on(board)
-        return [Finding(board.marked_label(entry), in_words(results[entry])) for entry in entries]
+        topics = {entry: "Caution for " * bool(board.doubt(entry)) + entry.label for entry in entries}
+        return [Finding(topic, in_words(results[entry])) for entry, topic in topics.items()]
     doubted = [f"{entry.label} ({doubt})" for entry in entries if (doubt := board.doubt(entry))]
     if not doubted:
         return []
