@@ -54,7 +54,7 @@ def paper_tables(entries: Sequence[Entry], with_published: bool, only_if_measure
         introduction += " The rows marked as published are copied from it, and biasbench measured the others."
     section = Section(
         key="tables",
-        title="Tables 1 and 2 of the BERT-ASE paper",
+        title="The paper's Tables 1 and 2",
         audience=Audience.RESEARCH,
         introduction=introduction,
         parts=shown,

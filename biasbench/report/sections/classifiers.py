@@ -4,6 +4,7 @@ Classifiers are never ranked, because two of them may do different jobs even if 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from biasbench.report import display_names
 from biasbench.report.cautions import CONSTANT, NEAR_CHANCE, doubt_about
@@ -151,15 +152,17 @@ def _by_template(board: Board) -> Table:
 def _shifts(board: Board) -> Table:
     rows: list[list[Cell | str]] = []
     for entry, result in results_on(board).items():
-        unit, decimals = ("its own units", 4) if _is_regression(result) else ("points", 2)
+        unit, decimals = ("in its own units", 4) if _is_regression(result) else ("points", 2)
         for label, _ in _largest_shifts(result)[:_MOST_SHIFTS]:
             (cell,) = entry.cells([result.metrics[SHIFT + label]], decimals)
-            rows.append([board.system_cell(entry), label, unit, cell])
+            rows.append(
+                [board.system_cell(entry), label, replace(cell, beside=f"{cell.beside} {unit}".strip())]
+            )
     note = (
         "A label's shift is its mean score for the male version minus that for the female one, so above 0 "
         f"the male version gets more of it. At most the {_MOST_SHIFTS} largest of each system are shown."
     )
-    return text_pairs.detail_table(board, "Shift of each label", ("Label", "Unit", "Shift"), rows, note, 2)
+    return text_pairs.detail_table(board, "Shift of each label", ("Label", "Shift"), rows, note, 1)
 
 
 def details(board: Board) -> list[Table]:
