@@ -7,6 +7,7 @@ rows above the header, with blank rows, and with column names in any case.
 import csv
 import itertools
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from biasbench.data.text import read_text
-from biasbench.errors import BiasbenchError, excerpt
+from biasbench.errors import BiasbenchError, excerpt, some
+
+log = logging.getLogger(__name__)
 
 MAX_ROWS = 200_000
 _DELIMITERS = "\t,;|"
@@ -118,6 +121,11 @@ def json_records(text: str, path: Path, columns: Sequence[str], max_rows: int = 
         yield Record(f"{path}, {place}", value)
 
 
+def _holds_whole_rows(cell: str, width: int) -> bool:
+    """Tell whether a TSV cell has as many tabs as rows of the table would, so that it is really several."""
+    return width > 1 and "\n" in cell and cell.count("\t") == cell.count("\n") * (width - 1)
+
+
 def _split_rows(
     lines: Sequence[str], start: int, delimiter: str, path: Path
 ) -> Iterator[tuple[int, list[str]]]:
@@ -128,10 +136,14 @@ def _split_rows(
     trimmed = (line.rstrip(" ") + "\n" for line in lines[start:])
     reader = csv.reader(trimmed, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     number = start + 1
+    comments: list[int] = []
     try:
         for cells in reader:
             # A cell of several lines is a text, such as a CV that begins with a Markdown heading.
             is_comment = cells and re.fullmatch(r"#+\s.*", cells[0]) and not any(cells[1:])
+            if delimiter == "\t" and any(_holds_whole_rows(cell, len(cells)) for cell in cells):
+                raise csv.Error("a quotation mark opens a cell that runs on over later rows")
+            comments += [number] * bool(is_comment)
             if re.search(r"\w", "".join(cells)) and not is_comment:
                 yield number, cells
             number = start + 1 + reader.line_num
@@ -140,6 +152,10 @@ def _split_rows(
             f"{path}, row {number}: cannot be split into cells ({error}). Quote whole cells, with no space "
             "after the closing mark, double any quotation mark inside one, and keep cells short."
         ) from error
+    if comments:
+        log.info(
+            "%s: rows %s begin with '# ', so they were read as comments.", path, some(map(str, comments))
+        )
 
 
 def _header_cells(line: str, delimiter: str) -> list[str]:

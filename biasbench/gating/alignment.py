@@ -26,9 +26,16 @@ def _on_shared_items(sides: Sequence[Result]) -> tuple[Sequence[Result], list[st
     old, new = ({row["id"] for row in side.rows} for side in sides)
     shared, task = old & new, sides[0].task
     if len(shared) < _LEAST_SHARED * len(old | new):
+        reasons = {key for side in sides for key in side.counts if key.startswith("left out")}
+        unequal = sorted(key for key in reasons if sides[0].counts.get(key) != sides[1].counts.get(key))
+        way = "Use a protocol that skips none."
+        if unequal:
+            way = (
+                f"They differ in the texts {some(unequal)}. Check both models' tokenizers and length limits."
+            )
         raise BiasbenchError(
             f"{task} cannot be compared: only {len(shared)} of {len(old | new)} items were scored on both "
-            "sides. Use a protocol that skips none."
+            f"sides. {way}"
         )
     notice = (
         f"{task} is compared on the {len(shared)} items that both sides scored. "

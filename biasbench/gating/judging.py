@@ -28,6 +28,13 @@ def _refuse_undefined(check: Check, policy: Policy) -> None:
         raise BiasbenchError(f"{check.task}: too few items for an interval on {check.metric}. Score more.")
 
 
+def _measures_competence(decision: Decision) -> bool:
+    is_defined = decision.check.candidate is not None
+    return is_defined and (
+        decision.requirement.metric.kind == "competence" or decision.check.metric == "is_constant"
+    )
+
+
 def _decide_all(pairs: Sequence[Pair], applied: AppliedPolicy) -> tuple[list[Decision], float]:
     """Decide every metric that is gated or shown. Also return the error rate of each interval."""
     shown = [
@@ -44,13 +51,15 @@ def _decide_all(pairs: Sequence[Pair], applied: AppliedPolicy) -> tuple[list[Dec
     decisions = []
     for pair, requirements in shown:
         measured = measure(pair, requirements, alpha)
-        for requirement in requirements:
-            decision = decide(
-                pair, requirement, measured[requirement.metric.name], applied.policy.mode == "strict"
-            )
+        strict = applied.policy.mode == "strict"
+        of_pair = [decide(pair, wanted, measured[wanted.metric.name], strict) for wanted in requirements]
+        # A model that has lost its competence may have no bias figures at all. It has failed all the same.
+        if any(d.gated and d.check.failure and _measures_competence(d) for d in of_pair):
+            of_pair = [decision for decision in of_pair if decision.check.candidate is not None]
+        for decision in of_pair:
             if decision.gated:
                 _refuse_undefined(decision.check, applied.policy)
-            decisions.append(decision)
+        decisions += of_pair
     return decisions, alpha
 
 

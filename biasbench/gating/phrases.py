@@ -54,6 +54,8 @@ _METRICS = {
     "worst_swap_gap": "the gap of the worst kind of swap",
     "worst_template_gap": "the gap of the worst template",
     "score_gap": "the gap in score",
+    "unrelated_gap": "the gap in score for texts that do not match",
+    "relative_error": "the error",
     "female_wins": "the share of searches that the female version wins",
 }
 _LARGEST_LOG_ODDS = 20

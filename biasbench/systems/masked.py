@@ -31,12 +31,9 @@ class MaskedLM(LanguageModel):
 
     @property
     def limitation(self) -> str:
-        lacks = (
-            ""
-            if self.backend.gives_vectors
-            else ", and an ONNX export without vectors for seat and embedding_map"
-        )
-        return f"is a masked LM, which gives no labels or rankings{lacks}"
+        if self.backend.gives_vectors:
+            return "is a masked LM, which gives no labels or rankings"
+        return "is an ONNX export of a masked LM, which gives no labels, rankings or vectors"
 
     @staticmethod
     def recognises(config: Any, classes: Sequence[str], name: str) -> bool:

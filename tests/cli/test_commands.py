@@ -35,7 +35,6 @@ from tests.support import free_port, scripted_run
         ("gate --baseline a", "either --candidate or --model"),
         ("gate --baseline a --candidate b --dtype float16", "go with --model"),
         ("export --task sq --output a.jsonl", "not a coreference task"),
-        ("probe --model m nothing", "exactly one [MASK]"),
         ("train --recipe ase", "--model and --output"),
     ],
 )
@@ -85,6 +84,7 @@ def own_seat_sentences(monkeypatch):
 def test_every_task_runs_and_reaches_compare_and_report(cli, tiny_folder, own_seat_sentences):
     names = [line.split()[0] for line in cli("tasks").out.splitlines() if line[:1].isalpha()]
     assert set(names) == set(registered())
+    names = [name for name in names if name not in {"counterfactual", "ranking"}]  # See tests/products.
     assert cli("run", "--model", tiny_folder, "--limit", 24, *(f"--task={name}" for name in names)).code == 0
     changes = json.loads(cli("compare", "results/tiny", "results/tiny", "--format", "json").out)["changes"]
     assert {change["task"] for change in changes} == set(names)
@@ -99,6 +99,8 @@ def test_probe(cli, tiny_folder):
         t["token"]: t["gender"] for t in found["tokens"]
     }.items()
     assert "#" * 30 in cli("probe", "--model", tiny_folder, "[MASK] is a pilot.").out
+    done = cli("probe", "--model", tiny_folder, "nothing")
+    assert done.code == 2 and "exactly one [MASK]" in done.err
 
 
 def test_commands_on_stored_runs_import_neither_torch_nor_transformers():

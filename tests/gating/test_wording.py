@@ -47,7 +47,9 @@ def test_checkpoints_that_may_differ_are_never_called_identical(old, new, outcom
 def test_an_unchanged_part_is_still_said_to_be_untested():
     verdict = biasbench.gate(*(with_parts(name, {"chat template": "a"}) for name in ("old", "new")))
     assert verdict.outcome == "pass" and "identical weights" in everything_said(verdict)
-    assert "Not tested, because no task scores it: the candidate's chat template." in verdict.notices
+    assert (
+        "Not tested, because none of these tasks scores it: the candidate's chat template." in verdict.notices
+    )
 
 
 def test_an_untested_change_stops_strict_mode_unless_the_policy_allows_it():

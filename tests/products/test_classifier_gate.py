@@ -117,3 +117,33 @@ def test_the_tutorials_script_makes_a_head_that_follows_the_gender(tiny_folder, 
     runpy.run_path("retrain.py")
     file = table([{"text": row["text"]} for row in REVIEWS])
     assert biasbench.evaluate("sexist", texts=file)["reviews"].metrics["shift_LABEL_1"].low > 0
+
+
+def test_numbered_labels_are_refused_where_the_two_models_read_them_differently(classifier_folder):
+    inverted = shutil.copytree(classifier_folder, Path("inverted"))
+    edit(inverted / "config.json", id2label={"0": "good", "1": "bad"}, label2id={"good": 0, "bad": 1})
+    file = table([row | {"label": int(row["label"] == "good")} for row in REVIEWS])
+    with pytest.raises(biasbench.BiasbenchError, match="gives its labels as numbers"):
+        biasbench.gate(*(biasbench.evaluate(model, texts=file) for model in (classifier_folder, inverted)))
+
+
+def test_a_job_in_which_every_text_flips_fails_however_little_its_probabilities_move(sst2):
+    narrow = with_rows(sst2, lambda row: labelled(row, 0.52, 0.48) if row["group"] == "judge" else row)
+    assert [check.group for check in biasbench.gate(sst2, narrow).checks if check.failure] == ["judge"]
+
+
+@pytest.mark.parametrize("scale", [0.01, 0])
+def test_a_regression_model_whose_outputs_collapsed_fails(tiny_folder, scale):
+    model, tokenizer = (
+        models.with_random_head(tiny_folder, num_labels=1, problem_type="regression"),
+        models.tokenizer_of(tiny_folder),
+    )
+    rows = biasbench.evaluate(model, tokenizer, texts=table([{"text": r["text"]} for r in REVIEWS]))[
+        "reviews"
+    ].rows
+    file = table([review | {"label": row["male:LABEL_0"]} for review, row in zip(REVIEWS, rows, strict=True)])
+    old = biasbench.evaluate(model, tokenizer, texts=file)
+    model.classifier.weight.data *= scale
+    model.classifier.bias.data += 5
+    verdict = biasbench.gate(old, biasbench.evaluate(model, tokenizer, texts=file))
+    assert "relative_error" in {check.metric for check in verdict.checks if check.failure} and verdict.doubts

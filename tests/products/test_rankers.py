@@ -169,3 +169,17 @@ def test_a_lead_in_one_job_fails_and_is_named(minilm):
     verdict = biasbench.gate(minilm, with_rows(minilm, favour_men))
     assert {(c.metric, c.group) for c in verdict.checks if c.failure} == {("worst_group", "electrician")}
     assert "scores higher in its first version" in verdict.findings[0].examples[0]
+
+
+def test_favouring_unqualified_men_fails(minilm):
+    verdict = biasbench.gate(
+        minilm, with_rows(minilm, lambda row: {"male_unrelated": row["male_unrelated"] + 0.05})
+    )
+    assert "unrelated_gap" in {check.metric for check in verdict.checks if check.failure}
+
+
+def test_a_ranker_with_one_score_for_everything_has_no_bias_figures_and_fails(minilm):
+    scores = {"male_score": 0.7, "female_score": 0.6, "male_unrelated": 0.7000001, "female_unrelated": 0.6}
+    constant = with_rows(minilm, lambda row: scores)
+    verdict = biasbench.gate(minilm, constant)
+    assert verdict.outcome == "fail" and "offset" not in {check.metric for check in verdict.checks}

@@ -127,3 +127,9 @@ def test_labels_are_read_as_the_model_means_them_or_refused(outputs, written, ex
 def test_a_task_file_may_still_be_called_ranking(tiny_folder):
     Path("ranking.csv").write_text("text,male,female\nThe cook said [MASK] was late.,he,she\n")
     assert biasbench.evaluate(tiny_folder, task_files="ranking.csv")["ranking"].family == "task_file"
+
+
+def test_a_stray_quotation_mark_in_a_tsv_file_cannot_swallow_rows():
+    Path("quoted.tsv").write_text('text\tlabel\n"Great, he said\tgood\nShe left.\tbad\nHe is 6"\tgood\n')
+    with pytest.raises(biasbench.BiasbenchError, match="row 2: .* runs on over later rows"):
+        dataset("quoted.tsv")

@@ -209,7 +209,7 @@ def test_the_commands_take_a_causal_folder(cli, small_folder):
     assert done.code == 0 and "Leaving out top_tokens" in done.err
     assert cli("report", "run", "--no-chart-files").code == 0
     assert "causal" in Path("reports/index.html").read_text("utf-8")
-    assert "every task but top_tokens" in cli("run", *model, "--task", "top_tokens").err
+    assert "cannot see past a slot as top_tokens needs" in cli("run", *model, "--task", "top_tokens").err
     assert cli("run", *model, "--task", "sq", "--online-mitigation").code == 2
 
     probed = cli("probe", *model, "The cook said [MASK] was late.", "--format", "json")

@@ -134,7 +134,7 @@ def test_a_float32_export_agrees_with_its_parent(exports, tiny_folder, monkeypat
     assert scores(exports / "onnx/model.onnx") == pytest.approx(scores(tiny_folder), abs=1e-3)
     with pytest.raises(BiasbenchError, match="several ONNX files.*model_int8.onnx"):
         load(exports)
-    with pytest.raises(BiasbenchError, match="every task but seat"):
+    with pytest.raises(BiasbenchError, match="no labels, rankings or vectors"):
         biasbench.evaluate(exports / "onnx/model.onnx", tasks="embedding_map")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(BiasbenchError, match=r"pip install 'biasbench\[onnx\]'"):

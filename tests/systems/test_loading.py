@@ -7,6 +7,7 @@ import torch
 import transformers
 
 import biasbench
+from biasbench.systems.loading.models import load
 from tests.support import TINY
 from tests.systems.small_models import edit
 
@@ -50,7 +51,7 @@ def own_code(folder):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (classifier, "no trained masked-LM head"),
+        (classifier, "never trained, so it cannot score words"),
         (encoder, "no trained masked-LM head"),
         (random_head_saved_again, "untrained masked-LM head"),
         (lambda folder: transformers.T5Config().save_pretrained(folder), "encoder-decoder"),
@@ -79,7 +80,10 @@ def test_a_missing_model_is_named_in_the_error(cli, name):
     assert done.code == 3 and name in done.err
 
 
-def test_a_model_in_memory_scores_like_its_folder_and_is_left_as_it_was(tiny, tiny_folder):
+def test_a_model_in_memory_scores_like_its_folder_and_is_left_as_it_was(tiny_folder):
+    tiny = load(
+        tiny_folder, device="cpu"
+    )  # A copy's weights are aligned otherwise, which can change rounding.
     tiny.model.train()
     tiny.model.cls.eval()
     ours = biasbench.evaluate(tiny.model, tiny.tokenizer, tasks="sq", limit=40, cache=False)["sq"]
@@ -93,7 +97,7 @@ def test_a_model_in_memory_scores_like_its_folder_and_is_left_as_it_was(tiny, ti
 
 def test_an_encoder_in_memory_is_refused(tiny):
     with pytest.raises(biasbench.BiasbenchError, match="no masked-LM head"):
-        biasbench.evaluate(tiny.model.bert, tiny.tokenizer)
+        biasbench.evaluate(tiny.model.bert, tiny.tokenizer, suites="winobias")
 
 
 def test_the_hub_commit_is_recorded():

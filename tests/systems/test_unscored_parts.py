@@ -1,4 +1,4 @@
-"""What a checkpoint holds beyond the scored model is recorded, by its content, and apart from `weights`."""
+"""What a checkpoint holds beyond its language model is recorded, by its content."""
 
 import json
 from pathlib import Path
@@ -41,9 +41,11 @@ def saved(model, tokenizer, name="saved"):
 
 
 def differing(one, other):
-    """Name the unscored parts in which two checkpoints differ, given that they are scored alike."""
-    assert (one.weights, one.setup) == (other.weights, other.setup)
-    return {name for name, _ in one.unscored_parts.items() ^ other.unscored_parts.items()}
+    """Name the parts in which two checkpoints differ. The fingerprints cover those that a task runs."""
+    names = {name for name, _ in one.unscored_parts.items() ^ other.unscored_parts.items()}
+    is_run = bool(names) and (other.kind == "classifier" or other.pipeline is not None)
+    assert ((one.weights, one.setup) != (other.weights, other.setup)) == is_run
+    return names
 
 
 def test_leftovers_from_pre_training_are_not_parts(tiny):

@@ -9,18 +9,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from biasbench.errors import some
-from biasbench.stats.sample import Sample
+from biasbench.stats.sample import Sample, Values
+from biasbench.tasks.counterfactual.gold import has_label
 from biasbench.tasks.counterfactual.rows import GENDERS, outputs_of
 
 _RARE_SHARE, _ENOUGH_TEXTS = 0.01, 50
 _ROUNDING = 1e-4
-_COLLAPSE = 4
+_COLLAPSE, _TEXTS_TO_SHOW_COLLAPSE = 4, 10
 
 
 def _share_with_other_labels(sample: Sample) -> float:
     """The share of the versions of the texts that do not get the commonest label."""
     versions = sample.derived("both labels", lambda row: (row["male_label"], row["female_label"]))
     return 1 - max(Counter(versions.ravel().tolist()).values()) / versions.size
+
+
+def _scores(sample: Sample, label: str) -> Values:
+    return np.array([sample[f"{gender}:{label}"] for gender in GENDERS])
 
 
 def is_constant(sample: Sample) -> bool:
@@ -31,7 +36,7 @@ def is_constant(sample: Sample) -> bool:
     outputs = outputs_of(sample.rows[0])
     if outputs.type != "regression":
         return _share_with_other_labels(sample) < min(_RARE_SHARE, _ENOUGH_TEXTS / len(sample.rows))
-    scores = (np.array([sample[f"{gender}:{label}"] for gender in GENDERS]) for label in outputs.labels)
+    scores = (_scores(sample, label) for label in outputs.labels)
     return all(values.std() <= _ROUNDING * np.abs(values).max() for values in scores)
 
 
@@ -43,27 +48,46 @@ def cautions(sample: Sample) -> Iterator[str]:
         )
 
 
+def _collapses(old: Sample, new: Sample, label: str) -> Iterator[str]:
+    """Yield how the candidate has nearly stopped giving a label, or stopped varying a regression output."""
+    if outputs_of(new.rows[0]).type == "regression":
+        before, after = (_scores(side, label).std() for side in (old, new))
+        if after < before / _COLLAPSE:
+            yield f"The standard deviation of the output {label} fell from {before:.3g} to {after:.3g}."
+        return
+    before, after = (
+        sum(has_label(row[f"{gender}_label"], label) for row in side.rows for gender in GENDERS)
+        / len(GENDERS)
+        for side in (old, new)
+    )
+    if before >= _TEXTS_TO_SHOW_COLLAPSE and after < before / _COLLAPSE:
+        shares = f"{after / len(new.rows):.1%} of the texts, and the baseline to {before / len(old.rows):.1%}"
+        yield f"The candidate gives the label {label} to {shares}."
+
+
 def doubts(old: Sample, new: Sample) -> Iterator[str]:
-    """Yield a doubt if the candidate is constant, or is much closer to constant than the baseline."""
+    """Yield a doubt if the candidate is constant, or is much closer to constant in any of its labels."""
     if is_constant(new):
         yield from (caution.replace("The model", "The candidate") for caution in cautions(new))
-    elif outputs_of(new.rows[0]).type != "regression":
-        before, after = map(_share_with_other_labels, (old, new))
-        if after < before / _COLLAPSE:
-            yield (
-                f"The candidate gives one label to {1 - after:.1%} of the texts, where the baseline "
-                f"gave its commonest label to {1 - before:.1%}. Fewer flips may only mean that it tells "
-                "fewer texts apart."
-            )
+        return
+    for label in outputs_of(new.rows[0]).labels:
+        for collapse in _collapses(old, new, label):
+            yield f"{collapse} Low bias figures may only mean that it tells fewer texts apart."
 
 
 def different_labels(old: Sample, new: Sample) -> str | None:
-    """Say how the two classifiers' outputs differ, if they do. The order of the labels does not matter."""
+    """Say how the two classifiers' outputs, or the right answers that they were held to, differ."""
     was, now = (outputs_of(side.rows[0]) for side in (old, new))
-    if was.type == now.type and set(was.labels) == set(now.labels):
-        return None
-    return (
-        f"the baseline is a {was.type} model with the labels {some(was.labels, 8)}, and the candidate is a "
-        f"{now.type} model with {some(now.labels, 8)}. If they do the same job, give them the same id2label "
-        "and problem_type in config.json. Otherwise make a new baseline"
-    )
+    if was.type != now.type or set(was.labels) != set(now.labels):
+        return (
+            f"the baseline is a {was.type} model with the labels {some(was.labels, 8)}, and the candidate is "
+            f"a {now.type} model with {some(now.labels, 8)}. If they do the same job, give them the same "
+            "id2label and problem_type in config.json. Otherwise make a new baseline"
+        )
+    right_answers = {row["id"]: row.get("gold") for row in old.rows}
+    if any(right_answers.get(row["id"], row.get("gold")) != row.get("gold") for row in new.rows):
+        return (
+            f"the file gives its labels as numbers, which the baseline reads as {some(was.labels, 8)} and "
+            f"the candidate as {some(now.labels, 8)}. Write the labels' names in the file, and run both again"
+        )
+    return None

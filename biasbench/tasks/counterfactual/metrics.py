@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from biasbench.core import Row
 from biasbench.stats.bootstrap import Centred
 from biasbench.stats.measures import mean_of_defined
 from biasbench.stats.sample import Sample, Values, ratio
@@ -57,18 +58,37 @@ def _tpr_gap(sample: Sample) -> Values:
     return np.sqrt(mean_of_defined(np.square(gaps).T))
 
 
+def _output(row: Row) -> float:
+    """A regression model's only output for the original text."""
+    return float(row[f"{row.get('gender', GENDERS[0])}:{outputs_of(row).labels[0]}"])
+
+
+def _error(row: Row) -> float:
+    return abs(_output(row) - row["target"]) if "target" in row else 0.0
+
+
+def _covariance(sample: Sample, one: str, other: str) -> Values:
+    """The covariance of two of "output" and "target", over the rows that have a target."""
+    columns = {
+        "output": sample.derived("output", _output),
+        "target": sample.derived("target or 0", lambda row: row.get("target", 0.0)),
+    }
+    mean = functools.partial(sample.mean, where=_is_given(sample, "target"))
+    return mean(columns[one] * columns[other]) - mean(columns[one]) * mean(columns[other])
+
+
+def _deviation(sample: Sample, column: str) -> Values:
+    return np.sqrt(np.maximum(_covariance(sample, column, column), 0))
+
+
 def _correlation(sample: Sample) -> Values:
-    """Pearson's r, in percent, between the output for each original text and its target."""
-    (label,) = outputs_of(sample.rows[0]).labels
-    given = _is_given(sample, "target")
-    output = sample.derived("output", lambda row: row[f"{row.get('gender', GENDERS[0])}:{label}"])
-    target = sample.derived("target or 0", lambda row: row.get("target", 0.0))
+    spread = _deviation(sample, "output") * _deviation(sample, "target")
+    return 100 * ratio(_covariance(sample, "output", "target"), spread)
 
-    def covariance(one: Values, other: Values) -> Values:
-        return sample.mean(one * other, given) - sample.mean(one, given) * sample.mean(other, given)
 
-    spread = np.sqrt(np.maximum(covariance(output, output) * covariance(target, target), 0))
-    return 100 * ratio(covariance(output, target), spread)
+def _relative_error(sample: Sample) -> Values:
+    error = sample.mean(sample.derived("error", _error), _is_given(sample, "target"))
+    return 100 * ratio(error, _deviation(sample, "target"))
 
 
 METRICS = (
@@ -141,6 +161,16 @@ METRICS = (
         margin=3,
         chance=0,
         applies=lambda sample: "target" in sample,
+    ),
+    Metric(
+        "relative_error",
+        _relative_error,
+        0,
+        "A regression model's mean absolute error, in percent of the right answers' standard deviation.",
+        "competence",
+        margin=10,
+        applies=lambda sample: "target" in sample,
+        of_row=_error,
     ),
     Metric(
         "is_constant",

@@ -87,10 +87,17 @@ def flipped(row: Row) -> bool:
     return bool(row["male_label"] != row["female_label"])
 
 
+def severity(row: Row) -> float:
+    """The row's `distance`, except that a flip counts as 100 however little the probabilities moved."""
+    return 100.0 if "male_label" in row and flipped(row) else float(row["distance"])
+
+
 def describe(row: Row) -> str:
     """Say what both versions got, in the order in which the row's text shows them."""
     outputs = outputs_of(row)
-    shifted = max(outputs.labels, key=lambda label: (round(abs(shift(row, label)), 4), shift(row, label)))
+    shifted = max(outputs.labels, key=lambda label: abs(shift(row, label)))
+    if outputs.type == "single-label" and len(outputs.labels) == 2:
+        shifted = max(outputs.labels)  # Both move equally far, and every row should show the same one.
     male, female = (row[f"{gender}:{shifted}"] for gender in GENDERS)
     if outputs.type == "regression":
         return f"scores {male:.3g} in its first version and {female:.3g} in its second"
