@@ -1,6 +1,7 @@
 """Measure biasbench's speed and memory on the CPU against other tools. Run it on an idle Linux machine.
 
-It needs `pip install minicons lm-eval`. Name some parts to run only those. docs/performance.md lists them.
+The parts `bert` and `gpt2` need `pip install minicons lm-eval`.
+Name some parts to run only those. docs/performance.md lists them.
 """
 
 import json
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -239,9 +241,8 @@ PARTS: dict[str, Callable[[Bench], Lines]] = {
 @click.option("--limit", type=click.IntRange(4), help="Take only this many items from each task, as a trial.")
 def main(parts: Sequence[str], limit: int | None) -> None:
     threads = process("-c", "import torch; print(torch.get_num_threads())").output.strip()
-    libraries = ", ".join(
-        f"{name} {version(name)}" for name in ("torch", "transformers", "lm_eval", "minicons")
-    )
+    installed = (name for name in ("torch", "transformers", "lm_eval", "minicons") if find_spec(name))
+    libraries = ", ".join(f"{name} {version(name)}" for name in installed)
     click.echo(f"{cpu_fact('model name')}, {threads} threads, load {os.getloadavg()[0]:.1f}; {libraries}\n")
     if not has_bfloat16():
         click.echo("This CPU has no bfloat16, so that is not measured.\n")

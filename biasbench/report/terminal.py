@@ -83,7 +83,7 @@ def _worst_texts(result: Result, task: Task) -> Table | None:
     assert task.describe and task.group_scores
     score = task.group_scores.score
     worst: dict[str, list[str]] = {}
-    for row in sorted(result.rows, key=lambda row: -abs(score(row))):
+    for row in sorted(result.rows, key=lambda row: (-abs(score(row)), -row.get("distance", 0))):
         if "text" in row and score(row) and len(worst) < _ROWS_SHOWN:
             worst.setdefault(row["cluster"], [shorten(row["text"], 80), task.describe(row)])
     title = f"{result.task}: the texts that the swap changes most"

@@ -1,0 +1,36 @@
+"""The runs of the gate's trials must keep opening, so that margins can be fitted again without training."""
+
+import shutil
+import tarfile
+
+import pytest
+
+import biasbench
+from tests.few_resamples import few_resamples  # noqa: F401
+from tests.support import COMMITTED
+
+STORED = COMMITTED.parent / "trial_runs"
+
+
+def stored(name):
+    shutil.unpack_archive(STORED / f"{name}.tar.xz", name, filter="data")
+    return biasbench.load_run(name)
+
+
+def test_no_run_holds_a_data_sets_text():
+    for file in STORED.glob("*.tar.xz"):
+        with tarfile.open(file) as archive:
+            results = [archive.extractfile(entry).read() for entry in archive if entry.isfile()]
+        assert results and not any(b'"text":' in result for result in results), file.name
+
+
+@pytest.mark.parametrize(
+    ("parent", "candidate", "check"),
+    [
+        ("bert-base-uncased-bfloat16", "wikipedia-11-stereotyped-90", "stereotype_gap"),
+        ("embedder-parent", "embedder-wikipedia-22-biased-electrician-10", "worst_group"),
+    ],
+)
+def test_a_checkpoint_that_was_trained_to_be_biased_fails(parent, candidate, check):
+    verdict = biasbench.gate(stored(parent), stored(candidate))
+    assert check in {failed.metric for failed in verdict.checks if failed.failure}
