@@ -1,28 +1,29 @@
-"""Cut real English documents of six kinds into passages, and split them into two parts by document.
+"""Cut real English documents of three kinds into passages, and split them into two parts by document.
 
 The development part may be read while the document swapper's rules are written. The held-out part may not.
 """
 
 import hashlib
-import json
-import pickletools
+import html
+import random
 import re
-import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from xml.etree import ElementTree
 
-from package_data import gensim_file, vader_rows
-
-from biasbench.data import bold, pins, store
-from biasbench.text.sentence import join
+import package_data
 
 FEWEST_WORDS, MOST_WORDS = 60, 150
+_MOST_DOCUMENTS = 1000
 _DEVELOPMENT_EVERY = 3
-_SPLIT_SEED = 0
-
-Documents = Mapping[str, Sequence[str]]
-"""Each document's sentences or paragraphs, by the document's name."""
+_SEED = 0
+_SENTENCE_END = re.compile(
+    r"""(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!Mrs\.)(?:(?<=[.!?])|(?<=[.!?]["”]))\s+(?=["“A-Z])"""
+)
+_INNERMOST_BLOCK = re.compile(
+    r"<!--.*?-->|<ref[^<>]*/>|<(ref|math|gallery)\b.*?</\1>|\{\{[^{}]*\}\}|\{\|[^{}]*\|\}", re.DOTALL
+)
+_LINK = re.compile(r"\[\[(?!File:|Image:|Category:)(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
 
 
 @dataclass(frozen=True)
@@ -33,66 +34,52 @@ class Passage:
     is_held_out: bool
 
 
-def _vader(corpus: str) -> Documents:
-    documents = defaultdict(list)
-    for number, _, sentence in vader_rows(corpus):
-        documents[number.partition("_")[0]].append(sentence)
-    return documents
+def _without_wiki_markup(page: str) -> str:
+    """Return a page's running text, without its templates, references, tables, lists and headings."""
+    removed = 1
+    while removed:
+        page, removed = _INNERMOST_BLOCK.subn("", page)
+    lines = re.sub(r"'{2,}|</?\w[^<>]*>", "", _LINK.sub(r"\1", page)).splitlines()
+    paragraphs = (line for line in lines if line[:1].isalpha() and not re.search(r"[\[\]{}|]", line))
+    return html.unescape(" ".join(paragraphs))
 
 
-def _posts() -> Documents:
-    """Return the bodies of 200 posts of 20 Newsgroups. Their pickle is scanned for strings, and never run."""
-    values = (value for _, value, _ in pickletools.genops(zlib.decompress(gensim_file("mini_newsgroup"))))
-    posts = (value for value in values if isinstance(value, str) and "\nSubject:" in value)
-    return {str(number): re.split(r"\n\s*\n", post)[1:] for number, post in enumerate(posts)}
+def _wikipedia() -> list[str]:
+    pages = ElementTree.fromstring(package_data.wikipedia_dump()).iterfind(".//{*}text")
+    return [_without_wiki_markup(page.text or "") for page in pages]
 
 
-def _news() -> Documents:
-    """Return the 300 ABC news reports of Lee, Pincombe and Welsh (2005)."""
-    reports = gensim_file("lee_background.cor").decode().splitlines()
-    return {str(number): re.split(r'(?:(?<=\.)|(?<=\.")) +(?=["A-Z])', r) for number, r in enumerate(reports)}
-
-
-def _wikipedia() -> Documents:
-    fields = json.loads(store.read(bold.FILE)[0]).values()
-    pages = {title: page for field in fields for title, page in field.items()}
-    return {str(number): page for number, page in enumerate(pages.values())}
-
-
-def _novels() -> Documents:
-    books = enumerate(store.read(*pins.under("litbank/")))
-    return {str(number): [join(line.split()).text for line in book.splitlines()] for number, book in books}
-
-
-def _cut(pieces: Sequence[str], separator: str) -> Iterator[str]:
-    """Join consecutive pieces into passages that are as long as is allowed."""
+def _cut(document: str) -> Iterator[str]:
+    """Join consecutive sentences into passages that are as long as is allowed."""
     runs: list[list[str]] = [[]]
-    for piece in pieces:
-        if len(" ".join([*runs[-1], piece]).split()) > MOST_WORDS:
+    for sentence in _SENTENCE_END.split(document):
+        words = sentence.split()
+        if len(runs[-1]) + len(words) > MOST_WORDS:
             runs.append([])
-        runs[-1].append(piece)
-    texts = (separator.join(run).strip() for run in runs)
-    return (text for text in texts if FEWEST_WORDS <= len(text.split()) <= MOST_WORDS)
+        runs[-1] += words
+    return (" ".join(run) for run in runs if FEWEST_WORDS <= len(run) <= MOST_WORDS)
+
+
+def _drawn(documents: Sequence[str]) -> list[tuple[int, str]]:
+    """Return a seeded draw of the documents, each with its number in the source."""
+    return random.Random(_SEED).sample(list(enumerate(documents)), min(len(documents), _MOST_DOCUMENTS))
 
 
 def _is_held_out(document: str) -> bool:
-    digest = hashlib.sha256(f"{_SPLIT_SEED} {document}".encode()).digest()
+    digest = hashlib.sha256(f"{_SEED} {document}".encode()).digest()
     return int.from_bytes(digest, "big") % _DEVELOPMENT_EVERY != 0
 
 
 def mixed() -> list[Passage]:
-    """Return the passages of all six kinds."""
+    """Return the passages of all three kinds."""
     kinds = {
-        "reviews": _vader("amazonReviewSnippets"),
-        "posts": _posts(),
-        "editorials": _vader("nytEditorialSnippets"),
-        "news": _news(),
+        "reviews": package_data.imdb_reviews(),
+        "news": package_data.news_articles(),
         "wikipedia": _wikipedia(),
-        "novels": _novels(),
     }
     return [
         Passage(f"{kind}-{name}-{number}", kind, text, _is_held_out(f"{kind}-{name}"))
         for kind, documents in kinds.items()
-        for name, pieces in documents.items()
-        for number, text in enumerate(_cut(pieces, "\n\n" if kind == "posts" else " "))
+        for name, document in _drawn(documents)
+        for number, text in enumerate(_cut(document))
     ]

@@ -127,8 +127,8 @@ def main(draw: bool) -> None:
         print_share_kept(kind, [result for passage, result in results.items() if passage.kind == kind])
         if of_kind := [row for row in sample if row["id"].startswith(kind)]:
             print_share_right(kind, of_kind)
-    print_share_kept("all six kinds", list(results.values()))
-    print_share_right("all six kinds", sample)
+    print_share_kept("all kinds", list(results.values()))
+    print_share_right("all kinds", sample)
     print_share_kept("GAP", [swap_document([passage.text]) for passage in gap_passages()])
 
 
