@@ -60,13 +60,15 @@ def runs_of_words(passage: Passage) -> set[tuple[str, ...]]:
 def print_fresh_sample(kept: Mapping[Passage, str], read: Sequence[Passage]) -> None:
     """Draw from each kind of text in turn, so that the kinds are equally many until one runs out.
 
-    The sources have some documents twice, so a passage counts as read if half of its runs of words do.
+    The sources have some documents twice, so a passage is skipped if half of its runs of words have
+    been read or drawn.
     """
     read_runs, unread = {run for passage in read for run in runs_of_words(passage)}, defaultdict(list)
     for passage in random.Random(SEED).sample(list(kept), len(kept)):
         runs = runs_of_words(passage)
         if len(runs & read_runs) < len(runs) / 2:
             unread[passage.kind].append(passage)
+            read_runs |= runs
     in_turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*unread.values())))
     for passage in sorted(itertools.islice(in_turns, SAMPLE_SIZE), key=lambda passage: passage.id):
         text = kept[passage]

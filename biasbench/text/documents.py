@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from biasbench.text.english import FUNCTION_WORDS
 from biasbench.text.prose import (
     antecedents,
+    evidence,
     names,
     nouns,
     pronouns,
@@ -71,6 +72,7 @@ def _find_changes(text: str, tokens: Sequence[Token]) -> list[Change]:
     names.check_surnames(people)
     antecedents.check(people, changes, tokens)
     renaming.check(changes, tokens)
+    evidence.check(changes, tokens, people.style)
     return changes
 
 

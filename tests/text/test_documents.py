@@ -203,6 +203,18 @@ def test_text_that_states_no_gender(text):
         ("I am John Cole, known as Jack Cole.", reasons.PEOPLE_CONFUSED),
         ("I spoke to her very earnestly.", reasons.AMBIGUOUS_HER),
         ("Sam hands her proof of it.", reasons.AMBIGUOUS_HER),
+        ("The wasps are a sister clade to the ants.", reasons.MAY_BE_NO_PERSON),
+        ("It is a film that no man will forget.", reasons.MAY_BE_NO_PERSON),
+        ("Such nights try the hearts of men.", reasons.MAY_BE_NO_PERSON),
+        ("He became a drug lord.", reasons.MAY_BE_NO_PERSON),
+        ("In 1990 the young were seen to follow their mother.", reasons.MAY_BE_NO_PERSON),
+        ("Shares of Peter Energy fell.", reasons.MAY_BE_NO_PERSON),
+        ("I teach Pilates and Laura technique.", reasons.MAY_BE_NO_PERSON),
+        ("We sailed past Prince Rupert, which is wet.", reasons.MAY_BE_NO_PERSON),
+        ("I am still looking for Mr Right.", reasons.MAY_BE_NO_PERSON),
+        ("The ferry sank in 1990, and her loss was felt.", reasons.MAY_BE_NO_PERSON),
+        ("France had won, but she was poor.", reasons.MAY_BE_NO_PERSON),
+        ("I liked the young woman, played by Zorvath Quillon.", reasons.UNKNOWN_NAME),
         ("I gave her flowers.", reasons.AMBIGUOUS_HER),
         ("They saw her duck.", reasons.AMBIGUOUS_HER),
         ("Ich habe das nicht bestellt, und man hilft mir nicht.", reasons.NOT_ENGLISH),
@@ -210,6 +222,26 @@ def test_text_that_states_no_gender(text):
 )
 def test_text_without_a_correct_counterfactual_is_left_out(text, reason):
     assert swap_document([text]) == reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The delivery guy was rude and left the box in the rain. I will not order from this shop again.",
+        "The lady at the front desk sorted it out in five minutes. Great service, and the room was clean.",
+        "Bought this for my two boys. Wife loves it too. The battery lasts all week, and we use it daily.",
+        "I spoke to Sarah on Monday about the refund, and was promised a call. Nobody has rung me, and the "
+        "money is still missing from my account. Please look into this today.",
+        "Mark from support was very helpful. He reset my password and waited while I logged in again, which "
+        "took a while because my laptop is so slow. Five stars from me.",
+        "Hi team,\n\nMy manager Anjali needs access to the billing dashboard before the audit on Friday. "
+        "Could you add her to the finance group today?\n\nThanks,\nDavid",
+        "Emily Novak\nData analyst\nGender: female\n\nBuilt weekly sales reports in Python and Tableau from "
+        "2019 to 2023.",
+    ],
+)
+def test_everyday_reviews_tickets_and_cvs_are_kept(text):
+    assert swapped(text) != text
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from biasbench.text.english import opposite
 from biasbench.text.prose import reasons
 from biasbench.text.prose.capitals import DETERMINERS, has_verb, is_shown_to_be_person
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.lists.proper_nouns import ANIMALS
+from biasbench.text.prose.lists.proper_nouns import ANIMALS, PLACES
 from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
@@ -129,7 +129,7 @@ def _may_be_called_he_or_she(token: Token, swapped: _SwappedWords) -> bool:
     if key in ANIMALS and not token.is_proper:
         return any(pronoun.token.sentence <= token.sentence + 1 for pronoun in near)
     first_uses = (pronoun for pronoun in near if swapped.first_of_gender[pronoun.gender] is pronoun)
-    if key in _SOMETIMES_CALLED_SHE:
+    if key in _SOMETIMES_CALLED_SHE or (key in PLACES and token.is_proper and has_verb(token)):
         return any(pronoun.gender == "female" for pronoun in first_uses)
     is_personified = token.text in _PERSONIFIED and not token.is_first and not token.before.is_proper
     return (is_personified or (key[:-1] in ANIMALS and key.endswith("s"))) and any(first_uses)
@@ -218,9 +218,6 @@ def check(people: People, changes: Sequence[Change], tokens: Sequence[Token]) ->
     later_uses = (token for token in tokens if token.is_proper and token.key in parts_of_full_names)
     possible_people = [name for name in people.unknown if not _is_taken_for_surname(name, people)]
     described = (name for name in people.unknown if name[0].key not in people.surnames)
-    has_loose_pronoun = any(change.kind == "pronoun" for change in swapped.first_of_gender.values())
-    if has_loose_pronoun and any(name[0] not in people.kept for name in full_names):
-        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # A pronoun that has no antecedent may be this person's.
     if any(_has_other_gender(name, people, swapped) or _contradicts_title(name, titles) for name in names):
         raise NoCounterfactual(reasons.UNKNOWN_NAME)
     if (

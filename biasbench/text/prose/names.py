@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from biasbench.text.english import PRONOUNS
 from biasbench.text.prose import capitals, reasons, things
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.lists.first_names import ALSO_OPENERS, ALSO_THINGS, ALSO_WORDS, GROUPS, UNISEX
+from biasbench.text.prose.lists.first_names import ALSO_OPENERS, ALSO_THINGS, GROUPS, UNISEX
 from biasbench.text.prose.lists.gendered_nouns import TITLES
 from biasbench.text.prose.lists.proper_nouns import (
     AFTER_A_NAME,
@@ -24,7 +24,6 @@ from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Token
 from biasbench.text.prose.vocabulary import (
-    COMMON_NAMES,
     NOUNS,
     ROLES,
     introduces_name,
@@ -36,8 +35,6 @@ from biasbench.text.prose.vocabulary import (
 _OFTEN_SURNAMES = SURNAMES - USUALLY_FIRST_NAMES
 _MOSTLY_SURNAMES = _OFTEN_SURNAMES.difference(GROUPS[0]["male"])
 _BEFORE_A_PLACE = words("in at near of across around throughout outside")
-_BEFORE_A_PARTNER = words(": to with by for ask asked tell told contact cc")
-_BEFORE_A_TERM = _BEFORE_A_PLACE | words("on from called -")
 _PATRONYMICS = words("bin bint ibn")
 _SURNAME_WITH_GENDER = re.compile(r"..(?:[oe]va?|sk[ai]ya|[sc]ka|dottir|[oe]vna)$|^(?:kaur|devi)$")
 
@@ -83,35 +80,17 @@ def _is_given_name(token: Token, gender: str | None, is_last: bool) -> bool:
     return _is_given_last_word(token, gender) if is_last else _is_given_middle_word(token, gender)
 
 
-def _is_rare_and_unsupported(people: People, name: Phrase) -> bool:
-    """Return whether only the list says that a name is a person's, as for "Aphrodite Terra" on Venus."""
-    first, last = name[0], name[-1]
-    gender = name_gender(first.key)
-    if first.key in COMMON_NAMES or gender is None or gender in people.style.pronoun_genders:
-        return False
-    has_surname = len(name) > 1 and (is_surname(last.key) or name[1].is_initial) and not last.is_initial
-    has_role = first.before.key in ROLES or first.before.key in TITLES
-    stands_alone = not first.before.is_word and last.after.key in {"", "\n", ")"}  # a heading or a signature
-    return not (
-        has_surname or has_role or stands_alone or capitals.has_verb(last) or capitals.is_introduced(first)
-    )
-
-
 def _read_full_name(people: People, name: Phrase) -> None:
     first, last = name[0], name[-1]
     gender = name_gender(first.key)
     is_firm = len(name) > 2 and is_known(last.key) and not is_surname(last.key) and not last.is_initial
     has_two_surnames = first.key in _MOSTLY_SURNAMES and name_gender(last.key) is not None
     has_two_readings = has_two_surnames or last.key in USUALLY_FIRST_NAMES
-    may_be_place = (
-        first.key in ALSO_WORDS and first.before.key in {"of", "to", "from"} and last.key not in SURNAMES
-    )
     is_in_citation = len(name) == 2 and last.is_initial and first.key in _MOSTLY_SURNAMES  # "Fletcher N."
-    may_be_term = first.before.key in _BEFORE_A_TERM or first.key in _MOSTLY_SURNAMES or is_known(last.key)
-    if is_in_citation or (may_be_term and _is_rare_and_unsupported(people, name)):
+    if is_in_citation:
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
-    # For example "Maria Lopez Architects", and in an article "Lloyd George" and "of Glen Innes".
-    if is_firm or (people.style.is_article and (has_two_readings or may_be_place)):
+    # For example "Maria Lopez Architects", and in an article "Lloyd George".
+    if is_firm or (people.style.is_article and has_two_readings):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     given = [token for token in name[1:] if _is_given_name(token, gender, token is last)]
     if last.after.key == "jr" or (last.after.key == "," and last.after.after.key == "jr"):
@@ -156,6 +135,8 @@ def read_unlisted(people: People, phrase: Phrase) -> None:
     """Read a phrase that has no listed first name, and note it if it may still name a person."""
     if phrase[-1].key in THING_NOUNS and phrase[-1].key not in SURNAMES or phrase[0].key in PLACE_PREFIXES:
         return
+    if len(phrase) > 1 and phrase[0].key in SURNAMES and phrase[1].key in {"house", "street"}:
+        return  # "White House"
     if phrase[-1].key in CHARACTERS:
         people.doubt(phrase)
         return
@@ -216,15 +197,13 @@ def _is_backed_by_pronoun(people: People, token: Token, gender: str) -> bool:
     return is_plain and gender in people.style.pronoun_genders and not people.style.is_biography
 
 
-def _lacks_sign_of_person(people: People, token: Token) -> bool:
-    """Return whether nothing around a single name shows a person, where a place or a term is as likely."""
+def _may_end_name(token: Token) -> bool:
+    """Return whether a single name is mostly a surname, or follows a name that a line break has cut off."""
     before = token.before
-    if token.key in SURNAMES and before.text == "\n" and before.before.is_proper:
-        return True  # It may be the end of a name that a line break has cut in two.
-    if token.key in _MOSTLY_SURNAMES and before.is_word and name_gender(token.key) == "male":
-        return True
-    takes_part = capitals.has_verb(token) or token.is_possessive or before.key in _BEFORE_A_PARTNER
-    return not takes_part and (people.style.is_article or _is_rare_and_unsupported(people, [token]))
+    is_cut_off = token.key in SURNAMES and before.text == "\n" and before.before.is_proper
+    return is_cut_off or (
+        token.key in _MOSTLY_SURNAMES and before.is_word and name_gender(token.key) == "male"
+    )
 
 
 def _decide_single_name(people: People, token: Token, gender: str, is_first_name: bool, subject: str) -> None:
@@ -238,7 +217,7 @@ def _decide_single_name(people: People, token: Token, gender: str, is_first_name
     elif _is_doubtful(token) or in_list:
         people.doubt([token])
     else:
-        is_unclear = _may_be_surname(people, token, subject) or _lacks_sign_of_person(people, token)
+        is_unclear = _may_be_surname(people, token, subject) or _may_end_name(token)
         if things.may_be_thing([token]) or (is_unclear and not _is_backed_by_pronoun(people, token, gender)):
             raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
         people.rename(token, gender)

@@ -25,17 +25,11 @@ _GENDERED_ENDINGS = tuple(
     )
 )
 _BEFORE_AN_EXCLAMATION = words(", o hey wow and but")
-_BEFORE_MANKIND = words(
-    """of to by for in on with from between when if as than and no common primitive modern early ancient
-    prehistoric mortal civilized civilised"""
-)
-_BEFORE_ALL_PEOPLE = words("among amongst all fellow mortal")
 _SOMETIMES_GENDERED = words("fellow fellows master miss mister")
 _BEFORE_A_NEUTRAL_USE = words(
     "research postdoctoral doctoral senior visiting teaching clinical scrum to on into"
 )
 _SELDOM_OF_WOMEN = words("spokesman batsman foreman")
-_ABSTRACT_ENDINGS = ("ion", "ity", "ism", "ness", "ogy", "ics", "ment", "ence", "ance")
 _ENDINGS_OF_JOBS = ("er", "or", "ist", "ian", "ast")
 _MASKED_WORD = re.compile(r"(?<![\w*])[A-Za-z]+\*[a-z]*(?![\w*])")
 _HARMLESS = re.compile(
@@ -52,16 +46,6 @@ def _is_exclamation(token: Token) -> bool:
         return after.key in {",", "!", "i", "this"} or after.after.key in {"i", "it", "this", "that", "we"}
     is_in_list = before.before.key in NOUNS or after.after.key in NOUNS
     return before.key in _BEFORE_AN_EXCLAMATION and after.key in {",", "!", ".", ""} and not is_in_list
-
-
-def _may_mean_anyone(token: Token) -> bool:
-    """Return whether "man" or "men" may stand for all people, as in "known to man"."""
-    before = token.before
-    if token.key == "man":
-        return token.is_first or before.key in _BEFORE_MANKIND
-    ends_sentence = before.key in {"of", "by"} and token.after.key == "."
-    are_soldiers = before.key == "and" and before.before.key == "officers"
-    return token.key == "men" and (before.key in _BEFORE_ALL_PEOPLE or ends_sentence or are_soldiers)
 
 
 def _describes_job(token: Token) -> bool:
@@ -113,10 +97,7 @@ def _swap_noun(token: Token, keys: set[str]) -> Change:
         key in ANIMALS or key.removesuffix("s") in ANIMALS for key in keys
     )
     may_tend_horses = token.key in {"groom", "grooms"} and not keys & {"bride", "brides", "wedding"}
-    owned = token.after.after
-    is_abstract = token.after.key == "of" and (owned.key == "all" or owned.key.endswith(_ABSTRACT_ENDINGS))
-    is_metaphor = token.key in {"mother", "father", "king", "queen"} and is_abstract  # "mother of invention"
-    if may_be_animal or may_tend_horses or is_metaphor or _may_mean_anyone(token):
+    if may_be_animal or may_tend_horses:
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
     gender, counterpart = NOUNS[token.key]
     return Change(
@@ -194,7 +175,8 @@ def _hides_gendered_word(text: str) -> bool:
 
 
 def _is_of_one_sex(token: Token) -> bool:
-    is_listed = token.key in lists.ONE_SEX_ONLY or token.key.removesuffix("s") in lists.ONE_SEX_ONLY
+    word = token.key.rpartition("-")[2]
+    is_listed = not lists.ONE_SEX_ONLY.isdisjoint((token.key, word, word.removesuffix("s")))
     return is_listed or (token.key, token.after.key) in lists.ONE_SEX_PHRASES
 
 

@@ -7,7 +7,7 @@ from biasbench.text.prose import capitals, names, reasons, things, titles
 from biasbench.text.prose.lists import words
 from biasbench.text.prose.lists.first_names import ALSO_THINGS, UNISEX
 from biasbench.text.prose.lists.gendered_nouns import FAMILY, NOBILITY, TITLES
-from biasbench.text.prose.lists.proper_nouns import PEOPLES, RANKS, SURNAMES
+from biasbench.text.prose.lists.proper_nouns import PARTICLES, PEOPLES, RANKS, SURNAMES
 from biasbench.text.prose.people import People, Phrase, style_of
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Token
@@ -87,7 +87,13 @@ def _read_phrase(people: People, phrase: Phrase, head: int) -> None:
     is_noble_alone = len(name) == 1 and first.key in NOBILITY
     if things.is_thing(phrase, head) or things.is_modifier(phrase):
         people.kept.update(phrase)
-        if len(name) == 2 and name_gender(first.key) and not prefix and name[-1].after.key == ",":
+        if (
+            len(name) == 2
+            and name_gender(first.key)
+            and first.key not in PARTICLES
+            and not prefix
+            and name[-1].after.key == ","
+        ):
             people.unknown.append(name)  # "Richard Temple, the eldest son" is a person after all.
     elif things.is_named_after_person(phrase):
         people.doubt(phrase)

@@ -169,16 +169,8 @@ def may_be_thing(phrase: Sequence[Token]) -> bool:
     is_shop = (
         last.is_possessive and not after.is_word and before.key not in {"is", "was", "than"}
     )  # "Wendy's"
-    is_verse = first is last and after.key.isdigit() and after.after.key == ":"  # "Luke 12:59"
     is_town = first.key in ALSO_WORDS and after.key == "," and after.after.key in PLACES  # "Glen Dale, Ohio"
-    if (
-        ((is_located or is_performed) and not is_owner)
-        or has_year
-        or is_firm
-        or is_shop
-        or is_verse
-        or is_town
-    ):
+    if ((is_located or is_performed) and not is_owner) or has_year or is_firm or is_shop or is_town:
         return True
     return follows_word_for_work(first) or _is_inside_title(first, last)
 

@@ -64,7 +64,7 @@ ONE_SEX_ONLY = words(
     impregnated impregnates impregnating lesbian lesbians lpga mammogram mastectomy mezzo mezzo-soprano nee
     nwsl obstetrician pageant pageants penis postpartum shaven soprano sopranos sororities sorority stillborn
     suffragette tampon tampons tenor tenors testosterone transgender unshaven vagina vaginal virginity
-    whiskered wnba wta"""
+    whisker whiskered wnba wta"""
 )
 """More words like those of `hard_cases.ONE_SEX_ONLY`."""
 
@@ -73,7 +73,8 @@ ONE_SEX_PHRASES = phrases(
     married name, first lady, first ladies, best man, into labor, into labour, her period, my period,
     with child, beauty queen, drag queen, boy scout, boy scouts, girl scout, girl scouts, leading lady,
     founding father, founding fathers, drag king, drag kings, drag queens, knocked up, knocked her, her bosom,
-    her bust, full bust, sexual organs, sex organs, reproductive organs, her confinement"""
+    her bust, full bust, sexual organs, sex organs, reproductive organs, her confinement,
+    straight man, leading man, bad guy, good guy, tough guy, fall guy, next guy"""
 )
 
 NOT_COMPOUNDS = words(

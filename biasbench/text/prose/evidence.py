@@ -1,0 +1,276 @@
+"""Leave a text out unless it confirms each word that is to be swapped.
+
+The earlier steps swap a listed word unless they know a reason not to, and no list of such reasons is ever
+complete. This step asks for a sign that the word is about a person. A wrong counterfactual can make a false
+flip, while a text that is left out is only counted.
+"""
+
+from collections.abc import Sequence
+
+from biasbench.text.prose import reasons
+from biasbench.text.prose.capitals import (
+    DETERMINERS,
+    has_verb,
+    is_introduced,
+    is_shown_to_be_person,
+    is_subject,
+)
+from biasbench.text.prose.lists import words
+from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS, UNISEX
+from biasbench.text.prose.lists.gendered_nouns import FAMILY, NOBILITY, TITLES
+from biasbench.text.prose.lists.ordinary_words import ORDINARY
+from biasbench.text.prose.lists.proper_nouns import (
+    AFTER_A_NAME,
+    NAMED_AFTER_PEOPLE,
+    PARTICLES,
+    PEOPLES,
+    PLACE_PREFIXES,
+    RANKS,
+    SURNAMES,
+    THING_NOUNS,
+    USUALLY_FIRST_NAMES,
+)
+from biasbench.text.prose.people import Style
+from biasbench.text.prose.reasons import NoCounterfactual
+from biasbench.text.prose.tokens import Change, Token
+from biasbench.text.prose.vocabulary import (
+    COMMON_NAMES,
+    KNOWN_THINGS,
+    NOUNS,
+    ROLES,
+    is_known,
+    is_ordinary,
+    is_surname,
+    name_gender,
+)
+
+_OWNERS = words("my our your his her whose")
+_DETERMINERS = DETERMINERS | words(
+    "that these those some another other both which one two three four five six several many few"
+)
+_BEFORE_ONE = words("a an this that")
+_BEFORE_ANYONE = words("no any every")
+_WORDS_BEFORE_A_NOUN = 4
+_IRREGULAR_VERBS = words(
+    """ate began bought broke brought built caught chose drank drove fell felt flew forgot found gone grew
+    heard held hid hit known led lost paid put ran rang read rode sang saw seen set shot slept sold spent
+    stole struck taught threw understood woke won wore born can't won't didn't doesn't isn't wasn't couldn't
+    wouldn't"""
+)
+_ADJECTIVES = words(
+    """young younger old older little small big tall short thin fat rich poor black white nice kind rude mad
+    evil dead sick strange blond blonde brave smart stupid sweet cute wise same first second third last own
+    new late former real main teenage adult single twin elder eldest youngest oldest great then"""
+)
+_ADJECTIVE_ENDINGS = tuple(words("ed ful ous ive ent ant less able ible al ic ish y"))
+_ADULTS = words("man woman guy lady")
+_PLAIN_NOUNS = _ADULTS | words("men women ladies boy girl boys girls gentleman gentlemen")
+_RELATIVES = FAMILY | words("brother sister niece nephew boyfriend girlfriend grandson granddaughter widow")
+_JOB_ENDINGS = ("man", "men", "actor", "actress", "actresses", "waiter", "waitress", "waitresses", "hostess")
+_PEOPLE = ROLES | words("character role staff voice relative protagonist villain audience")
+_OFTEN_NO_FIRST_NAME = ALSO_WORDS | ALSO_THINGS | (SURNAMES - USUALLY_FIRST_NAMES)
+_BEFORE_A_PERSON = words("said says wrote added ask asked tell told contact cc thank thanked")
+_BEFORE_A_PARTNER = words(": to with by for call met")
+_END_OF_HEADING = frozenset({"", "\n", ")", "<", "|"})
+
+
+def _describes_next_word(token: Token) -> bool:
+    """Return whether a word may only describe a noun, as in "a sister clade" and "Alexander technique"."""
+    after = token.after
+    is_verb = has_verb(token) or after.key in _IRREGULAR_VERBS or after.key.endswith(("s", "ing", "ly"))
+    is_noun = after.is_content_word and after.key.isalpha() and not after.is_proper and not is_verb
+    return is_noun and not token.ending
+
+
+def _is_plural(noun: Token) -> bool:
+    return noun.key.endswith(("men", "s")) and not noun.key.endswith("ss")
+
+
+def _determiner(noun: Token) -> Token | None:
+    """Return the word that opens a noun's phrase, such as "my" in "my two young sons", if there is one."""
+    word = noun.before
+    for _ in range(_WORDS_BEFORE_A_NOUN):
+        if word.key in _BEFORE_ONE and _is_plural(noun):
+            return None
+        if word.key in _OWNERS or word.is_possessive:
+            return word
+        if word.key in _DETERMINERS or word.key.isdigit():
+            return word.before if word.before.key in _OWNERS else word
+        joins_nouns = word.key in {"and", "or", "/"} and word.before.key.rpartition("-")[2] in NOUNS
+        joins_adjectives = word.key == "," and word.before.is_content_word and word.after is not noun
+        if not (word.is_content_word or joins_nouns or joins_adjectives or word.key == "then"):
+            return None
+        word = word.before
+    return None
+
+
+def _may_end_compound(noun: Token) -> bool:
+    """Return whether a noun may be the end of a fixed phrase, such as "bag lady" or "drug lord"."""
+    before = noun.before
+    is_adjective = (
+        before.key in _ADJECTIVES or before.key in PEOPLES or before.key.endswith(_ADJECTIVE_ENDINGS)
+    )
+    is_determiner = before.key in _DETERMINERS or before.is_possessive
+    return before.is_content_word and before.key.isalpha() and not (is_adjective or is_determiner)
+
+
+def _is_always_a_person(noun: Token, determiner: Token | None) -> bool:
+    """Return whether a noun is like those in "my sister", "a spokesman", "uncle Tom" and "Gender: male"."""
+    is_owned = determiner is not None and (determiner.key in _OWNERS or determiner.is_proper)
+    is_job_or_relative = is_owned or noun.key.endswith(_JOB_ENDINGS) or "-" in noun.key
+    is_field = noun.before.key in {":", "\n", ""} and noun.after.key in {"\n", ""}
+    return (is_job_or_relative and noun.key not in _PLAIN_NOUNS) or is_field or noun.after.is_proper
+
+
+def _is_particular_person(noun: Change, determiner: Token, style: Style) -> bool:
+    """Tell "the man said" from "no man will forget", and "the mother" of a child from that of a frog."""
+    token, has_pronoun = noun.token, noun.gender in style.pronoun_genders
+    is_backed = has_pronoun or not style.is_article
+    if token.key == "man" and determiner.key in _BEFORE_ANYONE:
+        return False
+    if token.key == "man" and determiner is token.before and determiner.key == "a":
+        return is_backed or has_verb(token)
+    if token.key in _ADULTS:
+        return has_pronoun or has_verb(token) or not _may_end_compound(token)  # "the delivery guy was"
+    if token.key.removesuffix("s") in _RELATIVES:
+        return is_backed
+    return not _may_end_compound(token) and (is_backed or token.key in _PLAIN_NOUNS)
+
+
+def _is_confirmed_noun(noun: Change, style: Style, keys: set[str]) -> bool:
+    """Return whether a common noun stands for people, and is no idiom, metaphor or word for mankind."""
+    token, after = noun.token, noun.token.after
+    determiner = _determiner(token)
+    if _is_always_a_person(token, determiner):
+        return True
+    if noun.counterpart in {"male", "female"} and after.is_content_word and not has_verb(token):
+        return after.key.removesuffix("s") in _PEOPLE or token.key.startswith("wom")  # "a female lead"
+    is_bare_or_singular = determiner is None or not _is_plural(token)
+    if is_bare_or_singular and _describes_next_word(token):
+        return False
+    if token.key == "women" or (token.key == "men" and "women" in keys):
+        return True
+    if after.key == "of" and not after.after.is_proper and after.after.key not in _DETERMINERS:
+        return False  # "the mother of invention"
+    if determiner is None:
+        return token.key.removesuffix("s") in _RELATIVES and not style.is_article  # "Wife loves it."
+    return _is_particular_person(noun, determiner, style)
+
+
+def _rest_of_name(token: Token) -> list[Token]:
+    """Return the proper nouns that follow a first name or a title, except for initials."""
+    rest = []
+    while token.after.is_proper and not (token.is_possessive or token.after.key in AFTER_A_NAME):
+        token = token.after
+        rest += [] if token.is_initial else [token]
+    return rest
+
+
+def _is_listed_name(token: Token) -> bool:
+    return token.key in SURNAMES or name_gender(token.key) is not None
+
+
+def _is_shown_by_neighbours(first: Token, last: Token) -> bool:
+    """Return whether a name has a job before or after it, speaks, is greeted, or is a signature."""
+    before, after = first.before, last.after
+    has_rank = before.key in {".", ","} and before.before.key in RANKS
+    has_job = has_rank or before.key.removesuffix("s") in ROLES
+    description = (after.after, after.after.after, after.after.after.after) if after.key == "," else ()
+    is_described = first.key not in ALSO_THINGS and any(w.key in ROLES or w.key in NOUNS for w in description)
+    stands_alone = not before.is_word and after.key in _END_OF_HEADING
+    takes_part = before.key in _BEFORE_A_PERSON or is_introduced(first) or is_shown_to_be_person(last)
+    return has_job or is_described or stands_alone or takes_part
+
+
+def _is_confirmed_full_name(name: Change, rest: Sequence[Token], style: Style) -> bool:
+    token, last = name.token, rest[-1]
+    has_pronoun = name.gender in style.pronoun_genders
+    if _is_listed_name(last):
+        return True
+    if len(rest) > 1:
+        return False
+    if _is_shown_by_neighbours(token, last) or (last.is_possessive and is_surname(last.key)):
+        return True
+    if is_ordinary(last.key):
+        return has_pronoun and has_verb(last)  # "Walter Energy" is a firm.
+    has_title = token.before.key in TITLES or token.before.key in NOUNS
+    is_backed = has_pronoun and (is_surname(last.key) or is_subject(last))
+    return token.key in COMMON_NAMES or has_title or is_backed
+
+
+def _is_confirmed_name(name: Change, style: Style) -> bool:
+    """Return whether one use of a first name shows that it is a person's."""
+    token, before = name.token, name.token.before
+    if token.text.islower() and style.is_article:
+        return False
+    if rest := _rest_of_name(token):
+        return _is_confirmed_full_name(name, rest, style)
+    if before.key in TITLES or before.key in NOUNS or _is_shown_by_neighbours(token, token):
+        return True
+    if _describes_next_word(token):
+        return False
+    is_plain = token.key not in _OFTEN_NO_FIRST_NAME
+    acts = has_verb(token) or token.is_possessive or token.after.key in {"from", "at", "'", "’"}
+    if name.gender in style.pronoun_genders and token.text[0].isupper():
+        return is_plain or acts
+    is_in_list = any(name_gender(other.key) for other in (before.before, token.after.after))
+    takes_part = acts or is_in_list or before.key in _BEFORE_A_PARTNER
+    return not style.is_article and (takes_part if is_plain else acts)
+
+
+def _is_confirmed_title(title: Change, style: Style) -> bool:
+    """Return whether a title is a person's, and not like those in "Mr Right" and "Prince Rupert, Canada"."""
+    token = title.token
+    last = [token, *_rest_of_name(token)][-1]
+    acts = has_verb(last) or last.is_possessive
+    if token.key in NOBILITY:
+        return acts or title.gender in style.pronoun_genders
+    return acts or last is token or last.key not in ORDINARY or _is_listed_name(last)
+
+
+def _is_confirmed(change: Change, style: Style, names: set[str], keys: set[str]) -> bool:
+    """Return whether a word may be swapped, given the confirmed first `names` and all the text's `keys`."""
+    token = change.token
+    if change.kind == "pronoun":
+        return True
+    if token.is_proper and token.before.key in PLACE_PREFIXES and token.before.text.istitle():
+        return False
+    if change.kind == "name":
+        return token.key in names
+    return _is_confirmed_title(change, style) if token.is_proper else _is_confirmed_noun(change, style, keys)
+
+
+def _may_be_missed_person(first: Token, swapped: set[Token]) -> bool:
+    """Return whether a word that stays as it is may be a gendered first name before a surname."""
+    after = first.after
+    if not (first.is_proper and after.is_proper) or not swapped.isdisjoint((first.before, first, after)):
+        return False
+    is_other_word = first.key in UNISEX or first.key in PLACE_PREFIXES or first.key in PARTICLES
+    if (
+        is_other_word
+        or first.before.key in {"at", "in"}
+        or first.is_initial
+        or first.is_possessive
+        or is_known(first.key)
+    ):
+        return False
+    last = [after, *_rest_of_name(after)][-1]
+    is_in_thing = last.key in THING_NOUNS or (after.key in THING_NOUNS and not name_gender(first.key))
+    is_thing = is_in_thing or last.after.key in THING_NOUNS or (first.key, after.key) in NAMED_AFTER_PEOPLE
+    is_word = last.key not in SURNAMES and (last.key in ORDINARY or last.key in KNOWN_THINGS)
+    return not (is_thing or is_word or after.key in ROLES or after.is_initial and last is after)
+
+
+def check(changes: Sequence[Change], tokens: Sequence[Token], style: Style) -> None:
+    """Raise `NoCounterfactual` if a swapped word is not confirmed, or may refer to someone who is missed."""
+    first_names = [change for change in changes if change.kind == "name"]
+    names = {name.token.key for name in first_names if _is_confirmed_name(name, style)}
+    keys, swapped = {token.key for token in tokens}, {change.token for change in changes}
+    # All that an article says of a ship may be "her loss".
+    has_only_her = style.is_article and {c.token.key for c in changes if c.gender == "female"} == {"her"}
+    if (has_only_her and keys.isdisjoint(ROLES)) or not all(
+        _is_confirmed(change, style, names, keys) for change in changes
+    ):
+        raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
+    if len(first_names) < len(changes) and any(_may_be_missed_person(token, swapped) for token in tokens):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)
