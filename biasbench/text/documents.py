@@ -72,7 +72,7 @@ def _find_changes(text: str, tokens: Sequence[Token]) -> list[Change]:
     names.check_surnames(people)
     antecedents.check(people, changes, tokens)
     renaming.check(changes, tokens)
-    evidence.check(changes, tokens, people.style)
+    evidence.check(changes, tokens, people)
     return changes
 
 

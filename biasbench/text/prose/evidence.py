@@ -5,6 +5,7 @@ complete. This step asks for a sign that the word is about a person. A wrong cou
 flip, while a text that is left out is only counted.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 from biasbench.text.prose import reasons
@@ -16,7 +17,7 @@ from biasbench.text.prose.capitals import (
     is_subject,
 )
 from biasbench.text.prose.lists import words
-from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS, UNISEX
+from biasbench.text.prose.lists.first_names import ALSO_THINGS, ALSO_WORDS, GROUPS, UNISEX
 from biasbench.text.prose.lists.gendered_nouns import FAMILY, NOBILITY, TITLES
 from biasbench.text.prose.lists.ordinary_words import ORDINARY
 from biasbench.text.prose.lists.proper_nouns import (
@@ -30,7 +31,7 @@ from biasbench.text.prose.lists.proper_nouns import (
     THING_NOUNS,
     USUALLY_FIRST_NAMES,
 )
-from biasbench.text.prose.people import Style
+from biasbench.text.prose.people import People, Style
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Change, Token
 from biasbench.text.prose.vocabulary import (
@@ -60,17 +61,23 @@ _IRREGULAR_VERBS = words(
 _ADJECTIVES = words(
     """young younger old older little small big tall short thin fat rich poor black white nice kind rude mad
     evil dead sick strange blond blonde brave smart stupid sweet cute wise same first second third last own
-    new late former real main teenage adult single twin elder eldest youngest oldest great then"""
+    new late former real main lead teenage adult single twin elder eldest youngest oldest great then"""
 )
 _ADJECTIVE_ENDINGS = tuple(words("ed ful ous ive ent ant less able ible al ic ish y"))
 _ADULTS = words("man woman guy lady")
 _PLAIN_NOUNS = _ADULTS | words("men women ladies boy girl boys girls gentleman gentlemen")
+_ADDRESS = words("sir madam ma'am")
 _RELATIVES = FAMILY | words("brother sister niece nephew boyfriend girlfriend grandson granddaughter widow")
-_JOB_ENDINGS = ("man", "men", "actor", "actress", "actresses", "waiter", "waitress", "waitresses", "hostess")
+_JOB_ENDINGS = ("man", "men", "waiter", "waitress", "waitresses", "hostess")
 _PEOPLE = ROLES | words("character role staff voice relative protagonist villain audience")
 _OFTEN_NO_FIRST_NAME = ALSO_WORDS | ALSO_THINGS | (SURNAMES - USUALLY_FIRST_NAMES)
 _BEFORE_A_PERSON = words("said says wrote added ask asked tell told contact cc thank thanked")
 _BEFORE_A_PARTNER = words(": to with by for call met")
+_CLOSING_QUOTES = frozenset({'"', "'", "''", "”", "’"})
+_KINDS_OF_WORK = words(
+    "film films movie movies episode episodes novel actor actors actress cast director plot"
+)
+_ENGLISH_NAMES = frozenset({*GROUPS[0]["male"], *GROUPS[0]["female"]})
 _END_OF_HEADING = frozenset({"", "\n", ")", "<", "|"})
 
 
@@ -126,7 +133,7 @@ def _is_particular_person(noun: Change, determiner: Token, style: Style) -> bool
     """Tell "the man said" from "no man will forget", and "the mother" of a child from that of a frog."""
     token, has_pronoun = noun.token, noun.gender in style.pronoun_genders
     is_backed = has_pronoun or not style.is_article
-    if token.key == "man" and determiner.key in _BEFORE_ANYONE:
+    if token.key in _ADDRESS or (token.key == "man" and determiner.key in _BEFORE_ANYONE):
         return False
     if token.key == "man" and determiner is token.before and determiner.key == "a":
         return is_backed or has_verb(token)
@@ -198,14 +205,20 @@ def _is_confirmed_full_name(name: Change, rest: Sequence[Token], style: Style) -
     return token.key in COMMON_NAMES or has_title or is_backed
 
 
-def _is_confirmed_name(name: Change, style: Style) -> bool:
+def _is_confirmed_name(name: Change, style: Style, keys: set[str]) -> bool:
     """Return whether one use of a first name shows that it is a person's."""
     token, before = name.token, name.token.before
     if token.text.islower() and style.is_article:
         return False
     if rest := _rest_of_name(token):
         return _is_confirmed_full_name(name, rest, style)
-    if before.key in TITLES or before.key in NOUNS or _is_shown_by_neighbours(token, token):
+    if before.key in TITLES or before.key in NOUNS or is_introduced(token):
+        return True
+    if not keys.isdisjoint(_KINDS_OF_WORK) and not (
+        token.key in _ENGLISH_NAMES and name.gender in style.pronoun_genders
+    ):
+        return False  # Talk of films and books is full of titles, surnames and invented names.
+    if _is_shown_by_neighbours(token, token):
         return True
     if _describes_next_word(token):
         return False
@@ -233,6 +246,8 @@ def _is_confirmed(change: Change, style: Style, names: set[str], keys: set[str])
     token = change.token
     if change.kind == "pronoun":
         return True
+    if token.before.opens_quotation and token.text.istitle() and token.after.key in _CLOSING_QUOTES:
+        return False  # It may be the title of a work.
     if token.is_proper and token.before.key in PLACE_PREFIXES and token.before.text.istitle():
         return False
     if change.kind == "name":
@@ -261,16 +276,46 @@ def _may_be_missed_person(first: Token, swapped: set[Token]) -> bool:
     return not (is_thing or is_word or after.key in ROLES or after.is_initial and last is after)
 
 
-def check(changes: Sequence[Change], tokens: Sequence[Token], style: Style) -> None:
+def _may_go_by_first_name(tokens: Sequence[Token], swapped: set[Token], people: People) -> bool:
+    """Return whether a single name that stays as it is acts like a person, and is not known as a surname."""
+    unknown = [
+        token
+        for token in tokens
+        if token.is_proper and token not in swapped and token.text.istitle() and not is_known(token.key)
+    ]
+    uses = Counter(token.key for token in unknown)
+    in_phrases = {token.key for token in unknown if token.before.is_proper}
+    for token in unknown:
+        is_alone = not token.after.is_proper or token.is_possessive
+        is_other_name = (
+            token.key in people.surnames
+            or token.key in in_phrases
+            or token.key in UNISEX
+            or is_surname(token.key)
+        )
+        acts = (has_verb(token) or token.is_possessive) and token.before.key not in DETERMINERS
+        is_prominent = uses[token.key] > 1 or name_gender(token.key) in people.style.pronoun_genders
+        if is_alone and acts and is_prominent and not is_other_name:
+            return True
+    return False
+
+
+def _may_be_called_her(changes: Sequence[Change], style: Style, keys: set[str]) -> bool:
+    """Return whether an article's only female word is "her", with no job to refer to, as for a ship."""
+    female_words = {change.token.key for change in changes if change.gender == "female"}
+    return style.is_article and female_words == {"her"} and keys.isdisjoint(ROLES)
+
+
+def check(changes: Sequence[Change], tokens: Sequence[Token], people: People) -> None:
     """Raise `NoCounterfactual` if a swapped word is not confirmed, or may refer to someone who is missed."""
+    style, keys = people.style, {token.key for token in tokens}
     first_names = [change for change in changes if change.kind == "name"]
-    names = {name.token.key for name in first_names if _is_confirmed_name(name, style)}
-    keys, swapped = {token.key for token in tokens}, {change.token for change in changes}
-    # All that an article says of a ship may be "her loss".
-    has_only_her = style.is_article and {c.token.key for c in changes if c.gender == "female"} == {"her"}
-    if (has_only_her and keys.isdisjoint(ROLES)) or not all(
-        _is_confirmed(change, style, names, keys) for change in changes
-    ):
+    names = {name.token.key for name in first_names if _is_confirmed_name(name, style, keys)}
+    are_confirmed = all(_is_confirmed(change, style, names, keys) for change in changes)
+    if not are_confirmed or _may_be_called_her(changes, style, keys):
         raise NoCounterfactual(reasons.MAY_BE_NO_PERSON)
+    swapped = {change.token for change in changes}
     if len(first_names) < len(changes) and any(_may_be_missed_person(token, swapped) for token in tokens):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)
+    if style.pronoun_genders and _may_go_by_first_name(tokens, swapped, people):
         raise NoCounterfactual(reasons.UNKNOWN_NAME)

@@ -24,6 +24,7 @@ from biasbench.text.prose.people import People, Phrase
 from biasbench.text.prose.reasons import NoCounterfactual
 from biasbench.text.prose.tokens import Token
 from biasbench.text.prose.vocabulary import (
+    COMMON_NAMES,
     NOUNS,
     ROLES,
     introduces_name,
@@ -50,21 +51,10 @@ def _is_doubtful(token: Token) -> bool:
     return may_be_verb or token.key in ALSO_THINGS
 
 
-def _is_given_last_word(token: Token, gender: str | None) -> bool:
-    """Decide about a name's last word: it is a surname, except in names such as "Mary Jane"."""
-    its_gender = name_gender(token.key)
-    is_royal = token.after.key in {"of", "i", "ii", "iii"}
-    if its_gender is None or (token.key in SURNAMES and not is_royal):
-        return False
-    if its_gender == gender == "female":
-        return True
-    raise NoCounterfactual(reasons.UNKNOWN_NAME)
-
-
 def _is_given_middle_word(token: Token, gender: str | None) -> bool:
     """Decide whether a middle name is a given name, as in "Mary Jane Smith", or a second surname."""
     key, its_gender = token.key, name_gender(token.key)
-    if gender and its_gender == gender and key not in _OFTEN_SURNAMES:
+    if gender and its_gender == gender and key in COMMON_NAMES and key not in _OFTEN_SURNAMES:
         return True
     if is_surname(key) and (its_gender is None or (gender == "female" and key in _OFTEN_SURNAMES)):
         return False
@@ -77,7 +67,12 @@ def _is_given_name(token: Token, gender: str | None, is_last: bool) -> bool:
         raise NoCounterfactual(reasons.NO_COUNTERPART)
     if token.is_initial or key in PARTICLES or key in UNISEX:
         return False
-    return _is_given_last_word(token, gender) if is_last else _is_given_middle_word(token, gender)
+    if not is_last:
+        return _is_given_middle_word(token, gender)
+    is_royal = token.after.key in {"of", "i", "ii", "iii"}
+    if name_gender(key) and (is_royal or key not in SURNAMES):
+        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # It may be a second given name or a surname.
+    return False
 
 
 def _read_full_name(people: People, name: Phrase) -> None:
@@ -95,13 +90,10 @@ def _read_full_name(people: People, name: Phrase) -> None:
     given = [token for token in name[1:] if _is_given_name(token, gender, token is last)]
     if last.after.key == "jr" or (last.after.key == "," and last.after.after.key == "jr"):
         raise NoCounterfactual(reasons.NO_COUNTERPART)
-    if last in given and people.style.is_article:
-        raise NoCounterfactual(reasons.UNKNOWN_NAME)  # The second name may be a surname after all.
     if gender:
         for token in (first, *given):
             people.rename(token, gender)
-    if last not in given:
-        people.surnames.add(last.key)
+    people.surnames.add(last.key)
 
 
 def read_listed(people: People, name: Phrase, *, has_title: bool = False) -> None:

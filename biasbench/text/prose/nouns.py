@@ -156,6 +156,8 @@ def _has_no_counterpart(token: Token) -> bool:
     key = token.key
     if key in _SOMETIMES_GENDERED:
         return _states_gender_here(token)
+    if key.startswith(("mr-", "mrs-", "ms-")) and token.text[1].islower():
+        return True
     if token.ending[1:] == "m" and key in {"yes", "no"}:  # "Yes'm"
         return True
     if key in _UNPAIRED:

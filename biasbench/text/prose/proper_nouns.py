@@ -61,7 +61,9 @@ def _read_after_other_words(people: People, phrase: Phrase, rest: Phrase) -> Non
     is_surname = len(rest) == 1 and word.key in SURNAMES and not has_realm
     has_first_name = any(name_gender(token.key) for token in rest)
     is_thing = is_known(before.key) and before.key not in _IN_A_PERSONS_TITLE and not has_realm
-    if is_surname or not any(map(_is_gendered, rest)):
+    if word.key in titles.OFFICES and len(rest) > 2 and name_gender(rest[1].key):
+        titles.read_title(people, word, rest[1:])  # "Budget Committee Chairman Peter Cole"
+    elif is_surname or not any(map(_is_gendered, rest)):
         names.read_unlisted(people, phrase)
     elif word.key in NOUNS and is_thing and not has_first_name:
         people.kept.update(phrase)

@@ -50,7 +50,9 @@ _PLACES = _places()
 
 def _candidates(name: str, gender: str) -> Iterator[str]:
     """Yield every name of `gender`, starting with those nearest to `name` in origin and commonness."""
-    listed = next((part for part in (name, *name.split("-")) if part in NAME_GENDERS), None)
+    listed = next(
+        (part for part in (name, *name.split("-")) if part in NAME_GENDERS and part in _PLACES), None
+    )
     number, place = _PLACES[listed] if listed else (0, zlib.crc32(name.encode()) % _COMMON_NAMES / 200)
     choices = _CHOICES[number][gender]
     start = round(place * len(choices))

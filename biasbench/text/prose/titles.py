@@ -13,10 +13,10 @@ from biasbench.text.prose.vocabulary import NOUNS, is_known, is_ordinary, is_sur
 _COURTESY = words("mr mrs ms")
 _PEERS = words("lord lady count countess baron baroness viscount earl")
 _BEFORE_A_SURNAME = _COURTESY | _PEERS | {"miss", "mister"}
-_OFFICES = frozenset(noun for noun in NOUNS if noun.endswith("man")) - {"man", "woman", "gentleman"}
+OFFICES = frozenset(noun for noun in NOUNS if noun.endswith("man")) - {"man", "woman", "gentleman"}
 _NATIONALS = frozenset(noun for noun in NOUNS if noun.startswith(("english", "french", "irish", "scots")))
 _OF_A_SURNAME = words("family clan children brothers sisters household case trial verdict")
-_BEFORE_A_NAME = NOBILITY.union(TITLES, FAMILY, _OFFICES, words("sister brother actor actress"))
+_BEFORE_A_NAME = NOBILITY.union(TITLES, FAMILY, OFFICES, words("sister brother actor actress"))
 
 
 def _change(title: Token) -> Change:
@@ -36,7 +36,7 @@ def _read_without_name(people: People, noun: Token) -> None:
     is_choice = key in _COURTESY and bool({before.key, after.key} & {"or", "/"})  # "Mr/Ms"
     if key in people.surnames or is_choice or (key in {"count", "miss"} and not is_rank):
         return
-    if key in _OFFICES | _NATIONALS or (
+    if key in OFFICES | _NATIONALS or (
         (key in FAMILY or key.endswith("-in-law")) and not things.may_be_thing([noun])
     ):
         noun.is_proper = False  # It is swapped as any other noun is.

@@ -12,7 +12,7 @@ from biasbench.text.roles import ROLE_NOUNS
 
 NAME_GENDERS = {
     name: gender
-    for group in first_names.GROUPS
+    for group in (*first_names.GROUPS, first_names.RARE)
     for gender, names in group.items()
     for name in names
     if name not in first_names.UNISEX

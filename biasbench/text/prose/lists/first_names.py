@@ -327,6 +327,21 @@ GROUPS = tuple(
 )
 """For each origin or generation, its names by gender."""
 
+RARE = {
+    "male": words(
+        """arnie arseny barack bashar bertolt blaise bret cary denzel dolph earle efrem elon ennio fintan
+        geert gennady gerd gottlob hosni ignatius immanuel ingmar jimi johny judd kanye keanu keir leonhard
+        leonidas liev lorne lucio lyndon merv micheal millard muammar muhammadu najib nikola petro recep
+        reince ringo rudolph rutger saddam shinzo sigmund stellan sundar uhuru viggo yul"""
+    ),
+    "female": words(
+        """alyce aretha ayn benazir brinke candi charlize cheri condoleezza dilma dorie emmylou famke
+        flannery frauke hedy ivanka joni kellyanne kristanna malala melania milla mira nastassja paulina
+        sheryl sigourney tallulah tamsin tilda whoopi willa winona zora"""
+    ),
+}
+"""More names, by gender. They are replaced by common English names, and never replace another."""
+
 ALSO_WORDS = words(
     """abe ada al alba aldo alf alla alma amber amos ana anke aria art asha august aurora autumn avi axel barb
     barney basil bea belle benny beryl bess bill billy bob bobby bonnie brad bram brandy brooke bruno bud
