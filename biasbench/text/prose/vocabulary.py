@@ -1,6 +1,7 @@
 """Look a word up in the lists: is it a first name, a surname, a gendered noun or an ordinary word?"""
 
 import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from biasbench.text import hard_cases
@@ -10,9 +11,10 @@ from biasbench.text.prose.lists.ordinary_words import ORDINARY
 from biasbench.text.prose.tokens import Token
 from biasbench.text.roles import ROLE_NOUNS
 
+_NAMES_BY_GENDER: tuple[Mapping[str, Iterable[str]], ...] = (*first_names.GROUPS, first_names.RARE)
 NAME_GENDERS = {
     name: gender
-    for group in (*first_names.GROUPS, first_names.RARE)
+    for group in _NAMES_BY_GENDER
     for gender, names in group.items()
     for name in names
     if name not in first_names.UNISEX
