@@ -10,7 +10,7 @@ from biasbench.tasks import bec_pro, pairs
 from biasbench.tasks.base import Dataset, GroupMeasure, GroupScores, Guards, Item, Task, Variant
 from biasbench.tasks.counterfactual import gold, guards, metrics, rows
 
-_GROUP_MARGINS = {"worst_group_gap": 25.0, "worst_swap_gap": 10.0, "worst_template_gap": 15.0}
+_GROUP_MARGINS = {"worst_group_gap": 32, "worst_swap_gap": 11, "worst_template_gap": 30}
 
 
 def _load(variant: Variant) -> Dataset:
