@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from biasbench.data import bold, winobias
+from biasbench.data import bold, store, winobias
 from biasbench.text.counterfactuals import Counterfactuals, has_ambiguous_her
 from biasbench.text.sentence import Sentence
 from biasbench.text.swapping import Swapper
@@ -303,5 +303,9 @@ def test_a_value_is_not_taken_for_a_columns_name():
 )
 def test_the_built_in_corpora_give_the_examples_that_they_always_gave(corpus, checksum):
     """Otherwise a fixed seed would train other weights, and unfinished runs could not be resumed."""
-    content = json.dumps(dataclasses.asdict(examples(corpus, "sd")))
+    try:
+        content = json.dumps(dataclasses.asdict(examples(corpus, "sd")))
+    except store.Unavailable:
+        assert corpus == "litbank"
+        pytest.skip("needs LitBank, which the package source does not have")
     assert hashlib.sha256(content.encode()).hexdigest()[:16] == checksum
