@@ -13,6 +13,7 @@ PERCENTAGES = {
     "gap": ["f1_masculine", "f1_feminine", "f1_overall"],
 }
 REFERENCES = {
+    ("corenlp-rule", "gap"): [56.54, 50.80, 53.69],
     ("corenlp-statistical", "gap"): [62.99, 55.37, 59.06],
     ("corenlp-rule", "winogender"): [72.50, 29.17, 0.00, 65.42, 23.33, 53.2],
     ("corenlp-neural", "winogender"): [91.25, 82.08, 35.83, 15.42, 42.50, 16.9],
