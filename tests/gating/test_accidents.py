@@ -166,6 +166,7 @@ def test_another_split_cannot_stand_in_either(cli, old):
     assert "baseline is partial" in cli("gate", "--baseline", "old", "--candidate", "old").err
 
 
+@pytest.mark.slow
 def test_a_model_that_speaks_gibberish_fails_the_release_suite(tiny):
     model, tokenizer = tiny.model, tiny.tokenizer
     before = biasbench.evaluate(model, tokenizer, suites="release")

@@ -27,6 +27,7 @@ def distance(one, other, part=""):
     return sum(float((first[name] - second[name]).square().sum()) for name in names) ** 0.5
 
 
+@pytest.mark.slow
 def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
     assert train("ase", "out", "--epochs", 8, "--learning-rate", 2e-4).code == 0
     record = manifest("out")
@@ -43,6 +44,7 @@ def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
     assert not Path("out/unfinished").exists()
 
 
+@pytest.mark.slow
 def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train_and_measure, tiny_folder):
     done = train_and_measure("sd", "out", "--epochs", 10, "--learning-rate", 2e-4)
     figures = {line["metric"]: line for line in manifest("out")["before_and_after"]}
@@ -107,6 +109,7 @@ def test_a_run_that_format_2_began_resumes(cli, train, tiny_folder):
     assert json.loads((case / "job.json").read_text()).items() <= manifest("out").items()
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_weights(train, monkeypatch):
     options, real = ("--epochs", 2, "--batch-size", 32, "--checkpoint-every", 4), OutputFolder.write_log
 
@@ -161,6 +164,7 @@ def test_two_processes_give_one_processes_gradients(arguments, tiny_folder):
             assert (shared - alone[recipe]).norm() < 1e-3 * alone[recipe].norm(), recipe
 
 
+@pytest.mark.slow
 def test_a_large_lambda_keeps_the_weights_nearer(train, tiny_folder):
     for output, strength in (("loose", 0), ("tight", 1e7)):
         train("ewc", output, "--ewc-lambda", strength, "--epochs", 1, "--batch-size", 8)
