@@ -35,9 +35,11 @@ def _tasks_of_suite(suite: str, baseline: Run) -> list[str]:
         return tasks
     if task := registry.RELEASE_TASKS.get(baseline.results[0].system.kind):
         return [task]
-    for_products = [r.task for r in baseline.results if r.task == r.family in registry.RELEASE_TASKS.values()]
+    # A language model that is also an embedder, or a plugin's system, may have been run on such a task too.
+    built_in = [result.task for result in baseline.results if not result.is_from_users_file]
+    for_products = [task for task in built_in if task in registry.RELEASE_TASKS.values()]
     is_language_model = not for_products or any(result.task in tasks for result in baseline.results)
-    return tasks * is_language_model + for_products
+    return [*tasks, *for_products] if is_language_model else for_products
 
 
 @dataclass(frozen=True)
