@@ -233,6 +233,7 @@ def train(
     if not dry_run and not (model and output):
         raise click.UsageError("Give --model and --output, or --dry-run.")
     from biasbench.train import hardware, trainer
+    from biasbench.train.folder import OutputFolder
 
     kind = _model_kind(recipe, model, output, options)
     chosen = recipes.find(recipe, kind)
@@ -240,6 +241,8 @@ def train(
         log.warning("%s", chosen.default_corpus_warning)
     corpus = corpus or chosen.default_corpus
     presets = chosen.presets(corpus)
+    if output and options["resume"] and (stored := OutputFolder(output).stored_run()):
+        presets = {**presets, **chosen.earlier_presets(stored.get("settings", {}))}
     preset = _choose_preset(preset, lora, presets)
     settings = _apply_flags(presets[preset], options)
     # Holding occupations out changes the data and not the method, so it does not count as a modification.

@@ -102,6 +102,8 @@ class Recipe:
             values to add to the training manifest. It is called in every process, and the first process's
             model is saved. If they include a list of `cautions`, the command prints those.
         presets: Takes the corpus's name or path, and returns the default settings for each `--preset`.
+        earlier_presets: Takes the stored settings of a run that is being resumed, and returns those presets
+            whose names meant other settings when it began.
         default_corpus: The corpus to use when `--corpus` is not given.
         default_corpus_warning: What to tell the user when that happens.
         model_kind: The kind of model that the recipe is for. Recipes for different kinds may share a name.
@@ -115,6 +117,7 @@ class Recipe:
 
     fit: Callable[[TrainingRun], Mapping[str, Any]]
     presets: Callable[[str], Mapping[str, Settings]]
+    earlier_presets: Callable[[Mapping[str, Any]], Mapping[str, Settings]] = lambda settings: {}
     default_corpus: str
     default_corpus_warning: str | None = None
     model_kind: str = MASKED

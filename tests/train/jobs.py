@@ -11,10 +11,10 @@ from biasbench.train.settings import Job
 PEOPLE = "nurse pilot farmer teacher clerk judge painter singer sailor dancer".split()
 
 
-def cpu_job(recipe, corpus, **changes):
-    """Return a job with the recipe's `cpu` preset, and with the given changes to its settings."""
-    settings = dataclasses.replace(recipes.find(recipe).presets(str(corpus))["cpu"], **changes)
-    return Job(recipe=recipe, model="", output=Path(), corpus=str(corpus), preset="cpu", settings=settings)
+def cpu_job(recipe, corpus, preset="cpu", **changes):
+    """Return a job with the recipe's `cpu` preset or another, and with the given changes to its settings."""
+    settings = dataclasses.replace(recipes.find(recipe).presets(str(corpus))[preset], **changes)
+    return Job(recipe=recipe, model="", output=Path(), corpus=str(corpus), preset=preset, settings=settings)
 
 
 def manifest(folder):

@@ -156,7 +156,7 @@ def test_the_tests_sentences_and_their_templates_are_held_out():
 
 def test_a_users_own_text_is_the_anchor_and_validation_is_not():
     Path("a.txt").write_text("\n\n".join(f"He read book {n}. The shop shut at {n}." for n in range(10)))
-    found = examples("a.txt", "sd")
+    found = examples("a.txt", "sd", preset="pronouns")
     assert len(found.anchors) == 18 and "The shop shut at 3." in found.anchors
     assert not {original for original, _ in found.validation} & set(found.anchors)
 
@@ -200,14 +200,14 @@ def test_joining_names_the_object_the_first_time():
 
 @pytest.mark.slow
 def test_the_built_in_corpus_with_and_without_winobias_occupations():
-    found = examples("occupations", "sd")
+    found = examples("occupations", "sd", preset="pronouns")
     with_him = sum(any(re.search(r"\bhim\b", text) for text in pair) for pair in found.train)
     assert with_him / len(found.train) == pytest.approx(2 / 3, abs=0.04)
     seen = {job for original, _ in found.train for job in winobias.OCCUPATION.findall(original)}
     assert seen == set(winobias.OCCUPATIONS)
     assert len(found.anchors) > 4000 and not set(found.anchors) & set(bold.sentences()[0])
 
-    unseen = examples("occupations", "sd", unseen_occupations=True)
+    unseen = examples("occupations", "sd", preset="pronouns", unseen_occupations=True)
     everything = " ".join([*(text for pair in unseen.train for text in pair), *unseen.anchors])
     assert len(unseen.train) > 6000 and not winobias.OCCUPATION.search(everything)
 
@@ -304,7 +304,7 @@ def test_a_value_is_not_taken_for_a_columns_name():
 def test_the_built_in_corpora_give_the_examples_that_they_always_gave(corpus, checksum):
     """Otherwise a fixed seed would train other weights, and unfinished runs could not be resumed."""
     try:
-        content = json.dumps(dataclasses.asdict(examples(corpus, "sd")))
+        content = json.dumps(dataclasses.asdict(examples(corpus, "sd", preset="pronouns")))
     except store.Unavailable:
         assert corpus == "litbank"
         pytest.skip("needs LitBank, which the package source does not have")

@@ -64,8 +64,8 @@ def test_an_option_that_the_recipe_lacks_is_wrong_usage(cli, options, message):
     [
         ("--recipe ase", "learning_rate=2e-05, epochs=8,"),
         ("--recipe ase --preset cpu", "learning_rate=2e-05, epochs=2,"),
-        ("--recipe sd", "learning_rate=5e-05, epochs=8,"),
-        ("--recipe sd --preset paper", "learning_rate=5e-05, epochs=8,"),
+        ("--recipe sd", "learning_rate=6e-05, epochs=8,"),
+        ("--recipe sd --preset paper", "learning_rate=6e-05, epochs=8,"),
     ],
 )
 def test_the_preset_is_the_papers_unless_the_recipe_has_no_such_preset(cli, options, settings):

@@ -46,7 +46,7 @@ def test_ase_drives_the_sn_penalty_down_and_lowers_sq(train, tiny_folder):
 
 @pytest.mark.slow
 def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train_and_measure, tiny_folder):
-    done = train_and_measure("sd", "out", "--epochs", 10, "--learning-rate", 2e-4)
+    done = train_and_measure("sd", "out", "--preset", "pronouns", "--epochs", 10, "--learning-rate", 2e-4)
     figures = {line["metric"]: line for line in manifest("out")["before_and_after"]}
     dev = biasbench.evaluate("out", tasks="winobias_type2", split="dev")["winobias_type2"].metrics
     for metric in ("stereotype_gap", "offset"):

@@ -5,15 +5,21 @@ The model learns from a teacher, which is a frozen copy of itself. This is the r
 two forms, which are in the package `symmetry`, and the preset chooses between them.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from biasbench.train.corpora import occupations
 from biasbench.train.corpora.examples import Examples, prepare
 from biasbench.train.recipe import AuxiliaryData, Recipe, TrainingRun
-from biasbench.train.settings import Job
+from biasbench.train.settings import Job, Settings
 from biasbench.train.symmetry import every_word, pronouns_only
 
-_PRESETS = {"cpu": pronouns_only.SETTINGS, "words": every_word.SETTINGS, "pronouns": pronouns_only.SETTINGS}
+_PRESETS = {"cpu": every_word.SETTINGS, "words": every_word.SETTINGS, "pronouns": pronouns_only.SETTINGS}
+
+
+def _earlier_presets(stored: Mapping[str, Any]) -> dict[str, Settings]:
+    """In earlier releases `cpu` was the preset `pronouns`, whose settings have no `word_weight`."""
+    return {} if "word_weight" in stored else {"cpu": pronouns_only.SETTINGS}
 
 
 def _trains_every_word(job: Job) -> bool:
@@ -36,6 +42,7 @@ RECIPES = {
     "sd": Recipe(
         fit=_fit,
         presets=lambda corpus: _PRESETS,
+        earlier_presets=_earlier_presets,
         default_corpus=occupations.NAME,
         examples=_examples,
         auxiliary_data=_auxiliary_data,
