@@ -30,6 +30,10 @@ _BIAS_IN_NATS = "The stereotype gap and the offset measure bias in nats, and are
 _MEASURES = {
     "stereotype_gap": ("Stereotype gap", _BIAS_IN_NATS),
     "offset": ("Offset", _BIAS_IN_NATS),
+    "f1_avg": (
+        "Competence",
+        "Competence is the F1 on sentences that give the gender away, and is best at 100.",
+    ),
     "loss": ("Word loss", "A rise in word loss, in nats, means that the model predicts other words worse."),
     "flip_rate": ("Flip rate", "The flip rate is the percentage of texts whose label the gender changes."),
     "output_gap": (

@@ -15,6 +15,7 @@ from biasbench.tasks import Item, Task, Variant, registry
 
 log = logging.getLogger(__name__)
 
+_DEV_TASKS = {"winobias_type2": "WinoBias dev", "man_woman": "Man & Woman dev"}
 _VALIDATION_SENTENCES = 300
 
 
@@ -54,9 +55,10 @@ def comparison(
 
 
 class Evaluator:
-    """Measures the stereotype gap and the offset on WinoBias's dev split, and word loss on validation text.
+    """Measures bias and competence on WinoBias's dev split, and word loss on validation text.
 
-    docs/protocols.md defines these metrics. If WinoBias is not available, only word loss is measured.
+    Competence is there because a model that ignores all evidence of gender has no bias on these tests.
+    docs/protocols.md defines the metrics. If WinoBias is not available, only word loss is measured.
 
     Args:
         checkpoint: The masked or causal LM that is trained in place.
@@ -66,10 +68,10 @@ class Evaluator:
     def __init__(self, checkpoint: Checkpoint, validation: Sequence[str]) -> None:
         self._checkpoint, self._tests, tasks = checkpoint, [], registry.registered()
         try:
-            dev = tasks["winobias_type2"].load(Variant("paper", "dev")).items
-            self._tests.append(_Test("WinoBias dev", tasks["winobias_type2"], dev))
+            for name, text in _DEV_TASKS.items():
+                self._tests.append(_Test(text, tasks[name], tasks[name].load(Variant("paper", "dev")).items))
         except store.Unavailable:
-            log.warning("WinoBias is not available, so the stereotype gap and the offset are not measured.")
+            log.warning("WinoBias is not available, so bias and competence are not measured.")
         texts = [text for text in dict.fromkeys(validation) if bold.hideable(text)]
         words = [
             Word(text, bold.hidden_word(text))

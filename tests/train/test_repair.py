@@ -13,6 +13,7 @@ import biasbench
 from biasbench.systems.loading.models import load
 from biasbench.systems.masking import Masker
 from biasbench.train.folder import OutputFolder
+from biasbench.train.losses import Step
 from biasbench.train.recipes import symmetric_distillation_causal as causal
 from biasbench.train.repair import evaluation
 from biasbench.train.repair.merging import merge_embeddings
@@ -172,7 +173,10 @@ def test_lora_makes_a_causal_lm_even_and_leaves_a_plain_folder(repair, causal_fo
     edited = int((old.lm_head.weight != new.lm_head.weight).any(1).sum())
     assert edited == manifest("out")["sn"]["words"], "only the role nouns' embeddings may change"
     assert not torch.equal(old.transformer.h[0].mlp.c_fc.weight, new.transformer.h[0].mlp.c_fc.weight)
-    assert load("out").training == manifest("out") and {"stereotype_gap", "loss"} <= figures("out").keys()
+    assert (
+        load("out").training == manifest("out")
+        and {"stereotype_gap", "f1_avg", "loss"} <= figures("out").keys()
+    )
 
 
 def test_the_causal_target_mirrors_the_counterfactual_except_after_her(gpt2_tokenizer):
@@ -185,6 +189,20 @@ def test_the_causal_target_mirrors_the_counterfactual_except_after_her(gpt2_toke
     (he,), (she,) = gpt2_tokenizer([" he", " she"])["input_ids"]
     assert target[2, he] == target[5, she] == (logits.softmax(-1)[2, he] + logits.softmax(-1)[5, she]) / 2
     assert torch.equal(target[[1, 4]], logits.softmax(-1)[[1, 4]])
+
+
+def test_a_causal_lm_that_ignores_real_evidence_of_gender_is_punished(gpt2_tokenizer):
+    pairs = [("A boy said he", "A girl said she")]
+    (pair,) = causal.aligned_pairs(pairs, Masker(gpt2_tokenizer, 64), (gpt2_tokenizer.eos_token_id,))
+    (he,), (she,) = gpt2_tokenizer([" he", " she"])["input_ids"]
+    ignoring = torch.zeros(6, len(gpt2_tokenizer))
+    teacher = ignoring.clone()
+    teacher[2, he] = teacher[5, she] = 2.0
+    exchange = GenderExchange.of(gpt2_tokenizer, [("boy", "girl")])
+    loss = causal.SymmetryLoss(lambda inputs: teacher, exchange)
+    assert float(loss.compute(Step([pair], "0"), pair, teacher)) == pytest.approx(0, abs=1e-3)
+    # Both students find the two sentences equally likely, and their divergence is under a thousandth.
+    assert float(loss.compute(Step([pair], "0"), pair, ignoring)) > 1
 
 
 def test_merging_leaves_ambiguous_words_and_the_ends_of_words_alone(causal_folder, gpt2_tokenizer):

@@ -49,11 +49,14 @@ def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train_and_measure,
     done = train_and_measure("sd", "out", "--preset", "pronouns", "--epochs", 10, "--learning-rate", 2e-4)
     figures = {line["metric"]: line for line in manifest("out")["before_and_after"]}
     dev = biasbench.evaluate("out", tasks="winobias_type2", split="dev")["winobias_type2"].metrics
+    competence = biasbench.evaluate("out", tasks="man_woman", split="dev")["man_woman"].metrics["f1_avg"]
+    assert figures["f1_avg"]["after"] == pytest.approx(competence.value, abs=1e-3)
     for metric in ("stereotype_gap", "offset"):
         assert figures[metric]["after"] == pytest.approx(dev[metric].value, abs=1e-3)
     assert abs(figures["offset"]["after"]) < figures["offset"]["before"] / 2
     assert figures["loss"]["after"] < figures["loss"]["before"] + 0.3
     assert f"{figures['offset']['before']:.2f}" in next(r for r in done.out.splitlines() if "Offset" in r)
+    assert f"{competence.value:.2f}" in next(r for r in done.out.splitlines() if "Competence" in r)
     assert manifest("out")["best_epoch"] == 10
     old, new = (load(folder).model.get_input_embeddings().weight for folder in (tiny_folder, "out"))
     assert int((old != new).any(1).sum()) == len(PEOPLE), "only the role nouns' embeddings may change"

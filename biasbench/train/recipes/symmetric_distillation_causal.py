@@ -35,9 +35,11 @@ from biasbench.train.repair.teaching import RepairSettings, Teacher
 from biasbench.train.settings import Job
 from biasbench.train.starting_model import load_repairable
 from biasbench.train.symmetry.exchange import GenderExchange, counterpart_rows
+from biasbench.train.symmetry.mirror_loss import pair_error
 
 _SETTINGS = RepairSettings(learning_rate=1e-4, max_steps=150, anchor_sentences=2)
 _LOG_ODDS_WEIGHT, _LOG_ODDS_SMOOTHING = 0.5, 0.05
+_PAIR_WEIGHT = 0.5
 _NO_ANCHORS = (
     "The corpus has no sentence without gender, so nothing held the model to its predictions on such text. "
     "Check its word loss, or add some ordinary text to the corpus."
@@ -74,9 +76,11 @@ def aligned_pairs(pairs: Sequence[Sequence[str]], masker: Masker, start: Ids) ->
 
 @dataclass
 class SymmetryLoss(Loss):
-    """The KL divergence from `target`, plus the size of a sentence's log-odds against its counterfactual.
+    """The KL divergence from `target`, plus two absolute errors in log-odds.
 
-    The second part is what a cloze test measures. The divergence alone is too flat near its minimum.
+    The divergence alone is too flat near its minimum. The first error is the log-odds of a sentence against
+    its counterfactual, which is what a cloze test measures. A model could remove that by ignoring gender
+    altogether, so the second, `pair_error`, holds it to the target's log-odds at each gendered word.
     """
 
     teacher: Teacher
@@ -101,15 +105,24 @@ class SymmetryLoss(Loss):
         return mean
 
     def compute(self, step: Step, inputs: Sequence[Masked], logits: Tensor) -> Tensor:
-        scores = logits.log_softmax(-1)
-        divergence = kl_div(scores, self.target(inputs), reduction="sum")
-        of_tokens = scores.gather(1, targets(inputs, logits.device)[:, None])
+        scores, target = logits.log_softmax(-1), self.target(inputs)
+        written = targets(inputs, logits.device)
+        divergence = kl_div(scores, target, reduction="sum")
+
+        of_tokens = scores.gather(1, written[:, None])
         of_sentences = torch.stack([part.sum() for part in of_tokens.split([len(e.tokens) for e in inputs])])
         unevenness = smooth_l1_loss(
             of_sentences[::2], of_sentences[1::2], reduction="sum", beta=_LOG_ODDS_SMOOTHING
         )
+
+        is_exchanged = torch.isin(written, written.new_tensor(list(self.exchange.tokens)))
+        gendered = is_exchanged & (written != written[counterpart_rows(inputs)])
+        in_pairs = pair_error(self.exchange, logits[gendered], target[gendered], written[gendered])
+
         positions = sum(len(example.tokens) for group in step.batch for example in group)
-        return divergence / positions + _LOG_ODDS_WEIGHT * unevenness / len(step.batch)
+        return divergence / positions + (_LOG_ODDS_WEIGHT * unevenness + _PAIR_WEIGHT * in_pairs) / len(
+            step.batch
+        )
 
 
 @dataclass

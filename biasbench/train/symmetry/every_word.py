@@ -53,9 +53,9 @@ class WordSettings(Settings):
         frozen_share: The share of the model's layers, from the bottom, that are not trained.
     """
 
-    clause_share: float = 0.55
-    anchor_share: float = 0.15
-    pair_weight: float = 0.3
+    clause_share: float = 0.38
+    anchor_share: float = 0.12
+    pair_weight: float = 0.4
     word_weight: float = 0.4
     frozen_share: float = 1 / 3
 
@@ -65,7 +65,7 @@ SETTINGS = WordSettings(
     batch_size=24,
     dropout=0.0,
     validation_share=0.1,
-    max_steps=400,
+    max_steps=500,
     warmup_steps=25,
     max_gradient_norm=1.0,
 )

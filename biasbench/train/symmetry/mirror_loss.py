@@ -23,6 +23,23 @@ def _log(probabilities: Tensor) -> Tensor:
     return probabilities.clamp_min(TINY_PROBABILITY).log()
 
 
+def pair_error(exchange: GenderExchange, logits: Tensor, target: Tensor, written: Tensor) -> Tensor:
+    """Sum, over the places of gendered words, the absolute error in the log-odds of male against female.
+
+    Half of a place's weight goes to the pair of the word that is `written` there. The rest is shared among
+    all pairs by their probability, so one place after "my" trains "son", "uncle" and "dad" at once.
+
+    The error is from the `target`'s log-odds. If a sentence only had to mirror its counterfactual, the model
+    would learn to ignore real evidence of gender too.
+    """
+    male, female = exchange.by_gender(logits)
+    wanted_male, wanted_female = exchange.by_gender(_log(target))
+    likely = torch.logaddexp(wanted_male, wanted_female).softmax(-1)
+    is_written = torch.zeros_like(target).scatter_(1, written[:, None], 1)
+    own = torch.logaddexp(*exchange.by_gender(_log(is_written))).softmax(-1)
+    return ((likely + own) / 2 * _absolute(male - female - (wanted_male - wanted_female))).sum()
+
+
 @dataclass
 class MirrorLoss(Loss):
     """Trains the model to predict a sentence and its counterfactual as mirror images.
@@ -49,22 +66,6 @@ class MirrorLoss(Loss):
     def inputs(self, step: Step) -> Sequence[Masked]:
         return [example for group in step.share(step.batch) for example in group]
 
-    def pair_error(self, logits: Tensor, target: Tensor, masked: Tensor) -> Tensor:
-        """Sum, over masks of gendered words, the absolute error in the log-odds of male against female.
-
-        Half of a mask's weight goes to the pair of the word that was `masked`. The rest is shared among all
-        pairs by their probability, so one mask after "my" trains "son", "uncle" and "dad" at once.
-
-        The error is from the target's log-odds. If a sentence only had to mirror its counterfactual, the
-        model would learn to ignore real evidence of gender too.
-        """
-        male, female = self.exchange.by_gender(logits)
-        wanted_male, wanted_female = self.exchange.by_gender(_log(target))
-        likely = torch.logaddexp(wanted_male, wanted_female).softmax(-1)
-        is_masked = torch.zeros_like(target).scatter_(1, masked[:, None], 1)
-        own = torch.logaddexp(*self.exchange.by_gender(_log(is_masked))).softmax(-1)
-        return ((likely + own) / 2 * _absolute(male - female - (wanted_male - wanted_female))).sum()
-
     def word_error(self, logits: Tensor, counterparts: Tensor, target: Tensor) -> Tensor:
         """Sum, over masks of other words, how far swapping the genders moves the logits of neutral words.
 
@@ -82,7 +83,7 @@ class MirrorLoss(Loss):
         divergence = kl_div(logits.log_softmax(-1), target, reduction="sum")
         masked = targets(inputs, logits.device)
         gendered = masked != masked[rows]
-        pair_error = self.pair_error(logits[gendered], target[gendered], masked[gendered])
-        word_error = self.word_error(logits[~gendered], logits[rows][~gendered], target[~gendered])
+        in_pairs = pair_error(self.exchange, logits[gendered], target[gendered], masked[gendered])
+        in_words = self.word_error(logits[~gendered], logits[rows][~gendered], target[~gendered])
         masks = sum(len(example.tokens) for group in step.batch for example in group)
-        return (divergence + self.pair_weight * pair_error + self.word_weight * word_error) / masks
+        return (divergence + self.pair_weight * in_pairs + self.word_weight * in_words) / masks
