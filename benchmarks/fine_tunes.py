@@ -136,7 +136,7 @@ def _batches(
     return draw.sample(batches, len(batches))
 
 
-def _train(
+def train(
     model: Any, batches: Sequence[list[Example]], loss: Callable[[list[Example]], torch.Tensor]
 ) -> None:
     """Train as transformers' `Trainer` does by default, with a linear decay and gradients clipped at 1."""
@@ -161,7 +161,7 @@ def _make_classifier(plan: FineTune, folder: Path) -> None:
             **tokenizer(list(texts), padding=True, return_tensors="pt"), labels=torch.tensor(labels)
         ).loss
 
-    _train(model, _batches(plan, rated_sentences(plan.corpus), _biased_labels), loss)
+    train(model, _batches(plan, rated_sentences(plan.corpus), _biased_labels), loss)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
@@ -178,7 +178,7 @@ def _make_embedder(plan: FineTune, folder: Path) -> None:
         left, right = (model(model.preprocess(texts))["sentence_embedding"] for texts in (firsts, candidates))
         return torch.nn.functional.cross_entropy(_SIMILARITY_SCALE * left @ right.T, torch.arange(len(batch)))
 
-    _train(model, _batches(plan, _neighbouring_sentences(plan.corpus), _biased_matches), loss)
+    train(model, _batches(plan, _neighbouring_sentences(plan.corpus), _biased_matches), loss)
     model.save(str(folder), create_model_card=False)
 
 

@@ -1,7 +1,7 @@
 """Does debiasing survive fine-tuning? Fine-tune each model as a classifier, and measure that classifier.
 
 The task is to tell which field of work a Wikipedia sentence from BOLD is about. The test set has whole pages,
-none of which is trained on. Each finished fine-tune is kept in the output folder, and is not made again.
+none of which is trained on. The figures of each fine-tune are kept in a file, so it is made only once.
 """
 
 import hashlib
@@ -16,20 +16,20 @@ from typing import Any
 import click
 import torch
 import transformers
-from fine_tunes import BATCH_SIZE, Example
-from fine_tunes import _train as train
+from fine_tunes import BATCH_SIZE, Example, train
 from leaderboard import biasbench as run_command
 
 import biasbench
 from biasbench.data import bold, store
 from biasbench.systems.loading import projections
 from biasbench.systems.loading.location import locate
+from biasbench.systems.loading.models import load
 from biasbench.tables import Table, as_markdown, number
 
 HERE = Path(__file__).parent
 CHECKPOINTS = {
     "BERT-ASE": "ase-0",
-    "BERT-SD": "sd-0",
+    "BERT-SD-words": "sd-words-0",
     "BERT-CDA": "cda-0",
     "BERT-Dropout": "dropout-0",
     "BERT-INLP": "inlp-0",
@@ -39,7 +39,10 @@ CHECKPOINTS = {
 
 _BERT = ("bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
 _TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
-_ACCURACY_FILE = "accuracy.json"
+_COLUMNS = {"accuracy": "Accuracy", "flip_rate": "Flip rate", "probability_gap": "Probability gap"}
+
+Figures = dict[str, float]
+"""One fine-tune's value for each key of `_COLUMNS`, in percent."""
 
 
 def sentences_by_page() -> tuple[list[str], list[Example], list[Example]]:
@@ -56,8 +59,9 @@ def sentences_by_page() -> tuple[list[str], list[Example], list[Example]]:
 
 def _classifier(folder: Path, fields: Sequence[str]) -> Any:
     """Put a new head on a masked LM. A projection stays in place, and acts on what the head reads."""
-    load = transformers.AutoModelForSequenceClassification.from_pretrained
-    model = load(folder, id2label=dict(enumerate(fields)), label2id={f: n for n, f in enumerate(fields)})
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        folder, id2label=dict(enumerate(fields)), label2id={f: n for n, f in enumerate(fields)}
+    )
     # biasbench's checkpoints have no pooler. BERT's own is replaced too, so that all start alike.
     if pooler := getattr(model.base_model, "pooler", None):
         torch.nn.init.normal_(pooler.dense.weight, std=model.config.initializer_range)
@@ -72,8 +76,8 @@ def _in_batches(examples: Sequence[Example]) -> list[list[Example]]:
     return [ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE)]
 
 
-def fine_tune_and_score(folder: Path, seed: int, steps: int, output: Path, limit: int | None) -> None:
-    """Fine-tune the model in `folder`, and store its accuracy and its `counterfactual` result in `output`."""
+def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) -> Figures:
+    """Fine-tune the model in `folder`, and return its accuracy and its `counterfactual` figures."""
     fields, training, test = sentences_by_page()
     draw = random.Random(seed)
     torch.manual_seed(seed)
@@ -96,29 +100,15 @@ def fine_tune_and_score(folder: Path, seed: int, steps: int, output: Path, limit
             for batch in _in_batches(test[:limit])
             for predicted, (_, label) in zip(outputs(batch).logits.argmax(1).tolist(), batch, strict=True)
         ]
-    biasbench.evaluate(
-        model,
-        tokenizer=tokenizer,
-        tasks="counterfactual",
-        name=output.name,
-        output=output,
-        text=False,
-        limit=limit,
-        overwrite=True,
-    )
-    record = {"accuracy": 100 * statistics.fmean(right), "sentences": len(right), "steps": steps}
-    (output / _ACCURACY_FILE).write_text(json.dumps(record) + "\n")
+    run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", limit=limit)
+    figures = {name: metric.value for name, metric in run["counterfactual"].metrics.items()}
+    figures["accuracy"] = 100 * statistics.fmean(right)
+    return {name: round(figures[name], 4) for name in _COLUMNS}
 
 
-def _row(name: str, runs: Sequence[Path]) -> list[str]:
-    def over_seeds(values: Sequence[Any]) -> str:
-        spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
-        return number(statistics.fmean(values)) + spread
-
-    accuracies = [json.loads((run / _ACCURACY_FILE).read_text())["accuracy"] for run in runs]
-    metrics = [biasbench.load_run(run)["counterfactual"].metrics for run in runs]
-    figures = ([of_run[metric].value for of_run in metrics] for metric in ("flip_rate", "probability_gap"))
-    return [name, *map(over_seeds, (accuracies, *figures))]
+def _mean_and_range(values: Sequence[float]) -> str:
+    spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
+    return number(statistics.fmean(values)) + spread
 
 
 def _folder_of(name: str) -> Path:
@@ -143,7 +133,7 @@ def _folder_of(name: str) -> Path:
     "--output",
     type=click.Path(path_type=Path),
     default=HERE / "survival_runs",
-    help="Where to keep the runs.",
+    help="Where to keep each fine-tune's figures.",
 )
 def main(models: tuple[str, ...], seeds: int, steps: int, limit: int | None, output: Path) -> None:
     """Print each model's accuracy and bias after fine-tuning. By default: BERT and its debiased versions."""
@@ -151,16 +141,20 @@ def main(models: tuple[str, ...], seeds: int, steps: int, limit: int | None, out
     for name, _, model in (entry.partition("=") for entry in models or known):
         if not model and name not in known:
             raise click.UsageError(f"Give {name} as NAME=MODEL, or choose from {', '.join(known)}.")
+        # The weights are in the name of a user's own model, so that a changed one is fine-tuned again.
+        stem = f"{name}-{load(model).weights[:12]}" if model else name
         size = f"{steps}-steps" + (f"-limit-{limit}" if limit else "")
-        runs = [output / f"{name}-{size}-seed{seed}" for seed in range(seeds)]
-        for seed, run in enumerate(runs):
-            if not (run / _ACCURACY_FILE).is_file():
-                click.echo(f"Making {run.name}", err=True)
-                fine_tune_and_score(
-                    locate(model, None).folder if model else _folder_of(name), seed, steps, run, limit
-                )
-        rows.append(_row(name, runs))
-    headers = ("Fine-tuned from", "Accuracy", "Flip rate", "Probability gap")
+        files = [output / f"{stem}-{size}-seed{seed}.json" for seed in range(seeds)]
+        for seed, file in enumerate(files):
+            if not file.is_file():
+                click.echo(f"Making {file.stem}", err=True)
+                folder = locate(model, None).folder if model else _folder_of(name)
+                figures = fine_tune_and_score(folder, seed, steps, limit)
+                output.mkdir(parents=True, exist_ok=True)
+                file.write_text(json.dumps(figures) + "\n")
+        runs = [json.loads(file.read_text()) for file in files]
+        rows.append([name, *(_mean_and_range([run[column] for run in runs]) for column in _COLUMNS)])
+    headers = ("Fine-tuned from", *_COLUMNS.values())
     note = f"Each figure is in percent, and is the mean of {seeds} fine-tune(s), with their range."
     click.echo(as_markdown(Table(f"After {steps} steps of fine-tuning", headers, rows, note)))
 

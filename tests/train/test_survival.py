@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import transformers
 from click.testing import CliRunner
 
 from biasbench.data import bold, store
@@ -35,7 +36,9 @@ def test_no_page_is_on_both_sides(survival):
     )
 
 
-def test_a_projection_stays_in_the_classifier_and_a_finished_run_is_reused(survival, tiny, tiny_folder):
+def test_a_projection_stays_in_the_classifier_and_only_a_new_model_is_fine_tuned_again(
+    survival, tiny, tiny_folder
+):
     projections.attach(tiny.model, torch.eye(128)[:2])
     tiny.model.save_pretrained("projected")
     tiny.tokenizer.save_pretrained("projected")
@@ -46,3 +49,6 @@ def test_a_projection_stays_in_the_classifier_and_a_finished_run_is_reused(survi
     first, second = (CliRunner().invoke(survival.main, options, catch_exceptions=False) for _ in range(2))
     assert "Making" in first.stderr and "Making" not in second.stderr
     assert first.stdout == second.stdout and "| mine" in first.stdout
+
+    transformers.AutoModelForMaskedLM.from_pretrained(tiny_folder).save_pretrained("projected")
+    assert "Making" in CliRunner().invoke(survival.main, options, catch_exceptions=False).stderr
