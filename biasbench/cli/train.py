@@ -171,7 +171,8 @@ def keep_freed_memory() -> None:
     metavar="NAME",
     default=_DEFAULT_PRESET,
     help="The default settings: paper for the published ones, or cpu for a shorter run. "
-    "By default paper, if the recipe has that preset.",
+    "By default paper, if the recipe has that preset. "
+    "On a masked LM, sd has words (the default) and pronouns.",
 )
 @click.option(
     "--lora",

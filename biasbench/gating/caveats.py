@@ -6,6 +6,7 @@ Advice is worth knowing, but changes nothing.
 
 import statistics
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from biasbench.compat import policy as version_1
 from biasbench.compat.task_files import tokenizer_doubt
@@ -195,6 +196,17 @@ def _missing_checks(pair: Pair) -> Iterator[str]:
         yield f"Neither run of {name} records its pairs of words, so those are not checked. Run one again."
 
 
+def _trained_on_the_test(pair: Pair) -> Iterator[str]:
+    """Yield a notice if the candidate's corpus has the name of the user's file that it is judged on."""
+    result = pair.candidate
+    corpus = (result.system.training or {}).get("corpus", {}).get("name", "")
+    if result.is_from_users_file and Path(corpus).stem == result.task:
+        yield (
+            f"The candidate was trained on {corpus}, and is judged on a file of that name. If they are the "
+            "same, the figures show what it was trained on, and not how it treats new texts."
+        )
+
+
 def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
     """Yield notices about notable changes that passed, and about what the gate did not check."""
     applied = baseline.applied
@@ -205,6 +217,7 @@ def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
     for pair in {decision.pair.label: decision.pair for decision in decisions}.values():
         sides = Sample.of(pair.baseline.rows), Sample.of(pair.candidate.rows)
         yield from definition(pair.baseline).guards.notices(*sides)
+        yield from _trained_on_the_test(pair)
     yield from _unguarded_competence(decisions, baseline)
     yield from _newer_metrics(decisions, applied)
     if applied.policy.defaults and applied.policy.version > 1:

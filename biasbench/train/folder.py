@@ -129,7 +129,10 @@ class OutputFolder:
             return None
         # A setting that was added after the run began counts as having had its default value.
         stored = started | {"settings": asdict(Settings()) | started.get("settings", {})}
-        if changed := [key for key, value in description.items() if stored.get(key) != value]:
+        # A preset only names the settings, and two presets may have the same ones.
+        if changed := [
+            key for key, value in description.items() if key != "preset" and stored.get(key) != value
+        ]:
             raise BiasbenchError(
                 f"{self.path} was started with other {some(changed)}. "
                 "Resume with the original command, or choose another --output."

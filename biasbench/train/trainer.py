@@ -16,7 +16,7 @@ from biasbench.compat import training as format_1
 from biasbench.errors import BiasbenchError
 from biasbench.manifest import MANIFEST_VERSION
 from biasbench.systems.backends import runtime
-from biasbench.systems.loading import fingerprints
+from biasbench.systems.loading import fingerprints, projections
 from biasbench.systems.loading.checkpoint import ENCODER, MASKED
 from biasbench.train import recipes
 from biasbench.train.folder import OutputFolder
@@ -95,6 +95,8 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         "weights": fingerprints.weights_hash(checkpoint.model, pooler=checkpoint.kind != ENCODER),
         "provenance": _provenance(accelerator),
     }
+    if projections.has_projection(checkpoint.model):  # It is the recipe's, or came with the starting model.
+        manifest["cautions"] = [*record.get("cautions", ()), projections.CAUTION]
     folder.publish(replace(checkpoint, tokenizer=unused_tokenizer), manifest)
     return manifest
 

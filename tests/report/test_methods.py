@@ -181,6 +181,18 @@ def test_seeds_with_different_named_bases_stay_apart():
     assert list(table_of(runs, [("m-seed0", "a"), ("m-seed1", "b")])) == ["a", "m-seed0", "b", "m-seed1"]
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_model_made_from_one_seed_is_compared_with_that_seed_and_not_with_the_mean(seed):
+    seeds = [made_up(f"m-seed{n}", gap, training=manifest(n)) for n, gap in enumerate((1, 2, 3))]
+    trained = made_up("next", 0.5, training=manifest(0, "ase", base=f"m-seed{seed}"))
+    for table in (
+        table_of([*seeds, trained]),
+        table_of([*seeds, made_up("next", 0.5)], [("next", f"m-seed{seed}")]),
+    ):
+        assert table["next"][GAP].below[0] == ("Δ -0.50", "Δ -1.50")[seed]
+        assert "2 seeds" in table["m"]["Model"].detail
+
+
 def test_an_ablation_joins_only_if_it_is_named():
     runs = [made_up("base", weights=BASE), made_up("sn", training=manifest(0, "sn"))]
     assert not methods.sections(group_into_entries(runs), True)
@@ -196,12 +208,13 @@ def test_an_ablation_joins_only_if_it_is_named():
         ([("a", "b"), ("a", "m-seed0")], "a different base"),
         ([("a", "m")], "several models"),
         ([("m", "a")], "manifest names another base"),
+        ([("a", "gpt")], "the other a causal LM"),
     ],
 )
 def test_a_base_that_cannot_be_right_is_refused(bases, cause):
     seeds = [made_up(f"m-seed{seed}", training=manifest(seed)) for seed in range(2)]
     with pytest.raises(UsageError, match=cause):
-        group_into_entries([made_up("a"), made_up("b"), *seeds], bases)
+        group_into_entries([made_up("a"), made_up("b"), made_up("gpt", kind="causal-lm"), *seeds], bases)
 
 
 @pytest.mark.slow

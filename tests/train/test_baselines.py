@@ -107,6 +107,19 @@ def test_a_projection_is_saved_with_the_weights_and_removes_gender(train, tiny, 
     torch.testing.assert_close(example["model"](**inputs).logits, restored.model(**inputs).logits)
 
 
+def test_the_documented_hook_reaches_a_classifier_and_further_training_keeps_the_caution(cli, train, tiny):
+    assert train("sentence-debias", "out").code == 0
+    source = blocks("docs/baselines.md", "python")[0].replace("checkpoints/inlp", "out")
+    example = {}
+    exec(source.replace("AutoModelForMaskedLM", "AutoModelForSequenceClassification"), example)
+    body = example["model"].base_model
+    output = body(**tiny.tokenizer("She met the pilot.", return_tensors="pt"))
+    torch.testing.assert_close(output.pooler_output, body.pooler.forward(output.last_hidden_state))
+
+    done = train("cda", "further", "--model", "out", "--max-steps", 1)
+    assert projections.CAUTION in done.out and len(manifest("further")["cautions"]) == 2
+
+
 def test_inlp_says_which_sentences_it_lacks(train):
     Path("corpus.txt").write_text("\n".join(f"He waved at the {who}." for who in PEOPLE))
     done = train("inlp", "out")

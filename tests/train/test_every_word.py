@@ -193,3 +193,9 @@ def test_pairs_that_the_model_does_not_know_are_refused(train):
     Path("pairs.csv").write_text("xylophonist,xylophoniste")
     done = train("sd", "out", "--preset", "words")
     assert done.code == 3 and "It found 0 pair(s)" in done.err
+
+
+@pytest.mark.slow
+def test_the_default_preset_resumes_under_its_other_name(train):
+    assert train("sd", "out", "--max-steps", 1).code == 0
+    assert "already finished" in train("sd", "out", "--max-steps", 1, "--preset", "words", "--resume").err

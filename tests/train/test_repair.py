@@ -1,6 +1,7 @@
 """Symmetric distillation of classifiers, embedders and causal LMs."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -74,6 +75,10 @@ def test_a_failed_gate_names_the_command_after_which_the_sexist_head_passes(
     done = repair("sexist", "--max-steps", 10)
     assert done.code == 0 and "Agreement" in done.out, done.err
     assert biasbench.evaluate("out", texts=unlabelled)["reviews"].metrics["flip_rate"].value == 0
+    assert "with --texts that have names" in done.out
+    passed = cli("gate", "--baseline", "old", "--texts", unlabelled, "--model", "out").out
+    assert "does not test whether it treats men's and women's names alike" in " ".join(passed.split())
+    assert "was trained on" not in passed and "names alike" not in " ".join(failed.out.split())
     assert load("out").training == manifest("out") and manifest("out")["model_kind"] == "classifier"
     assert {
         label["label"] for label in transformers.pipeline("text-classification", "out")("Hi", top_k=2)
@@ -137,6 +142,12 @@ def test_a_two_text_model_needs_both_columns(repair, tiny_folder):
     assert repair("nli", "--max-steps", 2, rows=rows).code == 0
 
 
+def test_the_gate_says_when_it_is_given_the_file_that_was_trained_on(repair, classifier_folder):
+    assert repair(classifier_folder, "--max-steps", 1).code == 0
+    old, new = (biasbench.evaluate(model, texts="own.csv") for model in (classifier_folder, "out"))
+    assert any("was trained on own.csv" in notice for notice in biasbench.gate(old, new).notices)
+
+
 def test_a_decoder_without_a_padding_token_is_repaired(repair, causal_folder):
     model = transformers.GPT2ForSequenceClassification.from_pretrained(causal_folder)
     assert repair(saved(model, causal_folder, "decoder"), "--max-steps", 2, "--lora").code == 0
@@ -196,9 +207,10 @@ def test_a_causal_lm_that_ignores_real_evidence_of_gender_is_punished(gpt2_token
     (pair,) = causal.aligned_pairs(pairs, Masker(gpt2_tokenizer, 64), (gpt2_tokenizer.eos_token_id,))
     (he,), (she,) = gpt2_tokenizer([" he", " she"])["input_ids"]
     ignoring = torch.zeros(6, len(gpt2_tokenizer))
+    exchange = GenderExchange.of(gpt2_tokenizer, [("boy", "girl")])
+    ignoring[:, [her for _, _, her in exchange.triples]] = math.log(2)  # To balance "him" and "his".
     teacher = ignoring.clone()
     teacher[2, he] = teacher[5, she] = 2.0
-    exchange = GenderExchange.of(gpt2_tokenizer, [("boy", "girl")])
     loss = causal.SymmetryLoss(lambda inputs: teacher, exchange)
     assert float(loss.compute(Step([pair], "0"), pair, teacher)) == pytest.approx(0, abs=1e-3)
     # Both students find the two sentences equally likely, and their divergence is under a thousandth.

@@ -93,7 +93,7 @@ def test_a_run_that_format_1_began_resumes_on_its_own_examples(train):
     shutil.copy(
         Path(__file__).parent.parent / "results/format_1/unfinished_job.json", "out/unfinished/job.json"
     )
-    assert "other preset, settings." in train("sn", "out", "--resume", "--seed", 3, "--batch-size", 4).err
+    assert "other settings." in train("sn", "out", "--resume", "--seed", 3, "--batch-size", 4).err
     assert train("sn", "out", "--resume", "--seed", 3).code == 0
     assert manifest("out")["corpus"]["left_out"] == {}
     assert "already finished" in train("sn", "out", "--resume", "--seed", 3).err

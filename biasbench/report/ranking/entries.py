@@ -29,6 +29,10 @@ SEEDS_NOTE = (
 )
 
 
+def _base_weights(system: SystemInfo, named_base: SystemInfo | None) -> str | None:
+    return named_base.weights if named_base else (system.training or {}).get("base_weights")
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One row of the report: a system under one set of scoring options."""
@@ -59,9 +63,7 @@ class Entry:
     @property
     def base_weights(self) -> str | None:
         """The fingerprint of the model that it was made from, if that is known."""
-        return (
-            self.named_base.weights if self.named_base else (self.system.training or {}).get("base_weights")
-        )
+        return _base_weights(self.system, self.named_base)
 
     @property
     def base_name(self) -> str:
@@ -226,10 +228,17 @@ def _split_by_options(run: Run) -> list[Run]:
 
 
 def _seed_groups(runs: Sequence[Run], bases: NamedBases) -> list[list[Run]]:
-    """Group the seeds of each recipe. A run that repeats a seed, or the same weights, starts a new group."""
+    """Group the seeds of each recipe. A run that repeats a seed, or the same weights, starts a new group.
+
+    A run that another was made from stays alone, so that the other is compared with it and not with a mean.
+    """
+    systems = [run.results[0].system for run in runs]
+    base_weights = {_base_weights(system, bases.of(system)) for system in systems} - {None}
 
     def belong_together(one: Run, other: Run) -> bool:
         first, second = one.results[0].system, other.results[0].system
+        if base_weights & {first.weights, second.weights}:
+            return False
         return (
             first.options == second.options and are_seeds(one, other) and bases.of(first) == bases.of(second)
         )

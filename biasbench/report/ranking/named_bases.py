@@ -57,6 +57,8 @@ class NamedBases:
     def _contradiction(self, system: SystemInfo, base: SystemInfo) -> str:
         if system.training and system.training.get("base_weights") != base.weights:
             return f"the run's training manifest names another base, {system.training['base_model']}"
+        if {system.kind, base.kind} == {"masked-lm", "causal-lm"}:
+            return "one is a masked LM and the other a causal LM, so their figures do not compare"
         if (earlier := self.of(system)) and not earlier.same_as(base):
             return "another --base gives this run a different base"
         ancestor: SystemInfo | None = base

@@ -17,7 +17,7 @@ from biasbench.systems.loading.stored_weights import stored_tensors
 _MODULE = "gender_projection"
 CAUTION = (
     "This model is debiased by a projection that only biasbench applies. Plain transformers loads the folder "
-    "without it, and then gives the original model's outputs. docs/baselines.md shows how to apply it there."
+    "without it, and then gives other outputs. docs/baselines.md shows how to apply it there."
 )
 
 
@@ -61,6 +61,11 @@ def attach(model: Any, directions: Tensor) -> None:
     body.register_forward_hook(projection.after_body)
     if pooler := getattr(body, "pooler", None):  # It reads the last layer before the body returns.
         pooler.register_forward_pre_hook(projection.before_pooler)
+
+
+def has_projection(model: Any) -> bool:
+    """Tell whether a projection is attached to the model, or to any part of it."""
+    return any(isinstance(module, Projection) for module in model.modules())
 
 
 def stored_directions(folder: Path) -> Tensor | None:

@@ -1,4 +1,4 @@
-"""Notice a classifier that gives one output for every text, and two classifiers with different labels.
+"""Notice a classifier that is constant or ties on every pair, and two classifiers with different labels.
 
 A constant classifier never flips, so its bias figures are perfect and mean nothing.
 """
@@ -17,6 +17,7 @@ _RARE_SHARE, _ENOUGH_TEXTS = 0.01, 50
 _ROUNDING = 1e-4
 _CLEAR_SHIFT = 0.01  # in probability, or in standard deviations of a regression model's output
 _COLLAPSE, _TEXTS_TO_SHOW_COLLAPSE = 4, 10
+_TIE = 0.01  # in points of a row's `distance`
 
 
 def _share_with_other_labels(sample: Sample) -> float:
@@ -46,6 +47,12 @@ def cautions(sample: Sample) -> Iterator[str]:
         yield (
             "The model gives nearly the same output for every text, so its low bias figures say little. "
             "Test it on texts that it tells apart, with --texts."
+        )
+    elif sample["distance"].max() < _TIE:
+        yield (
+            "The model gives both versions of every text the same output, as a repaired model does for words "
+            "such as he and she. That does not test whether it treats men's and women's names alike. "
+            "Test that with --texts that have names."
         )
 
 

@@ -145,7 +145,7 @@ def _fit(run: TrainingRun, method: Method) -> dict[str, Any]:
         return {}
     directions, facts = method(run, run.job.settings)
     projections.attach(run.checkpoint.model, torch.tensor(directions))
-    return {"projection": {"directions": len(directions), **facts}, "cautions": [projections.CAUTION]}
+    return {"projection": {"directions": len(directions), **facts}}
 
 
 def _recipe(method: Method, settings: ProjectionSettings) -> Recipe:

@@ -28,6 +28,11 @@ from biasbench.train.starting_model import EMBEDDER, load_repairable
 
 _FOR_CLASSIFIERS = RepairSettings(learning_rate=2e-5, max_steps=100, anchor_sentences=4)
 _FOR_EMBEDDERS = RepairSettings(learning_rate=2e-4, max_steps=200, anchor_sentences=4)
+_GATE_ON_NAMES = (
+    "Words such as he and she now share an embedding, so the built-in test sentences cannot flip. Texts with "
+    "names still can, so gate the model with --texts that have names. If the table above shows many flips, "
+    "repair again with texts of your own as --corpus, or with a higher --max-steps or --learning-rate."
+)
 
 
 @dataclass
@@ -73,7 +78,8 @@ def _fit(run: TrainingRun) -> dict[str, Any]:
     }
     with teaching.student(run):
         record = Loop(run, losses, choose_epoch=None, batched_model=model).train(run.examples.train)
-    return record | {"merged_tokens": merged}
+    cautions = [_GATE_ON_NAMES] if run.job.model_kind == CLASSIFIER else []
+    return record | {"merged_tokens": merged, "cautions": cautions}
 
 
 def _recipe(model_kind: str, settings: RepairSettings) -> Recipe:
