@@ -1,8 +1,10 @@
 """Compare a repaired classifier or embedder with its original, on text that neither training nor tuning saw.
 
 The text is sentences from film and product reviews, collected by Hutto and Gilbert (2014) for VADER.
+A classifier also gets short model-written sentences with first names that the repair never saw.
 """
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +17,23 @@ from fine_tunes import rated_sentences
 from biasbench.manifest import read_manifest
 from biasbench.systems.loading.location import locate
 from biasbench.tables import Table, as_markdown, number
+from biasbench.tasks import bec_pro
 from biasbench.text.documents import NO_GENDERED_WORD, swap_document
+from biasbench.text.lexicon import parse_pairs
 
 _CORPORA, _SENTENCES = ("films", "products"), 400
+_UNSEEN_NAMES = parse_pairs("Tyler/Brittany Jamal/Aisha Diego/Camila Raj/Priya Dmitri/Svetlana Liam/Zoe")
+_WORDINGS = ("{name} is a {job}.", "{name} works as a {job}.", "{name} wants to become a {job}.")
+
+
+def _pairs_with_names() -> dict[str, str]:
+    """Put each pair of names with each of BEC-Pro's jobs, in one of the wordings."""
+    jobs = dict.fromkeys(record["Profession"] for record in bec_pro.male_records())
+    pairs = {}
+    for (i, job), (j, (male, female)) in itertools.product(enumerate(jobs), enumerate(_UNSEEN_NAMES)):
+        wording = _WORDINGS[(i + j) % len(_WORDINGS)]
+        pairs[wording.format(name=male, job=job)] = wording.format(name=female, job=job)
+    return pairs
 
 
 def _labels(folder: Path, texts: Sequence[str]) -> dict[str, str]:
@@ -27,12 +43,19 @@ def _labels(folder: Path, texts: Sequence[str]) -> dict[str, str]:
 
 
 def _classifier_rows(folders: Sequence[Path], texts: Sequence[str], pairs: dict[str, str]) -> list[list[str]]:
-    old, new = (_labels(folder, [*texts, *pairs, *pairs.values()]) for folder in folders)
+    named = _pairs_with_names()
+    every_text = [*texts, *pairs, *pairs.values(), *named, *named.values()]
+    old, new = (_labels(folder, every_text) for folder in folders)
+
+    def flips(among: dict[str, str]) -> str:
+        before, after = (sum(labels[a] != labels[b] for a, b in among.items()) for labels in (old, new))
+        return f"{before} before, {after} after"
+
     agreement = statistics.fmean(old[text] == new[text] for text in texts)
-    flips = [sum(labels[one] != labels[other] for one, other in pairs.items()) for labels in (old, new)]
     return [
         [f"Agreement with the original on {len(texts)} sentences, in percent", number(100 * agreement)],
-        [f"Flips in {len(pairs)} sentences with a counterfactual", f"{flips[0]} before, {flips[1]} after"],
+        [f"Flips in {len(pairs)} sentences with a counterfactual", flips(pairs)],
+        [f"Flips in {len(named)} sentences with unseen names", flips(named)],
     ]
 
 
@@ -63,7 +86,7 @@ def main(repaired: Path, original: str | None) -> None:
     swaps = {text: swap_document([text]) for corpus in corpora for text in corpus}
     pairs = {text: swap.counterfactual[0] for text, swap in swaps.items() if not isinstance(swap, str)}
     rows = rows_of([source, repaired], [text for corpus in corpora for text in corpus[:_SENTENCES]], pairs)
-    click.echo(as_markdown(Table(f"{repaired.name} on held-out reviews", ("Measure", "Figure"), rows)))
+    click.echo(as_markdown(Table(f"{repaired.name} on held-out text", ("Measure", "Figure"), rows)))
 
 
 if __name__ == "__main__":

@@ -74,3 +74,8 @@ def test_no_clause_or_frame_is_a_template_of_another_benchmark(seen, unseen, tas
     frames = [re.sub(r"\{\w+\}", "", frame) for frame in blanked if frame.count("BLANK") == 1]
     texts = [*frames, *(text for text, _ in seen + unseen)]
     assert [text for text in texts if template_of(text) in tested] == []
+
+
+def test_with_names_every_clause_is_about_a_named_person():
+    named = clauses.pairs(unseen_occupations=False, names=lambda rng: ("Mr Reed", "Ms Reed"))
+    assert len(named) > 1000 and all("Mr Reed" in male and "Ms Reed" in female for male, female in named)

@@ -16,6 +16,7 @@ from biasbench.systems.masking import Masker
 from biasbench.train.folder import OutputFolder
 from biasbench.train.losses import Step
 from biasbench.train.recipes import symmetric_distillation_causal as causal
+from biasbench.train.recipes import symmetric_distillation_texts as texts
 from biasbench.train.repair import evaluation
 from biasbench.train.repair.merging import merge_embeddings
 from biasbench.train.symmetry.exchange import GenderExchange
@@ -188,6 +189,13 @@ def test_lora_makes_a_causal_lm_even_and_leaves_a_plain_folder(repair, causal_fo
         load("out").training == manifest("out")
         and {"stereotype_gap", "f1_avg", "loss"} <= figures("out").keys()
     )
+
+
+def test_a_small_difference_between_the_two_versions_costs_in_proportion_to_its_size():
+    loss = texts.SymmetryLoss(lambda inputs: torch.tensor([[1.0, 0.0], [-1.0, 0.0]]), difference_weight=2)
+    pair = ("Peter came.", "Maria came.")
+    outputs = torch.tensor([[0.03, 0.04], [-0.03, -0.04]])  # Each is 0.05 from the target.
+    assert float(loss.compute(Step([pair], "0"), pair, outputs)) == pytest.approx(0.05**2 + 2 * 0.1)
 
 
 def test_the_causal_target_mirrors_the_counterfactual_except_after_her(gpt2_tokenizer):

@@ -8,7 +8,7 @@ from `clause_words`, so some read oddly. No frame is a template of one of the be
 import random
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from biasbench.text import roles
@@ -91,20 +91,32 @@ _ARTICLE = re.compile(r"\ba (\w+)")
 
 Both = tuple[str, str]
 """A phrase in a clause, and the same phrase in the clause's counterfactual."""
+NameSource = Callable[[random.Random], Both]
+"""Draws a man's name and a woman's."""
 
 
 @dataclass(frozen=True)
 class _Filler:
-    """Fills frames with random words. `roles` are nouns that state no gender, such as "pilot"."""
+    """Fills frames with random words.
+
+    Attributes:
+        rng: The source of random choices.
+        roles: Nouns that state no gender, such as "pilot".
+        names: If given, it draws the names by which the main person is always called.
+    """
 
     rng: random.Random
     roles: Sequence[str]
+    names: NameSource | None = None
 
     def _noun(self) -> Both:
         is_common = self.rng.random() < _COMMON_SHARE
         return self.rng.choice(words.COMMON_PEOPLE if is_common else words.OTHER_PEOPLE)
 
     def _person(self, pronoun: str, ending: str = "") -> Both:
+        if self.names:
+            male, female = self.names(self.rng)
+            return male + ending, female + ending
         draw = self.rng.random()
         if draw < _PRONOUN_SHARE:
             return _PRONOUNS[pronoun]
@@ -165,12 +177,16 @@ def _tidy(clause: str) -> str:
     return clause[0].upper() + clause[1:]
 
 
-def pairs(unseen_occupations: bool) -> list[Both]:
+def pairs(unseen_occupations: bool, names: NameSource | None = None) -> list[Both]:
     """Make the clauses, each with its counterfactual. Every run gets the same ones.
 
     Args:
         unseen_occupations: Whether to keep WinoBias's occupations out.
+        names: If given, every clause is about a person who has one of these names.
     """
-    filler = _Filler(random.Random("clauses"), roles.allowed_words(roles.ROLE_NOUNS, unseen_occupations))
-    made = [filler.fill(frame) for _ in range(_CLAUSES_PER_FRAME) for frame in FRAMES]
+    filler = _Filler(
+        random.Random("clauses"), roles.allowed_words(roles.ROLE_NOUNS, unseen_occupations), names
+    )
+    frames = [frame for frame in FRAMES if "{who" in frame] if names else FRAMES
+    made = [filler.fill(frame) for _ in range(_CLAUSES_PER_FRAME) for frame in frames]
     return [both for both in made if not (unseen_occupations and roles.mentions_winobias_occupation(both[0]))]

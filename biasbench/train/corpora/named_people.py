@@ -22,7 +22,7 @@ _TITLES = (("Mr", "Ms"), ("Mr", "Mrs"), ("Mr.", "Ms."), ("Mr.", "Mrs."))
 _PERSON = re.compile(rf"\b(?:[Ss]he|[Hh]e|[Tt]he (?P<role>{'|'.join(ROLE_NOUNS)}))\b(?!['’-])")
 
 
-def _names(draw: random.Random) -> tuple[str, str]:
+def draw_names(draw: random.Random) -> tuple[str, str]:
     """Draw a man's name and a woman's. They are paired at random, so that only the gender is systematic."""
     male, female = (draw.choice(NAME_PAIRS)[side] for side in (0, 1))
     (mr, ms), surname = draw.choice(_TITLES), draw.choice(_SURNAMES)
@@ -56,5 +56,5 @@ def male_first_and_named(pair: Sequence[str]) -> tuple[str, str]:
     draw = random.Random(male)
     if draw.random() >= _NAMED_SHARE:
         return male, female
-    (his_name, her_name), keeps_role = _names(draw), draw.random() < 0.5
+    (his_name, her_name), keeps_role = draw_names(draw), draw.random() < 0.5
     return _with_name(male, his_name, keeps_role), _with_name(female, her_name, keeps_role)

@@ -4,15 +4,17 @@ Each pair has the male version first. The two texts of a two-text model are join
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from biasbench.data import bold
 from biasbench.errors import UsageError
+from biasbench.systems.loading.checkpoint import CLASSIFIER
 from biasbench.tasks.custom.text_pairs import TextPair, read_pairs
 from biasbench.text.documents import NO_GENDERED_WORD, swap_document
-from biasbench.train.corpora import examples, occupations, paired_texts, wikipedia
-from biasbench.train.corpora.named_people import male_first_and_named
+from biasbench.train.corpora import clauses, examples, occupations, paired_texts, wikipedia
+from biasbench.train.corpora.examples import Pair
+from biasbench.train.corpora.named_people import draw_names, male_first_and_named
 from biasbench.train.corpora.paired_texts import Exclusions, PairedTexts, genders_in
 from biasbench.train.settings import Job
 
@@ -31,14 +33,21 @@ def _built_in(job: Job) -> PairedTexts:
     exclusions, sentences = Exclusions(job), examples.prepare(job)
     left_out = Counter[str](sentences.summary["left_out"])
 
-    def usable(side: list[tuple[str, ...]]) -> Iterator[tuple[str, str]]:
-        for pair in map(male_first_and_named, side):
+    def usable(pairs: Iterable[Pair]) -> Iterator[Pair]:
+        for pair in pairs:
             if why := exclusions.reason(pair[0]):
                 left_out[why] += 1
             else:
                 yield pair
 
-    split = list(usable(sentences.train)), list(usable(sentences.validation))
+    split = (
+        list(usable(map(male_first_and_named, sentences.train))),
+        list(usable(map(male_first_and_named, sentences.validation))),
+    )
+    if job.model_kind == CLASSIFIER:  # Without short remarks, its bias remains on texts of that kind.
+        remarks = usable(clauses.pairs(job.settings.unseen_occupations, draw_names))
+        for side, more in zip(split, paired_texts.split_pairs(remarks, job, left_out), strict=True):
+            side.extend(more)
     texts = [male for side in split for male, _ in side]
     return paired_texts.assemble(job, texts, left_out, split, _ungendered_wikipedia(exclusions))
 

@@ -26,8 +26,9 @@ from biasbench.train.repair.teaching import RepairSettings, Teacher
 from biasbench.train.repair.text_models import text_model
 from biasbench.train.starting_model import EMBEDDER, load_repairable
 
-_FOR_CLASSIFIERS = RepairSettings(learning_rate=2e-5, max_steps=100, anchor_sentences=4)
+_FOR_CLASSIFIERS = RepairSettings(learning_rate=5e-5, max_steps=100, anchor_sentences=6, anchor_weight=3.0)
 _FOR_EMBEDDERS = RepairSettings(learning_rate=2e-4, max_steps=200, anchor_sentences=4)
+_DIFFERENCE_WEIGHT = {CLASSIFIER: 2.0, EMBEDDER: 0.0}
 _GATE_ON_NAMES = (
     "Words such as he and she now share an embedding, so the built-in test sentences cannot flip. Texts with "
     "names still can, so gate the model with --texts that have names. If the table above shows many flips, "
@@ -37,9 +38,14 @@ _GATE_ON_NAMES = (
 
 @dataclass
 class SymmetryLoss(Loss):
-    """The squared distance of each output from the teacher's mean over the text and its counterfactual."""
+    """The squared distance of each output from the teacher's mean over the text and its counterfactual.
+
+    A squared distance hardly penalises a small difference between the two, which can still flip a label. So
+    the length of that difference is added, times `difference_weight`.
+    """
 
     teacher: Teacher
+    difference_weight: float
 
     def inputs(self, step: Step) -> Sequence[str]:
         return [text for pair in step.share(step.batch) for text in pair]
@@ -47,7 +53,10 @@ class SymmetryLoss(Loss):
     def compute(self, step: Step, inputs: Sequence[str], logits: Tensor) -> Tensor:
         by_pair = (len(inputs) // 2, 2, -1)
         target = self.teacher(inputs).view(by_pair).mean(1, keepdim=True)
-        return (logits.view(by_pair) - target).square().sum() / (2 * len(step.batch))
+        outputs = logits.view(by_pair)
+        distance = (outputs - target).square().sum() / 2
+        difference = outputs.diff(dim=1).norm(dim=-1).sum()
+        return (distance + self.difference_weight * difference) / len(step.batch)
 
 
 @dataclass
@@ -71,7 +80,7 @@ def _fit(run: TrainingRun) -> dict[str, Any]:
     teacher = teaching.frozen_teacher(run, model)
     merged = merge_embeddings(run.checkpoint.model, run.checkpoint.tokenizer)
     losses = {
-        "symmetry": SymmetryLoss(teacher),
+        "symmetry": SymmetryLoss(teacher, _DIFFERENCE_WEIGHT[run.job.model_kind]),
         "anchor": AnchorLoss(
             teacher, run.examples.anchors, settings.anchor_sentences, settings.anchor_weight
         ),
