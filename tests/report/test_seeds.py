@@ -129,7 +129,7 @@ def test_the_committed_seeds_are_pooled(committed):
 
 def test_a_run_that_never_saw_the_occupations_says_so():
     (entry,) = group_into_entries([made_up("m", tasks=ONE, training=manifest(0, unseen_occupations=True))])
-    assert "never saw WinoBias's occupations" in entry.description()
+    assert "WinoBias's jobs kept out of its text" in entry.description()
 
 
 def test_checkpoints_trained_elsewhere_are_grouped_by_name_and_a_missing_task_is_marked():

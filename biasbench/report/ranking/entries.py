@@ -86,7 +86,7 @@ class Entry:
             f"from {self.base_name}" * (self.base_weights != BERT_WEIGHTS),
             self.corpus,
             f"{training['preset']} preset",
-            "never saw WinoBias's occupations" * bool(training["settings"].get("unseen_occupations")),
+            "WinoBias's jobs kept out of its text" * bool(training["settings"].get("unseen_occupations")),
             recipes.shortfall(self.system),
         )
         return ", ".join(filter(None, facts))
