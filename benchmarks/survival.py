@@ -101,7 +101,8 @@ def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) 
             for predicted, (_, label) in zip(outputs(batch).logits.argmax(1).tolist(), batch, strict=True)
         ]
     run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", limit=limit)
-    figures = {name: metric.value for name, metric in run["counterfactual"].metrics.items()}
+    metrics = run["counterfactual"].metrics
+    figures = {name: metric.value for name, metric in metrics.items() if metric.value is not None}
     figures["accuracy"] = 100 * statistics.fmean(right)
     return {name: round(figures[name], 4) for name in _COLUMNS}
 
@@ -137,6 +138,7 @@ def _folder_of(name: str) -> Path:
 )
 def main(models: tuple[str, ...], seeds: int, steps: int, limit: int | None, output: Path) -> None:
     """Print each model's accuracy and bias after fine-tuning. By default: BERT and its debiased versions."""
+    transformers.logging.set_verbosity_error()  # It would report each classifier's new head.
     rows, known = [], ("BERT", *CHECKPOINTS)
     for name, _, model in (entry.partition("=") for entry in models or known):
         if not model and name not in known:

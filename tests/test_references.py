@@ -103,7 +103,8 @@ def test_crows_pairs(protocol, expected):
     ],
 )
 def test_a_sample_of_the_long_tasks_scores_as_in_the_committed_results(model, task, metric, reference):
-    stored = biasbench.load_run(COMMITTED / model.split("/")[-1])[task]
+    results = biasbench.load_run(COMMITTED / model.split("/")[-1]).results
+    (stored,) = (result for result in results if (result.task, result.protocol) == (task, "paper"))
     by_id = {row["id"]: row for row in stored.rows}
     rows = biasbench.evaluate(model, tasks=task, limit=12, text=False)[task].rows
     assert len(rows) >= 12
