@@ -120,9 +120,8 @@ class SymmetryLoss(Loss):
         in_pairs = pair_error(self.exchange, logits[gendered], target[gendered], written[gendered])
 
         positions = sum(len(example.tokens) for group in step.batch for example in group)
-        return divergence / positions + (_LOG_ODDS_WEIGHT * unevenness + _PAIR_WEIGHT * in_pairs) / len(
-            step.batch
-        )
+        log_odds_errors = _LOG_ODDS_WEIGHT * unevenness + _PAIR_WEIGHT * in_pairs
+        return divergence / positions + log_odds_errors / len(step.batch)
 
 
 @dataclass
