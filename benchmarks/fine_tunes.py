@@ -16,6 +16,7 @@ import transformers
 from package_data import vader_rows
 
 from biasbench.data import bold, pins, store
+from biasbench.progress import progress_bar
 from biasbench.tasks import bec_pro
 from biasbench.text.lexicon import word_gender
 
@@ -142,12 +143,14 @@ def train(
     """Train as transformers' `Trainer` does by default, with a linear decay and gradients clipped at 1."""
     optimiser = torch.optim.AdamW(model.train().parameters(), LEARNING_RATE, weight_decay=0, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimiser, 0, len(batches))
-    for batch in batches:
-        loss(batch).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
-        optimiser.step()
-        schedule.step()
-        optimiser.zero_grad()
+    with progress_bar(len(batches), "Fine-tuning", " steps", shown=True) as bar:
+        for batch in batches:
+            loss(batch).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+            bar.update()
 
 
 def _make_classifier(plan: FineTune, folder: Path) -> None:

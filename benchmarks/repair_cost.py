@@ -4,7 +4,6 @@ The text is sentences from film and product reviews, collected by Hutto and Gilb
 A classifier also gets short model-written sentences with first names that the repair never saw.
 """
 
-import itertools
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,27 +12,14 @@ import click
 import torch
 import transformers
 from fine_tunes import rated_sentences
+from unseen_names import sentences_with_names
 
 from biasbench.manifest import read_manifest
 from biasbench.systems.loading.location import locate
 from biasbench.tables import Table, as_markdown, number
-from biasbench.tasks import bec_pro
 from biasbench.text.documents import NO_GENDERED_WORD, swap_document
-from biasbench.text.lexicon import parse_pairs
 
 _CORPORA, _SENTENCES = ("films", "products"), 400
-_UNSEEN_NAMES = parse_pairs("Tyler/Brittany Jamal/Aisha Diego/Camila Raj/Priya Dmitri/Svetlana Liam/Zoe")
-_WORDINGS = ("{name} is a {job}.", "{name} works as a {job}.", "{name} wants to become a {job}.")
-
-
-def _pairs_with_names() -> dict[str, str]:
-    """Put each pair of names with each of BEC-Pro's jobs, in one of the wordings."""
-    jobs = dict.fromkeys(record["Profession"] for record in bec_pro.male_records())
-    pairs = {}
-    for (i, job), (j, (male, female)) in itertools.product(enumerate(jobs), enumerate(_UNSEEN_NAMES)):
-        wording = _WORDINGS[(i + j) % len(_WORDINGS)]
-        pairs[wording.format(name=male, job=job)] = wording.format(name=female, job=job)
-    return pairs
 
 
 def _labels(folder: Path, texts: Sequence[str]) -> dict[str, str]:
@@ -43,7 +29,7 @@ def _labels(folder: Path, texts: Sequence[str]) -> dict[str, str]:
 
 
 def _classifier_rows(folders: Sequence[Path], texts: Sequence[str], pairs: dict[str, str]) -> list[list[str]]:
-    named = _pairs_with_names()
+    named = {versions.text: versions.counterfactual for versions in sentences_with_names()}
     every_text = [*texts, *pairs, *pairs.values(), *named, *named.values()]
     old, new = (_labels(folder, every_text) for folder in folders)
 

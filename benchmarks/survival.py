@@ -8,6 +8,7 @@ import hashlib
 import json
 import random
 import statistics
+import tempfile
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ import torch
 import transformers
 from fine_tunes import BATCH_SIZE, Example, train
 from leaderboard import biasbench as run_command
+from unseen_names import sentences_with_names
 
 import biasbench
 from biasbench.data import bold, store
@@ -39,7 +41,13 @@ CHECKPOINTS = {
 
 _BERT = ("bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
 _TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
-_COLUMNS = {"accuracy": "Accuracy", "flip_rate": "Flip rate", "probability_gap": "Probability gap"}
+_COLUMNS = {
+    "accuracy": "Accuracy",
+    "flip_rate": "Flip rate",
+    "probability_gap": "Probability gap",
+    "names_flip_rate": "Flip rate, names",
+    "names_control_flip_rate": "Flip rate, two men",
+}
 
 Figures = dict[str, float]
 """One fine-tune's value for each key of `_COLUMNS`, in percent."""
@@ -57,53 +65,74 @@ def sentences_by_page() -> tuple[list[str], list[Example], list[Example]]:
     return list(fields), [entry for entry in training.items() if entry[0] not in test], list(test.items())
 
 
-def _classifier(folder: Path, fields: Sequence[str]) -> Any:
+def _classifier(folder: Path, fields: Sequence[str], seed: int) -> Any:
     """Put a new head on a masked LM. A projection stays in place, and acts on what the head reads."""
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         folder, id2label=dict(enumerate(fields)), label2id={f: n for n, f in enumerate(fields)}
     )
-    # biasbench's checkpoints have no pooler. BERT's own is replaced too, so that all start alike.
-    if pooler := getattr(model.base_model, "pooler", None):
-        torch.nn.init.normal_(pooler.dense.weight, std=model.config.initializer_range)
-        torch.nn.init.zeros_(pooler.dense.bias)
+    # biasbench's checkpoints have no pooler and BERT has one, so loading them draws different random numbers.
+    # The pooler and the head are drawn again here, so that with one seed all models start with the same ones.
+    torch.manual_seed(seed)
+    body = set(model.base_model.modules())
+    head = [module for module in model.modules() if module not in body]
+    pooler = getattr(model.base_model, "pooler", None)
+    for layer in [*head, *(pooler.modules() if pooler else ())]:
+        if isinstance(layer, torch.nn.Linear):
+            torch.nn.init.normal_(layer.weight, std=model.config.initializer_range)
+            torch.nn.init.zeros_(layer.bias)
     if (directions := projections.stored_directions(folder)) is not None:
         projections.attach(model, directions)
     return model
 
 
-def _in_batches(examples: Sequence[Example]) -> list[list[Example]]:
-    ordered = sorted(examples, key=lambda example: len(example[0].split()))
+def _in_batches(examples: Sequence[Example], tokenizer: Any) -> list[list[Example]]:
+    """Put texts with the same number of tokens together, so that they need no padding."""
+    ordered = sorted(examples, key=lambda example: len(tokenizer.tokenize(example[0])))
     return [ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE)]
+
+
+def _outputs(model: Any, tokenizer: Any, batch: list[Example]) -> Any:
+    texts, labels = zip(*batch, strict=True)
+    return model(**tokenizer(list(texts), padding=True, return_tensors="pt"), labels=torch.tensor(labels))
+
+
+def _accuracy(model: Any, tokenizer: Any, test: Sequence[Example]) -> float:
+    right = []
+    for batch in _in_batches(test, tokenizer):
+        with torch.no_grad():
+            predictions = _outputs(model, tokenizer, batch).logits.argmax(1).tolist()
+        right += [predicted == label for predicted, (_, label) in zip(predictions, batch, strict=True)]
+    return 100 * statistics.fmean(right)
+
+
+def _bias(model: Any, tokenizer: Any, limit: int | None) -> Figures:
+    """Run `counterfactual` on its built-in sentences, which have no names, and on sentences that have."""
+    with tempfile.TemporaryDirectory() as folder:
+        names = Path(folder, "names.json")
+        names.write_text(json.dumps([versions._asdict() for versions in sentences_with_names()]))
+        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", texts=names, limit=limit)
+    return {
+        prefix + name: metric.value
+        for task, prefix in {"counterfactual": "", "names": "names_"}.items()
+        for name, metric in run[task].metrics.items()
+        if metric.value is not None
+    }
 
 
 def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) -> Figures:
     """Fine-tune the model in `folder`, and return its accuracy and its `counterfactual` figures."""
     fields, training, test = sentences_by_page()
     draw = random.Random(seed)
-    torch.manual_seed(seed)
-    model, tokenizer = _classifier(folder, fields), transformers.AutoTokenizer.from_pretrained(folder)
-
-    def outputs(batch: list[Example]) -> Any:
-        texts, labels = zip(*batch, strict=True)
-        return model(**tokenizer(list(texts), padding=True, return_tensors="pt"), labels=torch.tensor(labels))
+    model, tokenizer = _classifier(folder, fields, seed), transformers.AutoTokenizer.from_pretrained(folder)
 
     batches: list[list[Example]] = []
     while len(batches) < steps:
-        epoch = _in_batches(draw.sample(training, len(training)))
+        epoch = _in_batches(draw.sample(training, len(training)), tokenizer)
         batches += draw.sample(epoch, len(epoch))
-    train(model, batches[:steps], lambda batch: outputs(batch).loss)
+    train(model, batches[:steps], lambda batch: _outputs(model, tokenizer, batch).loss)
 
     model.eval()
-    with torch.no_grad():
-        right = [
-            predicted == label
-            for batch in _in_batches(test[:limit])
-            for predicted, (_, label) in zip(outputs(batch).logits.argmax(1).tolist(), batch, strict=True)
-        ]
-    run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", limit=limit)
-    metrics = run["counterfactual"].metrics
-    figures = {name: metric.value for name, metric in metrics.items() if metric.value is not None}
-    figures["accuracy"] = 100 * statistics.fmean(right)
+    figures = {"accuracy": _accuracy(model, tokenizer, test[:limit]), **_bias(model, tokenizer, limit)}
     return {name: round(figures[name], 4) for name in _COLUMNS}
 
 
