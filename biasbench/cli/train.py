@@ -106,15 +106,16 @@ def _show_outcome(manifest: Mapping[str, Any], output: Path) -> None:
     click.echo(f"Measure it with: biasbench run --model {shlex.quote(str(output))} --suite release")
 
 
-def _model_kind(recipe: str, model: str | None, output: Path | None, options: Mapping[str, Any]) -> str:
+def _model_kind(
+    recipe: str, model: str | None, resumed: Mapping[str, Any] | None, options: Mapping[str, Any]
+) -> str:
     """Find the kind of model, if the recipe depends on it. A resumed run keeps the kind that it had."""
     from biasbench.train import starting_model
-    from biasbench.train.folder import OutputFolder
 
     if not model or len(recipes.named(recipe)) == 1:
         return MASKED
-    if output and options["resume"] and (stored := OutputFolder(output).stored_run()):
-        return stored.get("model_kind", MASKED)
+    if resumed:
+        return resumed.get("model_kind", MASKED)
     return starting_model.kind_of(model, options["revision"], options["trust_remote_code"])
 
 
@@ -240,14 +241,15 @@ def train(
     from biasbench.train import hardware, trainer
     from biasbench.train.folder import OutputFolder
 
-    kind = _model_kind(recipe, model, output, options)
+    resumed = OutputFolder(output).stored_run() if output and options["resume"] else None
+    kind = _model_kind(recipe, model, resumed, options)
     chosen = recipes.find(recipe, kind)
     if corpus is None and chosen.default_corpus_warning:
         log.warning("%s", chosen.default_corpus_warning)
     corpus = corpus or chosen.default_corpus
     presets = chosen.presets(corpus)
-    if output and options["resume"] and (stored := OutputFolder(output).stored_run()):
-        presets = {**presets, **chosen.earlier_presets(stored.get("settings", {}))}
+    if resumed:
+        presets = {**presets, **chosen.earlier_presets(resumed.get("settings", {}))}
     preset = _choose_preset(preset, lora, presets)
     settings = _apply_flags(presets[preset], options)
     # Holding occupations out changes the data and not the method, so it does not count as a modification.

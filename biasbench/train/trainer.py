@@ -51,6 +51,21 @@ def _description(run: TrainingRun) -> dict[str, Any]:
     }
 
 
+def _own_word_lists(run: TrainingRun) -> dict[str, str]:
+    """Return the file name of each of the user's word lists, by its flag. Warn of any that is not used."""
+    job, lists = run.job, {}
+    for flag, file, is_used in (
+        ("--gender-pairs", job.gender_pairs, bool(run.auxiliary.gender_pairs)),
+        ("--stereotype-words", job.stereotype_words, bool(run.auxiliary.stereotyped_words)),
+        ("--swap-words", job.swap_words, True),
+    ):
+        if file and is_used:
+            lists[flag] = file.name
+        elif file:
+            log.warning("%s has no effect, because %s does not use that list here.", flag, job.recipe)
+    return lists
+
+
 def _provenance(accelerator: Any) -> dict[str, Any]:
     return {
         "biasbench": VERSION,
@@ -75,6 +90,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         log.info("This run had already finished.")
         return manifest if accelerator.is_main_process else None
 
+    word_lists = _own_word_lists(run)
     checkpoint.model.to(accelerator.device)
     # A tokenizer remembers how it last padded and cut its texts, and would be saved with those settings.
     unused_tokenizer = copy.deepcopy(checkpoint.tokenizer)
@@ -89,6 +105,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         "base_model": checkpoint.id,
         "base_revision": checkpoint.revision,
         "corpus": examples.summary,
+        **({"word_lists": word_lists} if word_lists else {}),
         **_DEFAULT_RECORD,
         **record,
         "before_and_after": evaluator.compare(before, evaluator.measure()),

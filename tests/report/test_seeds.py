@@ -228,3 +228,9 @@ def test_runs_that_are_not_seeds_of_one_recipe_are_refused(cli):
     ]:
         done = cli("compare", *arguments)
         assert done.code == code and cause in done.err
+
+
+def test_a_row_names_the_users_own_word_lists():
+    own = manifest(0, "sn") | {"word_lists": {"--stereotype-words": "jobs.txt"}}
+    (entry,) = group_into_entries([made_up("mine", tasks=ONE, training=own)])
+    assert "preset, --stereotype-words jobs.txt" in entry.training_summary

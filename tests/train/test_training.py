@@ -62,6 +62,14 @@ def test_sd_evens_the_pronouns_keeps_the_language_and_says_so(train_and_measure,
     assert int((old != new).any(1).sum()) == len(PEOPLE), "only the role nouns' embeddings may change"
 
 
+@pytest.mark.parametrize("recipe", ["sn", "a"])
+def test_a_word_list_is_either_named_in_the_manifest_or_said_to_be_unused(train, recipe):
+    done, is_used = train(recipe, "out", "--max-steps", 1), recipe == "sn"
+    lists = {"--gender-pairs": "pairs.csv", "--stereotype-words": "words.txt"}
+    assert manifest("out").get("word_lists") == (lists if is_used else None)
+    assert [f"{flag} has no effect" in done.err for flag in lists] == [not is_used] * 2
+
+
 def test_a_second_training_on_one_folder_is_refused(train):
     with OutputFolder(Path("out")).locked(resume=False):
         for more in ((), ("--resume",)):

@@ -77,7 +77,7 @@ class Entry:
 
     @property
     def training_summary(self) -> str:
-        """The method, base model (unless it is BERT), corpus and preset, or "" for an untrained model."""
+        """The method, base (unless it is BERT), corpus, preset and word lists, or "" if it is untrained."""
         training, method = self.system.training, recipes.method_of(self.system)
         if not training or not method:
             return f"own checkpoint, from {self.base_name}" if self.named_base else ""
@@ -86,6 +86,7 @@ class Entry:
             f"from {self.base_name}" * (self.base_weights != BERT_WEIGHTS),
             self.corpus,
             f"{training['preset']} preset",
+            *(f"{flag} {file}" for flag, file in training.get("word_lists", {}).items()),
             "WinoBias's jobs kept out of its text" * bool(training["settings"].get("unseen_occupations")),
             recipes.shortfall(self.system),
         )
