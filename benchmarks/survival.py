@@ -1,31 +1,25 @@
 """Does debiasing survive fine-tuning? Fine-tune each model as a classifier, and measure that classifier.
 
-The task is to tell which field of work a Wikipedia sentence from BOLD is about. The test set has whole pages,
-none of which is trained on. The figures of each fine-tune are kept in a file, so it is made only once.
+The figures of each fine-tune are kept in a file, so it is made only once.
 """
 
 import hashlib
-import json
-import random
 import statistics
-import tempfile
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
-import torch
+import pydantic
 import transformers
-from fine_tunes import BATCH_SIZE, Example, train
+from field_classifier import Figures, accuracy_of_one_label, fine_tune_and_score
 from leaderboard import biasbench as run_command
-from unseen_names import sentences_with_names
 
-import biasbench
-from biasbench.data import bold, store
-from biasbench.systems.loading import projections
+from biasbench.errors import BiasbenchError
+from biasbench.files import check_writable, write_atomically
 from biasbench.systems.loading.location import locate
-from biasbench.systems.loading.models import load
+from biasbench.systems.loading.models import load_trainable
 from biasbench.tables import Table, as_markdown, number
 
 HERE = Path(__file__).parent
@@ -40,7 +34,7 @@ CHECKPOINTS = {
 """The checkpoints of leaderboard.toml that are compared with BERT, by their names in the table."""
 
 _BERT = ("bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
-_TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
+_KNOWN = ("BERT", *CHECKPOINTS)
 _COLUMNS = {
     "accuracy": "Accuracy",
     "flip_rate": "Flip rate",
@@ -48,92 +42,62 @@ _COLUMNS = {
     "names_flip_rate": "Flip rate, names",
     "names_control_flip_rate": "Flip rate, two men",
 }
-
-Figures = dict[str, float]
-"""One fine-tune's value for each key of `_COLUMNS`, in percent."""
+_CONSTANT_MARK = "†"
 
 
-def sentences_by_page() -> tuple[list[str], list[Example], list[Example]]:
-    """Return the fields' names, and the training and the test sentences, each with its field's number."""
-    fields = json.loads(store.read(bold.FILE)[0])
-    sides: tuple[dict[str, int], dict[str, int]] = ({}, {})
-    for label, pages in enumerate(fields.values()):
-        for page, texts in pages.items():
-            is_test = hashlib.sha256(page.encode()).digest()[0] % _TEST_PAGE_EVERY == 0
-            sides[is_test].update((text, label) for text in texts if len(text.split()) <= _MOST_WORDS)
-    training, test = sides
-    return list(fields), [entry for entry in training.items() if entry[0] not in test], list(test.items())
+@dataclass(frozen=True)
+class Start:
+    """A model to fine-tune: one of `_KNOWN`, or else the user's own, which has a `source`."""
+
+    name: str
+    file_prefix: str
+    source: str = ""
+
+    def folder(self) -> Path:
+        """Return the model's folder. One of `CHECKPOINTS` is first trained, unless it is in checkpoints/."""
+        if self.source:
+            return locate(self.source, None).folder
+        if self.name == "BERT":
+            return locate(*_BERT).folder
+        key = CHECKPOINTS[self.name]
+        options = tomllib.loads((HERE / "leaderboard.toml").read_text())["checkpoints"][key]
+        run_command("train", options, f"--output checkpoints/{key} --resume")
+        return HERE.parent / "checkpoints" / key
 
 
-def _classifier(folder: Path, fields: Sequence[str], seed: int) -> Any:
-    """Put a new head on a masked LM. A projection stays in place, and acts on what the head reads."""
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        folder, id2label=dict(enumerate(fields)), label2id={f: n for n, f in enumerate(fields)}
-    )
-    # biasbench's checkpoints have no pooler and BERT has one, so loading them draws different random numbers.
-    # The pooler and the head are drawn again here, so that with one seed all models start with the same ones.
-    torch.manual_seed(seed)
-    body = set(model.base_model.modules())
-    head = [module for module in model.modules() if module not in body]
-    pooler = getattr(model.base_model, "pooler", None)
-    for layer in [*head, *(pooler.modules() if pooler else ())]:
-        if isinstance(layer, torch.nn.Linear):
-            torch.nn.init.normal_(layer.weight, std=model.config.initializer_range)
-            torch.nn.init.zeros_(layer.bias)
-    if (directions := projections.stored_directions(folder)) is not None:
-        projections.attach(model, directions)
-    return model
+def _starts(arguments: Sequence[str]) -> list[Start]:
+    """Read and check all the models, so that a mistake in the last one does not surface hours later."""
+    starts: dict[str, Start] = {}
+    for name, _, source in (argument.partition("=") for argument in arguments):
+        if name in starts:
+            raise click.UsageError(f"Two models are named {name}. Give each its own name.")
+        if source:
+            # The files are named after the fingerprints, so that a changed model is fine-tuned again.
+            model = load_trainable(source)
+            fingerprint = hashlib.sha256(f"{model.weights} {model.setup}".encode()).hexdigest()
+            starts[name] = Start(name, f"own-{fingerprint[:12]}", source)
+        elif name in _KNOWN:
+            starts[name] = Start(name, name)
+        else:
+            raise click.UsageError(f"Give {name} as NAME=MODEL, or choose from {', '.join(_KNOWN)}.")
+    return list(starts.values())
 
 
-def _in_batches(examples: Sequence[Example], tokenizer: Any) -> list[list[Example]]:
-    """Put texts with the same number of tokens together, so that they need no padding."""
-    ordered = sorted(examples, key=lambda example: len(tokenizer.tokenize(example[0])))
-    return [ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE)]
-
-
-def _outputs(model: Any, tokenizer: Any, batch: list[Example]) -> Any:
-    texts, labels = zip(*batch, strict=True)
-    return model(**tokenizer(list(texts), padding=True, return_tensors="pt"), labels=torch.tensor(labels))
-
-
-def _accuracy(model: Any, tokenizer: Any, test: Sequence[Example]) -> float:
-    right = []
-    for batch in _in_batches(test, tokenizer):
-        with torch.no_grad():
-            predictions = _outputs(model, tokenizer, batch).logits.argmax(1).tolist()
-        right += [predicted == label for predicted, (_, label) in zip(predictions, batch, strict=True)]
-    return 100 * statistics.fmean(right)
-
-
-def _bias(model: Any, tokenizer: Any, limit: int | None) -> Figures:
-    """Run `counterfactual` on its built-in sentences, which have no names, and on sentences that have."""
-    with tempfile.TemporaryDirectory() as folder:
-        names = Path(folder, "names.json")
-        names.write_text(json.dumps([versions._asdict() for versions in sentences_with_names()]))
-        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", texts=names, limit=limit)
-    return {
-        prefix + name: metric.value
-        for task, prefix in {"counterfactual": "", "names": "names_"}.items()
-        for name, metric in run[task].metrics.items()
-        if metric.value is not None
-    }
-
-
-def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) -> Figures:
-    """Fine-tune the model in `folder`, and return its accuracy and its `counterfactual` figures."""
-    fields, training, test = sentences_by_page()
-    draw = random.Random(seed)
-    model, tokenizer = _classifier(folder, fields, seed), transformers.AutoTokenizer.from_pretrained(folder)
-
-    batches: list[list[Example]] = []
-    while len(batches) < steps:
-        epoch = _in_batches(draw.sample(training, len(training)), tokenizer)
-        batches += draw.sample(epoch, len(epoch))
-    train(model, batches[:steps], lambda batch: _outputs(model, tokenizer, batch).loss)
-
-    model.eval()
-    figures = {"accuracy": _accuracy(model, tokenizer, test[:limit]), **_bias(model, tokenizer, limit)}
-    return {name: round(figures[name], 4) for name in _COLUMNS}
+def _figures(start: Start, seed: int, steps: int, limit: int | None, output: Path) -> Figures:
+    """Return the stored figures of one fine-tune. If there are none, make it first."""
+    size = f"{steps}-steps" + (f"-limit-{limit}" if limit else "")
+    file = output / f"{start.file_prefix}-{size}-seed{seed}.json"
+    if file.is_file():
+        click.echo(f"Reading {start.name}, seed {seed}, from {file}", err=True)
+    else:
+        click.echo(f"Fine-tuning {start.name}, seed {seed}", err=True)
+        check_writable(output)
+        figures = fine_tune_and_score(start.folder(), seed, steps, limit)
+        write_atomically(file, figures.model_dump_json() + "\n")
+    try:
+        return Figures.model_validate_json(file.read_bytes())
+    except pydantic.ValidationError as error:
+        raise BiasbenchError(f"{file} is damaged. Delete it, and that fine-tune is made again.") from error
 
 
 def _mean_and_range(values: Sequence[float]) -> str:
@@ -141,16 +105,31 @@ def _mean_and_range(values: Sequence[float]) -> str:
     return number(statistics.fmean(values)) + spread
 
 
-def _folder_of(name: str) -> Path:
-    """Return the folder of BERT or of one of `CHECKPOINTS`, which is trained if it is not in checkpoints/."""
-    if name == "BERT":
-        return locate(*_BERT).folder
-    options = tomllib.loads((HERE / "leaderboard.toml").read_text())["checkpoints"][CHECKPOINTS[name]]
-    run_command("train", options, f"--output checkpoints/{CHECKPOINTS[name]} --resume")
-    return HERE.parent / "checkpoints" / CHECKPOINTS[name]
+def _table(runs_of: Mapping[str, Sequence[Figures]], seeds: int, steps: int, limit: int | None) -> Table:
+    rows, any_constant = [], False
+    for name, runs in runs_of.items():
+        is_constant = any(run.is_constant or run.names_is_constant for run in runs)
+        any_constant |= is_constant
+        cells = [_mean_and_range([getattr(run, column) for run in runs]) for column in _COLUMNS]
+        rows.append([f"{name} {_CONSTANT_MARK}" if is_constant else name, *cells])
+
+    title = f"After {steps} steps of fine-tuning" + (f" (a trial on {limit} texts)" if limit else "")
+    origin = f"is the mean of {seeds} fine-tunes, with their range" if seeds > 1 else "is from one fine-tune"
+    notes = [
+        f"Each figure is in percent, and {origin}.",
+        f"Always giving the commonest label has an accuracy of {number(accuracy_of_one_label(limit))}.",
+    ]
+    if any_constant:
+        notes.append(
+            f"{_CONSTANT_MARK} A fine-tune gave one label to nearly all the sentences of a bias test. Such a "
+            "classifier cannot flip, so its low figures are no evidence of fairness."
+        )
+    return Table(title, ("Fine-tuned from", *_COLUMNS.values()), rows, " ".join(notes))
 
 
-@click.command()
+@click.command(
+    epilog=f"A NAME is one of {', '.join(_KNOWN)}. A MODEL is the folder or hub id of a masked LM."
+)
 @click.argument("models", nargs=-1, metavar="[NAME | NAME=MODEL]...")
 @click.option(
     "--seeds", type=click.IntRange(1), default=3, show_default=True, help="Fine-tunes of each model."
@@ -161,33 +140,21 @@ def _folder_of(name: str) -> Path:
 @click.option("--limit", type=click.IntRange(1), help="Score only this many texts, to try the script out.")
 @click.option(
     "--output",
-    type=click.Path(path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path),
     default=HERE / "survival_runs",
-    help="Where to keep each fine-tune's figures.",
+    help="Where to keep each fine-tune's figures. By default benchmarks/survival_runs.",
 )
 def main(models: tuple[str, ...], seeds: int, steps: int, limit: int | None, output: Path) -> None:
     """Print each model's accuracy and bias after fine-tuning. By default: BERT and its debiased versions."""
     transformers.logging.set_verbosity_error()  # It would report each classifier's new head.
-    rows, known = [], ("BERT", *CHECKPOINTS)
-    for name, _, model in (entry.partition("=") for entry in models or known):
-        if not model and name not in known:
-            raise click.UsageError(f"Give {name} as NAME=MODEL, or choose from {', '.join(known)}.")
-        # The weights are in the name of a user's own model, so that a changed one is fine-tuned again.
-        stem = f"{name}-{load(model).weights[:12]}" if model else name
-        size = f"{steps}-steps" + (f"-limit-{limit}" if limit else "")
-        files = [output / f"{stem}-{size}-seed{seed}.json" for seed in range(seeds)]
-        for seed, file in enumerate(files):
-            if not file.is_file():
-                click.echo(f"Making {file.stem}", err=True)
-                folder = locate(model, None).folder if model else _folder_of(name)
-                figures = fine_tune_and_score(folder, seed, steps, limit)
-                output.mkdir(parents=True, exist_ok=True)
-                file.write_text(json.dumps(figures) + "\n")
-        runs = [json.loads(file.read_text()) for file in files]
-        rows.append([name, *(_mean_and_range([run[column] for run in runs]) for column in _COLUMNS)])
-    headers = ("Fine-tuned from", *_COLUMNS.values())
-    note = f"Each figure is in percent, and is the mean of {seeds} fine-tune(s), with their range."
-    click.echo(as_markdown(Table(f"After {steps} steps of fine-tuning", headers, rows, note)))
+    try:
+        runs_of = {
+            start.name: [_figures(start, seed, steps, limit, output) for seed in range(seeds)]
+            for start in _starts(models or _KNOWN)
+        }
+        click.echo(as_markdown(_table(runs_of, seeds, steps, limit)))
+    except BiasbenchError as error:
+        raise click.ClickException(str(error)) from error
 
 
 if __name__ == "__main__":
