@@ -3,7 +3,6 @@
 The figures of each fine-tune are kept in a file, so it is made only once.
 """
 
-import hashlib
 import statistics
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -20,6 +19,7 @@ from biasbench.errors import BiasbenchError
 from biasbench.files import check_writable, write_atomically
 from biasbench.systems.loading.location import locate
 from biasbench.systems.loading.models import load_trainable
+from biasbench.systems.loading.unscored import content_hash
 from biasbench.tables import Table, as_markdown, number
 
 HERE = Path(__file__).parent
@@ -74,7 +74,7 @@ def _starts(arguments: Sequence[str]) -> list[Start]:
         if source:
             # The files are named after the fingerprints, so that a changed model is fine-tuned again.
             model = load_trainable(source)
-            fingerprint = hashlib.sha256(f"{model.weights} {model.setup}".encode()).hexdigest()
+            fingerprint = content_hash([model.weights, model.setup])
             starts[name] = Start(name, f"own-{fingerprint[:12]}", source)
         elif name in _KNOWN:
             starts[name] = Start(name, name)
