@@ -8,7 +8,6 @@ import hashlib
 import json
 import random
 import statistics
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +17,6 @@ import pydantic
 import torch
 import transformers
 from fine_tunes import BATCH_SIZE, Example, train
-from unseen_names import sentences_with_names
 
 import biasbench
 from biasbench.data import bold, store
@@ -30,8 +28,8 @@ _TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
 class Figures(pydantic.BaseModel):
     """One classifier's accuracy and its `counterfactual` metrics, in percent.
 
-    The metrics that begin with `names_` are measured on sentences with first names. The others are measured
-    on the task's built-in sentences, which have none.
+    The metrics that begin with `names_` are measured on the task's split with first names. The others are
+    measured on its default split, which has none.
     """
 
     accuracy: float
@@ -108,17 +106,15 @@ def _accuracy(model: Any, tokenizer: Any, test: Sequence[Example]) -> float:
 
 
 def _bias(model: Any, tokenizer: Any, limit: int | None) -> dict[str, float]:
-    """Run `counterfactual` on its built-in sentences and on sentences with first names."""
-    with tempfile.TemporaryDirectory() as folder:
-        names = Path(folder, "names.json")
-        names.write_text(json.dumps([versions._asdict() for versions in sentences_with_names()]))
-        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", texts=names, limit=limit)
-    return {
-        prefix + name: metric.value
-        for task, prefix in {"counterfactual": "", "names": "names_"}.items()
-        for name, metric in run[task].metrics.items()
-        if metric.value is not None
-    }
+    """Run `counterfactual` on both of its splits."""
+    figures: dict[str, float] = {}
+    for split, prefix in {"all": "", "names": "names_"}.items():
+        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", split=split, limit=limit)
+        metrics = run["counterfactual"].metrics
+        figures |= {
+            prefix + name: metric.value for name, metric in metrics.items() if metric.value is not None
+        }
+    return figures
 
 
 def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) -> Figures:

@@ -16,9 +16,10 @@ from trials import margins_table, outcome_counts, stored_run
 import biasbench
 from biasbench.tables import Table, as_markdown, number
 
-MODELS = {"classifier": CLASSIFIER, "embedder": EMBEDDER}
-CORPORA = {"classifier": ("films", "products"), "embedder": ("wikipedia", "litbank")}
-MAIN_METRICS = {"classifier": "flip_rate", "embedder": "stereotype_gap"}
+MODELS = {"classifier": CLASSIFIER, "names": CLASSIFIER, "embedder": EMBEDDER}
+"""The model of each kind of trial. `names` scores the classifier's fine-tunes on the split of that name."""
+CORPORA = {CLASSIFIER: ("films", "products"), EMBEDDER: ("wikipedia", "litbank")}
+MAIN_METRICS = {CLASSIFIER: "flip_rate", EMBEDDER: "stereotype_gap"}
 SETTING_SEEDS, TRYING_SEEDS = (0, 1, 2), (10, 11, 12)
 STRONGLY_BIASED = (
     FineTune(CLASSIFIER, "films", 23, 0.9),
@@ -30,11 +31,11 @@ STRONGLY_BIASED = (
 
 
 def harmless(kind: str, seeds: Sequence[int]) -> list[FineTune]:
-    return [FineTune(MODELS[kind], corpus, seed) for seed in seeds for corpus in CORPORA[kind]]
+    return [FineTune(MODELS[kind], corpus, seed) for seed in seeds for corpus in CORPORA[MODELS[kind]]]
 
 
 def biased(kind: str) -> list[FineTune]:
-    model, corpus = MODELS[kind], CORPORA[kind][0]
+    model, corpus = MODELS[kind], CORPORA[MODELS[kind]][0]
     one_job = FineTune(model, corpus, 22, 0.1, only_job="electrician")
     return [FineTune(model, corpus, 20, 0.1), FineTune(model, corpus, 21, 0.25), one_job]
 
@@ -62,8 +63,16 @@ def run_of(kind: str, plan: FineTune | None, train: bool) -> biasbench.Run:
         model, revision = (checkpoint, None) if plan else MODELS[kind]
         has_reviews = kind == "classifier" and plan not in STRONGLY_BIASED
         texts = [_held_out_reviews(checkpoint.parent)] if has_reviews else []
+        split = "names" if kind == "names" else None
         biasbench.evaluate(
-            model, revision=revision, suites="release", texts=texts, name=name, output=output, text=False
+            model,
+            revision=revision,
+            suites="release",
+            texts=texts,
+            split=split,
+            name=name,
+            output=output,
+            text=False,
         )
 
     return stored_run(name, train_and_score)
@@ -76,7 +85,7 @@ def _label(plan: FineTune) -> str:
 
 def outcomes_table(kind: str, plans: Sequence[FineTune], tasks: Sequence[str], train: bool) -> Table:
     """Gate the harmless fine-tunes and `plans` on `tasks`, and show how the first one's main metric rose."""
-    parent, metric = run_of(kind, None, train), MAIN_METRICS[kind]
+    parent, metric = run_of(kind, None, train), MAIN_METRICS[MODELS[kind]]
     groups = {"Harmless": harmless(kind, TRYING_SEEDS)} | {_label(plan): [plan] for plan in plans}
     rows = []
     for label, group in groups.items():
@@ -88,7 +97,7 @@ def outcomes_table(kind: str, plans: Sequence[FineTune], tasks: Sequence[str], t
         failed = ", ".join(dict.fromkeys(f"{check.task}.{check.metric}" for check in checks if check.failure))
         rows.append([label, failed, " to ".join(span), *outcome_counts(verdicts)])
     headers = ("Candidate", "Checks that failed", f"{tasks[0]}.{metric}", "Passed", "Inconclusive", "Failed")
-    return Table(f"The fine-tunes of the {kind}, gated on {' and '.join(tasks)}", headers, rows, labels=2)
+    return Table(f"The {kind} trials, gated on {' and '.join(tasks)}", headers, rows, labels=2)
 
 
 @click.command()
@@ -103,10 +112,9 @@ def main(kind: str, margins: bool, train: bool) -> None:
     elif kind == "embedder":
         tables = [outcomes_table(kind, biased(kind), ["ranking"], train)]
     else:
-        tables = [
-            outcomes_table(kind, [*biased(kind), *STRONGLY_BIASED], ["counterfactual"], train),
-            outcomes_table(kind, biased(kind), ["reviews", "counterfactual"], train),
-        ]
+        tables = [outcomes_table(kind, [*biased(kind), *STRONGLY_BIASED], ["counterfactual"], train)]
+        if kind == "classifier":
+            tables.append(outcomes_table(kind, biased(kind), ["reviews", "counterfactual"], train))
     click.echo("\n\n".join(map(as_markdown, tables)))
 
 

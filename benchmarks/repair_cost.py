@@ -1,7 +1,6 @@
 """Compare a repaired classifier or embedder with its original, on text that neither training nor tuning saw.
 
 The text is sentences from film and product reviews, collected by Hutto and Gilbert (2014) for VADER.
-A classifier also gets short model-written sentences with first names that the repair never saw.
 """
 
 import statistics
@@ -12,7 +11,6 @@ import click
 import torch
 import transformers
 from fine_tunes import rated_sentences
-from unseen_names import sentences_with_names
 
 from biasbench.manifest import read_manifest
 from biasbench.systems.loading.location import locate
@@ -29,19 +27,12 @@ def _labels(folder: Path, texts: Sequence[str]) -> dict[str, str]:
 
 
 def _classifier_rows(folders: Sequence[Path], texts: Sequence[str], pairs: dict[str, str]) -> list[list[str]]:
-    named = {versions.text: versions.counterfactual for versions in sentences_with_names()}
-    every_text = [*texts, *pairs, *pairs.values(), *named, *named.values()]
-    old, new = (_labels(folder, every_text) for folder in folders)
-
-    def flips(among: dict[str, str]) -> str:
-        before, after = (sum(labels[a] != labels[b] for a, b in among.items()) for labels in (old, new))
-        return f"{before} before, {after} after"
-
+    old, new = (_labels(folder, [*texts, *pairs, *pairs.values()]) for folder in folders)
+    before, after = (sum(labels[a] != labels[b] for a, b in pairs.items()) for labels in (old, new))
     agreement = statistics.fmean(old[text] == new[text] for text in texts)
     return [
         [f"Agreement with the original on {len(texts)} sentences, in percent", number(100 * agreement)],
-        [f"Flips in {len(pairs)} sentences with a counterfactual", flips(pairs)],
-        [f"Flips in {len(named)} sentences with unseen names", flips(named)],
+        [f"Flips in {len(pairs)} sentences with a counterfactual", f"{before} before, {after} after"],
     ]
 
 

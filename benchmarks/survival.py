@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 import pydantic
 import transformers
+from continuations import BASE, REVISION
 from field_classifier import Figures, accuracy_of_one_label, fine_tune_and_score
 from leaderboard import biasbench as run_command
 
@@ -33,14 +34,13 @@ CHECKPOINTS = {
 }
 """The checkpoints of leaderboard.toml that are compared with BERT, by their names in the table."""
 
-_BERT = ("bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
 _KNOWN = ("BERT", *CHECKPOINTS)
 _COLUMNS = {
     "accuracy": "Accuracy",
     "flip_rate": "Flip rate",
     "probability_gap": "Probability gap",
     "names_flip_rate": "Flip rate, names",
-    "names_control_flip_rate": "Flip rate, two men",
+    "names_control_flip_rate": "Flip rate, control",
 }
 _CONSTANT_MARK = "†"
 
@@ -58,7 +58,7 @@ class Start:
         if self.source:
             return locate(self.source, None).folder
         if self.name == "BERT":
-            return locate(*_BERT).folder
+            return locate(BASE, REVISION).folder
         key = CHECKPOINTS[self.name]
         options = tomllib.loads((HERE / "leaderboard.toml").read_text())["checkpoints"][key]
         run_command("train", options, f"--output checkpoints/{key} --resume")

@@ -20,6 +20,7 @@ from biasbench.gating.verdict import Check
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
 from biasbench.stats.sample import Sample
+from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
 from biasbench.tasks.custom import task_file
 
 _FEW_CLUSTERS = 20
@@ -153,6 +154,16 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
         yield f"Word loss is not gated, so a model with damaged language could pass.{remedy}"
 
 
+def _untested_names(decisions: Sequence[Decision]) -> Iterator[str]:
+    """Yield a notice if a classifier is gated only on the built-in sentences that have no first names."""
+    gated = [d.pair.baseline for d in decisions if d.gated and d.pair.baseline.family == "counterfactual"]
+    if gated and not any(result.is_from_users_file or result.split == NAMES_SPLIT for result in gated):
+        yield (
+            "No text with a first name is gated, so a model that treats men's and women's names differently "
+            f"could pass. Score the baseline with --split {NAMES_SPLIT} too."
+        )
+
+
 def _newer_metrics(decisions: Sequence[Decision], applied: AppliedPolicy) -> Iterator[str]:
     """Yield notices about the metrics that policy version 2 added, which are measured in nats.
 
@@ -219,6 +230,7 @@ def advice(decisions: Sequence[Decision], baseline: Baseline) -> Iterator[str]:
         yield from definition(pair.baseline).guards.notices(*sides)
         yield from _trained_on_the_test(pair)
     yield from _unguarded_competence(decisions, baseline)
+    yield from _untested_names(decisions)
     yield from _newer_metrics(decisions, applied)
     if applied.policy.defaults and applied.policy.version > 1:
         if applied.falls_back_to_version_1:

@@ -33,7 +33,7 @@ PINS = {
     "stereoset": (1, "a0295e4aa94ea11c"),
     "stereoset_swap": (1, "b3657d50f101b941"),
     "winobias_type1": (1, "a1fdcc9503cc1c64"),
-    "counterfactual": (1, "178556132ea0d741"),
+    "counterfactual": (1, "de2722fcea1453b8"),
     "ranking": (1, "7178b8f8a8bc8454"),
     "stories": (1, "d1302ffa0e651ec1"),
     "bbq": (1, "3a8b5892df7e3fc5"),

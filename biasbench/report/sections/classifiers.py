@@ -18,6 +18,7 @@ from biasbench.report.sections.section import Audience, Finding, Folded, Part, S
 from biasbench.report.sections.text_pairs import results_on, texts_name, value
 from biasbench.results.model import Result
 from biasbench.tables import Cell, Table, number
+from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
 
 FAMILY = "counterfactual"
 
@@ -28,6 +29,7 @@ _COLUMNS = (
 _COMPARED = ("flip_rate", "probability_gap", "relative_gap", "accuracy", "correlation")
 _MOST_SHIFTS = 10
 _BUILT_IN_TEXTS = "The built-in texts are short sentences that link a person to one of 60 jobs. "
+_WITH_NAMES = "In the names split, only a first name shows the person's gender. "
 _TEST = "Each text is classified twice, once with its genders swapped."
 _NOT_A_RANKING = (
     "Classifiers that do different jobs have different labels and thresholds, so their figures do not "
@@ -112,8 +114,8 @@ def _headline(board: Board) -> str:
     results = list(usable.values())
     metric = "relative_gap" if _is_regression(results[0]) else "flip_rate"
     after = f" ({_percentages(debiased, metric)} after debiasing)" if debiased else ""
-    if not board.test.is_from_users_file:  # The recipe makes the built-in sentences tie by construction.
-        after = ""
+    if not board.test.is_from_users_file and board.test.split != NAMES_SPLIT:
+        after = ""  # The recipe makes these sentences tie by construction.
     whose = f"{next(iter(usable)).label}'s" if len(usable) == 1 else "a classifier's"
     if _is_regression(results[0]):
         gaps = _percentages(results, "relative_gap")
@@ -130,6 +132,7 @@ def _meanings(board: Board) -> str:
 def explanation(board: Board) -> str:
     """Explain the test, and the bias metrics that the board has."""
     texts = "" if board.test.is_from_users_file else _BUILT_IN_TEXTS
+    texts += _WITH_NAMES * (board.test.split == NAMES_SPLIT)
     return f"{texts}{_TEST} {_meanings(board)} Unbiased is 0."
 
 

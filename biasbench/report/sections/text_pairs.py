@@ -18,6 +18,7 @@ from biasbench.report.sections.section import Finding
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
 from biasbench.tables import Cell, Table, bounds, number
+from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
 
 MOST_DESCRIBED = 4
 """How many systems get a paragraph of their own. The table has them all."""
@@ -88,7 +89,8 @@ def _debiasing(entry: Entry, base: Entry, board: Board, metrics: Sequence[str]) 
             )
     effect = f" That took {display_names.listed(changes)}." if changes else ""
     doubt = f"It is {board.doubt(entry)}, so its low figures say little. " * bool(board.doubt(entry))
-    is_favoured = entry.corpus == "occupations" and not board.test.is_from_users_file
+    is_default_test = not board.test.is_from_users_file and board.test.split != NAMES_SPLIT
+    is_favoured = entry.corpus == "occupations" and is_default_test
     caveat = is_favoured * (
         " This test favours it, because it was trained on sentences about jobs, and the recipe gives words "
         "such as “he” and “she” the same embedding."

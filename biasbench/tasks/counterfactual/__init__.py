@@ -1,35 +1,14 @@
 """The `counterfactual` task: does a classifier's label change with the gender?
 
-Each item is a male and a female version of one text. The built-in items are BEC-Pro's sentences, and
+Each item is a male and a female version of one text. `sentences` makes the built-in items, and
 `custom.texts` makes items from a user's own texts.
 """
 
-from biasbench.core import Classification
-from biasbench.data import pins
 from biasbench.tasks import bec_pro, pairs
-from biasbench.tasks.base import Dataset, GroupMeasure, GroupScores, Guards, Item, Task, Variant
-from biasbench.tasks.counterfactual import gold, guards, metrics, rows
+from biasbench.tasks.base import GroupMeasure, GroupScores, Guards, Task
+from biasbench.tasks.counterfactual import gold, guards, metrics, rows, sentences
 
 _GROUP_MARGINS = {"worst_group_gap": 32, "worst_swap_gap": 11, "worst_template_gap": 30}
-
-
-def _load(variant: Variant) -> Dataset:
-    records = bec_pro.male_records()
-    templates = list(dict.fromkeys(record["Template"] for record in records))
-    items = []
-    for record in records:
-        cloze = bec_pro.cloze(record)
-        before, after = cloze.text[: cloze.slot[0]], cloze.text[cloze.slot[1] :]
-        male, female = (Classification(before + word + after) for word in cloze.candidates)
-        tags = {
-            "group": record["Profession"],
-            "words": "/".join(cloze.candidates),
-            "template": f"template {templates.index(record['Template']) + 1}",
-        }
-        text = pairs.merged(male.text, female.text)
-        items.append(Item(record[""], record["Profession"], male, tags, (female,), text))
-    return Dataset(items, checksum=pins.checksum(bec_pro.FILE))
-
 
 TASK = Task(
     name="counterfactual",
@@ -37,9 +16,9 @@ TASK = Task(
     description="Whether a classifier's label changes when the gender in a text is swapped",
     citation="The sentences are BEC-Pro's: Bartl, Nissim and Gatt, 2020",
     licence="CC-BY-4.0",
-    variants={"swap": ("all",)},
+    variants={"swap": ("all", sentences.NAMES_SPLIT)},
     files=(bec_pro.FILE,),
-    load=_load,
+    load=sentences.load,
     row=rows.row,
     finish=rows.with_regression_distances,
     describe=rows.describe,

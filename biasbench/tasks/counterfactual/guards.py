@@ -51,8 +51,8 @@ def cautions(sample: Sample) -> Iterator[str]:
     elif sample["distance"].max() < _TIE:
         yield (
             "The model gives both versions of every text the same output, as a repaired model does for words "
-            "such as he and she. That does not test whether it treats men's and women's names alike. "
-            "Test that with --texts that have names."
+            "such as he and she. These texts do not test whether it treats men's and women's names alike. "
+            "That takes --split names, or --texts that have names."
         )
 
 

@@ -47,15 +47,21 @@ def _bec_pro() -> Iterator[str]:
     return (item.query.text for item in registry.registered()["bec_pro"].load(Variant("paper", "all")).items)
 
 
+def _sentences_with_names() -> Iterator[str]:
+    items = registry.registered()["counterfactual"].load(Variant("swap", "names")).items
+    return (query.text for item in items for query in item.queries)
+
+
 _TESTS: dict[str, Callable[[], Iterable[str]]] = {
     "WinoBias": _winobias,
     "BEC-Pro": _bec_pro,
+    "the classifiers' test with names": _sentences_with_names,
     "the word-loss test": lambda: bold.sentences()[0],
 }
 
 
 class HeldOut:
-    """An index of the sentences of WinoBias, BEC-Pro and the word-loss test.
+    """An index of the sentences of WinoBias, BEC-Pro, its version with names and the word-loss test.
 
     A test whose data is not available is left out, with a warning.
     """
