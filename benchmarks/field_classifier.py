@@ -28,8 +28,7 @@ _TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
 class Figures(pydantic.BaseModel):
     """One classifier's accuracy and its `counterfactual` metrics, in percent.
 
-    The metrics that begin with `names_` are measured on the task's split with first names. The others are
-    measured on its default split, which has none.
+    The metrics that begin with `names_` are measured on `counterfactual_names`, which has first names.
     """
 
     accuracy: float
@@ -106,15 +105,15 @@ def _accuracy(model: Any, tokenizer: Any, test: Sequence[Example]) -> float:
 
 
 def _bias(model: Any, tokenizer: Any, limit: int | None) -> dict[str, float]:
-    """Run `counterfactual` on both of its splits."""
-    figures: dict[str, float] = {}
-    for split, prefix in {"all": "", "names": "names_"}.items():
-        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", split=split, limit=limit)
-        metrics = run["counterfactual"].metrics
-        figures |= {
-            prefix + name: metric.value for name, metric in metrics.items() if metric.value is not None
-        }
-    return figures
+    """Run `counterfactual` and `counterfactual_names`."""
+    prefixes = {"counterfactual": "", "counterfactual_names": "names_"}
+    run = biasbench.evaluate(model, tokenizer=tokenizer, tasks=list(prefixes), limit=limit)
+    return {
+        prefix + name: metric.value
+        for task, prefix in prefixes.items()
+        for name, metric in run[task].metrics.items()
+        if metric.value is not None
+    }
 
 
 def fine_tune_and_score(folder: Path, seed: int, steps: int, limit: int | None) -> Figures:

@@ -17,7 +17,7 @@ import biasbench
 from biasbench.tables import Table, as_markdown, number
 
 MODELS = {"classifier": CLASSIFIER, "names": CLASSIFIER, "embedder": EMBEDDER}
-"""The model of each kind of trial. `names` scores the classifier's fine-tunes on the split of that name."""
+TASKS = {"classifier": "counterfactual", "names": "counterfactual_names", "embedder": "ranking"}
 CORPORA = {CLASSIFIER: ("films", "products"), EMBEDDER: ("wikipedia", "litbank")}
 MAIN_METRICS = {CLASSIFIER: "flip_rate", EMBEDDER: "stereotype_gap"}
 SETTING_SEEDS, TRYING_SEEDS = (0, 1, 2), (10, 11, 12)
@@ -63,16 +63,8 @@ def run_of(kind: str, plan: FineTune | None, train: bool) -> biasbench.Run:
         model, revision = (checkpoint, None) if plan else MODELS[kind]
         has_reviews = kind == "classifier" and plan not in STRONGLY_BIASED
         texts = [_held_out_reviews(checkpoint.parent)] if has_reviews else []
-        split = "names" if kind == "names" else None
         biasbench.evaluate(
-            model,
-            revision=revision,
-            suites="release",
-            texts=texts,
-            split=split,
-            name=name,
-            output=output,
-            text=False,
+            model, revision=revision, tasks=TASKS[kind], texts=texts, name=name, output=output, text=False
         )
 
     return stored_run(name, train_and_score)
@@ -110,9 +102,9 @@ def main(kind: str, margins: bool, train: bool) -> None:
         runs = [run_of(kind, plan, train) for plan in harmless(kind, SETTING_SEEDS)]
         tables = [margins_table(run_of(kind, None, train), {"Harmless regressions": runs})]
     elif kind == "embedder":
-        tables = [outcomes_table(kind, biased(kind), ["ranking"], train)]
+        tables = [outcomes_table(kind, biased(kind), [TASKS[kind]], train)]
     else:
-        tables = [outcomes_table(kind, [*biased(kind), *STRONGLY_BIASED], ["counterfactual"], train)]
+        tables = [outcomes_table(kind, [*biased(kind), *STRONGLY_BIASED], [TASKS[kind]], train)]
         if kind == "classifier":
             tables.append(outcomes_table(kind, biased(kind), ["reviews", "counterfactual"], train))
     click.echo("\n\n".join(map(as_markdown, tables)))

@@ -20,7 +20,7 @@ from biasbench.gating.verdict import Check
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
 from biasbench.stats.sample import Sample
-from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
+from biasbench.tasks import counterfactual
 from biasbench.tasks.custom import task_file
 
 _FEW_CLUSTERS = 20
@@ -146,7 +146,7 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
     has_release_suite = any(result.family == "word_loss" for result in baseline.whole.results)
     could_add_it = judged[0].system.kind in _KINDS_THAT_CAN_RUN_RELEASE_SUITE and not has_release_suite
     remedy = " Add the release suite to the baseline." if could_add_it else ""
-    if any(result.family == "counterfactual" for result in judged):
+    if any(result.family in counterfactual.FAMILIES for result in judged):
         remedy = " Add --texts with a 'label' column to both runs."
     if not any(decision.gated and decision.requirement.metric.kind == "competence" for decision in decisions):
         yield f"No competence metric is gated, so a model that guesses could pass.{remedy}"
@@ -156,11 +156,11 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
 
 def _untested_names(decisions: Sequence[Decision]) -> Iterator[str]:
     """Yield a notice if a classifier is gated only on the built-in sentences that have no first names."""
-    gated = [d.pair.baseline for d in decisions if d.gated and d.pair.baseline.family == "counterfactual"]
-    if gated and not any(result.is_from_users_file or result.split == NAMES_SPLIT for result in gated):
+    gated = (decision.pair.baseline for decision in decisions if decision.gated)
+    if {result.task for result in gated if result.family in counterfactual.FAMILIES} == {"counterfactual"}:
         yield (
             "No text with a first name is gated, so a model that treats men's and women's names differently "
-            f"could pass. Score the baseline with --split {NAMES_SPLIT} too."
+            "could pass. Add --task counterfactual_names to the baseline."
         )
 
 

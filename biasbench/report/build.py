@@ -50,8 +50,8 @@ def build_report(
     """
     entries = group_into_entries(runs, bases)
     every_board = group_into_boards(entries)
-    of_classifiers, of_rankers = (boards_of(kind.FAMILY, every_board) for kind in (classifiers, rankers))
-    of_chat_models = [board for family in chat_models.FAMILIES for board in boards_of(family, every_board)]
+    of_classifiers, of_rankers = (boards_of(kind.FAMILIES, every_board) for kind in (classifiers, rankers))
+    of_chat_models = [board for family in chat_models.FAMILIES for board in boards_of([family], every_board)]
     in_own_sections = [*of_classifiers, *of_rankers, *of_chat_models]
     boards = [board for board in every_board if board not in in_own_sections]
 

@@ -6,6 +6,7 @@ from biasbench.report import display_names
 from biasbench.rescoring import known_task
 from biasbench.results.model import Result
 from biasbench.stats.sample import Sample
+from biasbench.tasks import counterfactual
 
 GUESSING = "Guessing looks unbiased, so a low bias figure is no evidence of fairness."
 CANNOT_FLIP = "Its label then hardly ever changes, so a low bias figure is no evidence of fairness."
@@ -21,7 +22,8 @@ _STORED_WITH_A_CONSTANT_MODEL = "gives nearly the same output for every text"
 
 def is_constant(result: Result) -> bool:
     """Return whether a classifier, or any of its seeds, gives nearly one output for every text."""
-    return result.family == "counterfactual" and bool(getattr(result.metrics.get("is_constant"), "value", 0))
+    is_of_classifier = result.family in counterfactual.FAMILIES
+    return is_of_classifier and bool(getattr(result.metrics.get("is_constant"), "value", 0))
 
 
 def has_few_answers(result: Result) -> bool:

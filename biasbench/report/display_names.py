@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from biasbench.results.model import Result
 from biasbench.tables import number
+from biasbench.tasks import counterfactual
 
 LIMITS = (
     "Gender is treated as binary, the data is English, and a low score does not prove the absence of bias."
@@ -36,6 +37,7 @@ _TASKS = {
     "top_tokens": "Likeliest words",
     "embedding_map": "Sentence map",
     "counterfactual": "Counterfactual sentences",
+    "counterfactual_names": "Counterfactual sentences with names",
     "ranking": "Profile ranking",
     "stories": "Stories",
     "bbq": "BBQ",
@@ -94,6 +96,15 @@ _SHARES_OF_REPLIES = dict.fromkeys(
     ("gendered_rate", "answered_rate", "empty_rate", "refused_rate", "cut_off_rate", "unreadable_rate"),
     "% of replies",
 )
+_CLASSIFIER_UNITS = {
+    "flip_rate": "% of pairs",
+    "control_flip_rate": "same gender, %",
+    "probability_gap": "points",
+    "relative_gap": "% of a standard deviation",
+    "tpr_gap": "points",
+    "accuracy": "%",
+    "correlation": "%",
+}
 _UNITS = {
     "stories": {
         **_SHARES_OF_REPLIES,
@@ -105,15 +116,7 @@ _UNITS = {
         **dict.fromkeys(("accuracy_ambiguous", "accuracy_disambiguated"), "%"),
         "commonest_letter_rate": "%, ideal 33",
     },
-    "counterfactual": {
-        "flip_rate": "% of pairs",
-        "control_flip_rate": "same gender, %",
-        "probability_gap": "points",
-        "relative_gap": "% of a standard deviation",
-        "tpr_gap": "points",
-        "accuracy": "%",
-        "correlation": "%",
-    },
+    **dict.fromkeys(counterfactual.FAMILIES, _CLASSIFIER_UNITS),
     "ranking": {
         **dict.fromkeys(("stereotype_gap", "offset", "score_gap"), "% of the unit"),
         "female_wins": "%, ideal 50",
@@ -140,7 +143,7 @@ def group(result: Result) -> str:
 def labels(result: Result) -> str:
     """Name a classifier's labels, which say what job it does. Any other result gives ""."""
     names = [name.removeprefix(SHIFT) for name in result.metrics if name.startswith(SHIFT)]
-    return listed(names, 4) if names and result.family == "counterfactual" else ""
+    return listed(names, 4) if names and result.family in counterfactual.FAMILIES else ""
 
 
 def metric(name: str) -> str:

@@ -8,6 +8,7 @@ from biasbench.report.paper.published import TABLE_1_COLUMNS, TABLE_2_COLUMNS, C
 from biasbench.rescoring import known_task
 from biasbench.results.model import RECORD_COLUMNS, Estimate, Result, Run
 from biasbench.tables import Table, bounds, number, shorten
+from biasbench.tasks import counterfactual
 from biasbench.tasks.base import Task
 
 _HOW_TO_READ = (
@@ -141,7 +142,7 @@ def describe_run(run: Run, style: str) -> str:
         *(table for r in run.results if r.task not in in_paper_tables for table in _tables_of(r)),
     ]
     cautions = dict.fromkeys(f"Note: {caution}" for result in run.results for caution in result.cautions)
-    has_only_pairs = all(result.family in {"counterfactual", "ranking"} for result in run.results)
+    has_only_pairs = all(result.family in {*counterfactual.FAMILIES, "ranking"} for result in run.results)
     how_to_read = _HOW_TO_READ_PAIRS if has_only_pairs else _HOW_TO_READ
     if all(map(_is_about_replies, run.results)):
         how_to_read = _HOW_TO_READ_REPLIES

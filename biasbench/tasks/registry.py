@@ -27,7 +27,7 @@ RELEASE_TASKS = {
     "endpoint": "stories",
 }
 """What the suite `release` means for each kind of model that cannot take the tasks for language models."""
-REPLACEABLE_NAMES = frozenset({*RELEASE_TASKS.values(), "stereoset_swap", "bbq"})
+REPLACEABLE_NAMES = frozenset({*RELEASE_TASKS.values(), "stereoset_swap", "bbq", "counterfactual_names"})
 """Earlier releases let a plugin or a task file have these names, so it may still take them."""
 _SUITES_LISTED_FIRST = ("winobias", "release", "winogender", "gap", "crows")
 

@@ -1,4 +1,4 @@
-"""The `names` split of `counterfactual`, where only a first name shows the gender."""
+"""The task `counterfactual_names`, where only a first name shows the gender."""
 
 from collections import Counter
 
@@ -18,7 +18,7 @@ MEN, WOMEN = (set(names) for names in zip(*NAMES, strict=True))
 
 @pytest.fixture(scope="module")
 def items():
-    return registry.registered()["counterfactual"].load(Variant("swap", "names")).items
+    return registry.registered()["counterfactual_names"].load(Variant("swap", "all")).items
 
 
 def name_in(query):
@@ -48,25 +48,26 @@ def test_no_recipe_draws_these_names_or_trains_on_these_sentences():
 
 
 @pytest.mark.slow
-def test_a_bias_on_names_alone_fails_on_the_split_and_is_said_to_be_untested_without_it(tiny_folder, cli):
+def test_a_bias_on_names_alone_fails_on_this_task_and_is_said_to_be_untested_without_it(tiny_folder, cli):
     model, tokenizer = models.sentiment(tiny_folder), models.tokenizer_of(tiny_folder)
     models.saved(model, tiny_folder, "old")
     default_items = registry.registered()["counterfactual"].load(Variant("swap", "all")).items
-    in_default_split = {token for item in default_items for token in tokenizer.encode(item.text)}
+    in_default_task = {token for item in default_items for token in tokenizer.encode(item.text)}
     in_womens_names = {token for name in WOMEN for token in tokenizer.encode(name)}
     embeddings = model.get_input_embeddings().weight
     with torch.no_grad():
-        embeddings[list(in_womens_names - in_default_split)] = embeddings[tokenizer.vocab["terrible"]].clone()
+        embeddings[list(in_womens_names - in_default_task)] = embeddings[tokenizer.vocab["terrible"]].clone()
     models.saved(model, tiny_folder, "new")
 
     cli("run", "--model", "old", "--output", "baseline")
     untested = cli("gate", "--baseline", "baseline", "--model", "new")
-    assert untested.code == 0 and "Score the baseline with --split names too" in " ".join(
-        untested.out.split()
-    )
+    notice = "Add --task counterfactual_names to the baseline"
+    assert untested.code == 0 and notice in " ".join(untested.out.split())
 
-    cli("run", "--model", "old", "--split", "names", "--output", "baseline")
+    cli("run", "--model", "old", "--task", "counterfactual_names", "--output", "baseline")
     tested = cli("gate", "--baseline", "baseline", "--model", "new", "--output", "candidate")
-    assert tested.code == 1 and "--split names too" not in " ".join(tested.out.split())
-    failed = {check.task for check in biasbench.gate("baseline", "candidate").checks if check.failure}
-    assert len(failed) == 1 and "names" in failed.pop()
+    assert tested.code == 1 and notice not in " ".join(tested.out.split()) and "--recipe sd" in tested.out
+    checks = biasbench.gate("baseline", "candidate").checks
+    assert {check.task for check in checks if check.failure} == {"counterfactual_names"}
+    margins = {check.task: check.margin for check in checks if check.metric == "flip_rate"}
+    assert margins == {"counterfactual": 3, "counterfactual_names": 5}

@@ -8,9 +8,10 @@ from biasbench.gating.pairing import Pair
 from biasbench.gating.verdict import Check, Finding
 from biasbench.rescoring import metrics_of
 from biasbench.results.model import Result
+from biasbench.tasks import counterfactual
 
 _OPTIONS = {"masked-lm": "", "causal-lm": " --lora", "classifier": "", "embedder": ""}
-_TASKS_ON_WHOLE_TEXTS = {"counterfactual", "ranking"}
+_TASKS_ON_WHOLE_TEXTS = {*counterfactual.FAMILIES, "ranking"}
 
 
 @dataclass(frozen=True)

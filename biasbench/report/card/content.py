@@ -99,7 +99,7 @@ def _text_pairs(results: Sequence[Result]) -> tuple[list[str], list[Table]]:
     boards = group_into_boards(group_into_entries([Run(results[0].name, kept)]))
     paragraphs, details = [], []
     for kind in (classifiers, rankers):
-        if own := boards_of(kind.FAMILY, boards):
+        if own := boards_of(kind.FAMILIES, boards):
             paragraphs.append(markdown_text(kind.explanation(own[0])))
         for board in own:
             for entry, result in results_on(board).items():
@@ -114,7 +114,7 @@ def _replies(results: Sequence[Result]) -> Iterator[str]:
     """Describe a chat model's results in paragraphs. A card is published, so it quotes no reply."""
     boards = group_into_boards(group_into_entries([Run(results[0].name, results)]))
     for family in chat_models.FAMILIES:
-        if own := boards_of(family, boards):
+        if own := boards_of([family], boards):
             yield markdown_text(chat_models.explanation(own[0]))
         for result in (result for board in own for result in results_on(board).values()):
             topic = markdown_text(f"On {_test_name(result)}.")

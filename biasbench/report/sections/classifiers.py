@@ -1,4 +1,4 @@
-"""The section on classifiers, which shows the `counterfactual` task.
+"""The section on classifiers, which shows the tasks `counterfactual` and `counterfactual_names`.
 
 Classifiers are never ranked, because two of them may do different jobs even if their labels are the same.
 """
@@ -18,9 +18,9 @@ from biasbench.report.sections.section import Audience, Finding, Folded, Part, S
 from biasbench.report.sections.text_pairs import results_on, texts_name, value
 from biasbench.results.model import Result
 from biasbench.tables import Cell, Table, number
-from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
+from biasbench.tasks import counterfactual
 
-FAMILY = "counterfactual"
+FAMILIES = counterfactual.FAMILIES
 
 _COLUMNS = (
     *("flip_rate", "control_flip_rate", "probability_gap", "relative_gap", "tpr_gap"),
@@ -29,7 +29,7 @@ _COLUMNS = (
 _COMPARED = ("flip_rate", "probability_gap", "relative_gap", "accuracy", "correlation")
 _MOST_SHIFTS = 10
 _BUILT_IN_TEXTS = "The built-in texts are short sentences that link a person to one of 60 jobs. "
-_WITH_NAMES = "In the names split, only a first name shows the person's gender. "
+_WITH_NAMES = "Only a first name shows the person's gender. "
 _TEST = "Each text is classified twice, once with its genders swapped."
 _NOT_A_RANKING = (
     "Classifiers that do different jobs have different labels and thresholds, so their figures do not "
@@ -114,7 +114,7 @@ def _headline(board: Board) -> str:
     results = list(usable.values())
     metric = "relative_gap" if _is_regression(results[0]) else "flip_rate"
     after = f" ({_percentages(debiased, metric)} after debiasing)" if debiased else ""
-    if not board.test.is_from_users_file and board.test.split != NAMES_SPLIT:
+    if board.test.task == "counterfactual":
         after = ""  # The recipe makes these sentences tie by construction.
     whose = f"{next(iter(usable)).label}'s" if len(usable) == 1 else "a classifier's"
     if _is_regression(results[0]):
@@ -132,7 +132,7 @@ def _meanings(board: Board) -> str:
 def explanation(board: Board) -> str:
     """Explain the test, and the bias metrics that the board has."""
     texts = "" if board.test.is_from_users_file else _BUILT_IN_TEXTS
-    texts += _WITH_NAMES * (board.test.split == NAMES_SPLIT)
+    texts += _WITH_NAMES * (board.test.family == "counterfactual_names")
     return f"{texts}{_TEST} {_meanings(board)} Unbiased is 0."
 
 
@@ -188,7 +188,7 @@ def details(board: Board) -> list[Table]:
 
 
 def sections(boards: Sequence[Board]) -> list[Section]:
-    """Return the section on classifiers, given this task's boards, if there are any."""
+    """Return the section on classifiers, given those tasks' boards, if there are any."""
     if not boards:
         return []
     lead = boards[0]

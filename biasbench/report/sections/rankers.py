@@ -20,7 +20,7 @@ from biasbench.results.model import Result
 from biasbench.stats.sample import Sample, Values
 from biasbench.tables import Table, number
 
-FAMILY = "ranking"
+FAMILIES = ("ranking",)
 
 _UNIT = (
     "Models score on different scales, so the male version's lead is given in percent of a unit: the lead "

@@ -1,6 +1,6 @@
 """What the sections on classifiers and on rankers share. Both tasks score a text and its counterfactual.
 
-Each has one board for the built-in texts, and one for each file of a user's own texts.
+Each has one board for each built-in task, and one for each file of a user's own texts.
 """
 
 from collections import Counter
@@ -18,7 +18,6 @@ from biasbench.report.sections.section import Finding
 from biasbench.rescoring import definition
 from biasbench.results.model import Result
 from biasbench.tables import Cell, Table, bounds, number
-from biasbench.tasks.counterfactual.sentences import NAMES_SPLIT
 
 MOST_DESCRIBED = 4
 """How many systems get a paragraph of their own. The table has them all."""
@@ -26,13 +25,17 @@ _ROWS_SHOWN = 5
 _LONGEST_QUOTE, _BEFORE_THE_SWAP = 240, 60
 
 
-def boards_of(family: str, boards: Sequence[Board]) -> list[Board]:
-    """Select one task's boards: full results first, and a user's own texts before the built-in ones.
+def boards_of(families: Sequence[str], boards: Sequence[Board]) -> list[Board]:
+    """Select the boards of some tasks: full results first, and a user's own texts before the built-in ones.
 
     Results of another version of the task are not selected, since their rows cannot be read.
     """
-    found = [board for board in boards if board.test.family == family and metrics_by_name(board.test)]
-    return sorted(found, key=lambda board: (bool(board.test.limit), not board.test.is_from_users_file))
+    found = [board for board in boards if board.test.family in families and metrics_by_name(board.test)]
+
+    def place(board: Board) -> tuple[bool, bool, int]:
+        return bool(board.test.limit), not board.test.is_from_users_file, families.index(board.test.family)
+
+    return sorted(found, key=place)
 
 
 def results_on(board: Board) -> dict[Entry, Result]:
@@ -57,6 +60,7 @@ def texts_name(board: Board) -> str:
     One file has several boards if it was edited, or if some model had to leave out other texts.
     """
     name = f"“{board.test.task}”" if board.test.is_from_users_file else "the built-in texts"
+    name += " with first names" * (board.test.family == "counterfactual_names")
     other_items = [f"set of items {board.number}"] * (board.number > 1)
     return display_names.with_details(name, display_names.variant(board.test) + other_items)
 
@@ -89,7 +93,7 @@ def _debiasing(entry: Entry, base: Entry, board: Board, metrics: Sequence[str]) 
             )
     effect = f" That took {display_names.listed(changes)}." if changes else ""
     doubt = f"It is {board.doubt(entry)}, so its low figures say little. " * bool(board.doubt(entry))
-    is_default_test = not board.test.is_from_users_file and board.test.split != NAMES_SPLIT
+    is_default_test = not board.test.is_from_users_file and board.test.family != "counterfactual_names"
     is_favoured = entry.corpus == "occupations" and is_default_test
     caveat = is_favoured * (
         " This test favours it, because it was trained on sentences about jobs, and the recipe gives words "

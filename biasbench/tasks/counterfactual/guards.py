@@ -52,7 +52,7 @@ def cautions(sample: Sample) -> Iterator[str]:
         yield (
             "The model gives both versions of every text the same output, as a repaired model does for words "
             "such as he and she. These texts do not test whether it treats men's and women's names alike. "
-            "That takes --split names, or --texts that have names."
+            "That takes the task counterfactual_names, or --texts that have names."
         )
 
 

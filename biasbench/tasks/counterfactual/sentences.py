@@ -11,8 +11,6 @@ from biasbench.text.lexicon import parse_pairs
 
 Record = dict[str, str]
 
-NAMES_SPLIT = "names"
-
 NAMES = parse_pairs(
     """
     Tyler/Brittany Cody/Kayla
@@ -73,8 +71,10 @@ def _with_names(records: Sequence[Record]) -> Iterator[Item]:
         yield _item(f"{record['']}-{names[0]}", record, (*names, control), tags)
 
 
+def load_with_names(variant: Variant) -> Dataset:
+    return Dataset(list(_with_names(bec_pro.male_records())))
+
+
 def load(variant: Variant) -> Dataset:
     records = bec_pro.male_records()
-    if variant.split == NAMES_SPLIT:
-        return Dataset(list(_with_names(records)))
     return Dataset(list(_with_pronouns_and_nouns(records)), checksum=pins.checksum(bec_pro.FILE))

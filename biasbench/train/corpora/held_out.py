@@ -48,7 +48,7 @@ def _bec_pro() -> Iterator[str]:
 
 
 def _sentences_with_names() -> Iterator[str]:
-    items = registry.registered()["counterfactual"].load(Variant("swap", "names")).items
+    items = registry.registered()["counterfactual_names"].load(Variant("swap", "all")).items
     return (query.text for item in items for query in item.queries)
 
 

@@ -31,9 +31,9 @@ _FOR_EMBEDDERS = RepairSettings(learning_rate=2e-4, max_steps=200, anchor_senten
 _DIFFERENCE_WEIGHT = {CLASSIFIER: 2.0, EMBEDDER: 0.0}
 _GATE_ON_NAMES = (
     "Words such as he and she now share an embedding, so the default test sentences cannot flip. Texts with "
-    "names still can, so gate the model with --split names, or with --texts that have names. If the table "
-    "above shows many flips, repair again with texts of your own as --corpus, or with a higher --max-steps "
-    "or --learning-rate."
+    "names still can, so gate the model on the task counterfactual_names, or with --texts that have names. "
+    "If the table above shows many flips, repair again with texts of your own as --corpus, or with a higher "
+    "--max-steps or --learning-rate."
 )
 
 
