@@ -54,10 +54,10 @@ class Layout:
         is_by_group = check in {SPREAD, WORST_GROUP, WORST_QUESTION}
         return getattr(self, UNSIGNED.get(check, "jobs" if is_by_group else "words"))
 
-    def noise(self, old: Values, new: Values) -> PairedNoise:
-        """The variation among sentences that share both their job and their pair of words."""
+    def noise(self, old: Values, new: Values, by_job: bool = False) -> PairedNoise:
+        """The variation among sentences that share their job and, unless `by_job`, their pair of words."""
         jobs, words = (np.unique(labels, return_inverse=True)[1] for labels in (self.jobs, self.words))
-        cells = np.unique(jobs * len(words) + words, return_inverse=True)[1]
+        cells = jobs if by_job else np.unique(jobs * len(words) + words, return_inverse=True)[1]
         return PairedNoise.within(cells, old, new)
 
     def _mean_weights(self, chosen: np.ndarray) -> Values:

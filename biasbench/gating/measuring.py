@@ -109,7 +109,7 @@ def _measure_groups(pair: Pair, requirements: Sequence[Requirement], alpha: floa
     old, new = (
         np.array([scores.score(row) for row in side.rows]) for side in (pair.baseline, pair.candidate)
     )
-    noise = layout.noise(old, new)
+    noise = layout.noise(old, new, scores.noise_by_job)
     measured = {}
     for requirement in requirements:
         assert isinstance(requirement.metric, GroupCheck)

@@ -167,6 +167,8 @@ class GroupScores:
     """What `shown` is called."""
     fewest_rows: int = 1
     """A group with fewer rows is not checked on its own, because a single row could decide its figure."""
+    noise_by_job: bool = False
+    """Whether the noise is the variation among all of a job's rows, since no two share a pair of words."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ NAMES_TASK = dataclasses.replace(
         dataclasses.replace(metric, margin=_NAMES_MARGINS.get(metric.name, metric.margin))
         for metric in metrics.METRICS
     ),
-    group_scores=dataclasses.replace(_GROUP_SCORES, margins=_NAMES_GROUP_MARGINS),
+    group_scores=dataclasses.replace(_GROUP_SCORES, margins=_NAMES_GROUP_MARGINS, noise_by_job=True),
 )
 TASKS = (TASK, NAMES_TASK)
 FAMILIES = tuple(task.name for task in TASKS)
