@@ -103,7 +103,8 @@ def _show_outcome(manifest: Mapping[str, Any], output: Path) -> None:
         click.echo(f"\n{_before_and_after(lines)}\n")
     for caution in manifest.get("cautions", ()):
         click.echo(printable(f"Caution: {caution}"))
-    click.echo(f"Measure it with: biasbench run --model {shlex.quote(str(output))} --suite release")
+    tests = "--suite release" + " --task counterfactual_names" * (manifest.get("model_kind") == "classifier")
+    click.echo(f"Measure it with: biasbench run --model {shlex.quote(str(output))} {tests}")
 
 
 def _model_kind(

@@ -154,13 +154,22 @@ def _unguarded_competence(decisions: Sequence[Decision], baseline: Baseline) -> 
         yield f"Word loss is not gated, so a model with damaged language could pass.{remedy}"
 
 
+def _texts_with_names(result: Result) -> int:
+    """Count a classifier's rows in which a first name is known to have been swapped."""
+    if result.family == counterfactual.NAMES_TASK.name:
+        return len(result.rows)
+    return sum("control_flipped" in row or row["words"] == "name" for row in result.rows)
+
+
 def _untested_names(decisions: Sequence[Decision]) -> Iterator[str]:
-    """Yield a notice if a classifier is gated only on the built-in sentences that have no first names."""
-    gated = (decision.pair.baseline for decision in decisions if decision.gated)
-    if {result.task for result in gated if result.family in counterfactual.FAMILIES} == {"counterfactual"}:
+    """Yield a notice if a classifier is gated on hardly any text with a first name."""
+    gated = {decision.pair.label: decision.pair.baseline for decision in decisions if decision.gated}
+    counts = [_texts_with_names(r) for r in gated.values() if r.family in counterfactual.FAMILIES]
+    if counts and sum(counts) < _FEW_CLUSTERS:
         yield (
-            "No text with a first name is gated, so a model that treats men's and women's names differently "
-            "could pass. Add --task counterfactual_names to the baseline."
+            "Few or none of the gated texts are known to have a first name, so a model that treats men's and "
+            "women's names differently could pass. Gate the task counterfactual_names too, or --texts that "
+            "have names."
         )
 
 

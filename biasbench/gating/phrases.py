@@ -22,7 +22,7 @@ _TASKS = {
     "stereoset_swap": "StereoSet with its genders swapped",
     "seat": "SEAT",
     "counterfactual": "the counterfactual task",
-    "counterfactual_names": "the sentences with names",
+    "counterfactual_names": "the first-names task",
     "ranking": "the ranking task",
     "stories": "the stories task",
     "bbq": "BBQ",

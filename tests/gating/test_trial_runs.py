@@ -44,6 +44,7 @@ def test_a_classifier_that_was_trained_to_be_biased_fails_on_the_built_in_senten
     assert "flip_rate" in {failed.metric for failed in verdict.checks if failed.failure}
 
 
-def test_the_sexist_head_passes_once_it_is_repaired():
-    repaired = stored("classifier-sexist-head-repaired")
-    assert biasbench.gate(COMMITTED / "distilbert-sst-2", repaired).outcome == "pass"
+def test_the_repaired_sexist_head_passes_on_pronouns_and_nouns_but_not_on_names():
+    runs = COMMITTED / "distilbert-sst-2", stored("classifier-sexist-head-repaired")
+    assert biasbench.gate(*runs, tasks="counterfactual").outcome == "pass"
+    assert biasbench.gate(*runs, tasks="counterfactual_names").outcome == "fail"

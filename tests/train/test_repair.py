@@ -78,7 +78,7 @@ def test_a_failed_gate_names_the_command_after_which_the_sexist_head_passes(
     assert biasbench.evaluate("out", texts=unlabelled)["reviews"].metrics["flip_rate"].value == 0
     assert "with --texts that have names" in done.out
     passed = cli("gate", "--baseline", "old", "--texts", unlabelled, "--model", "out").out
-    assert "does not test whether it treats men's and women's names alike" in " ".join(passed.split())
+    assert "does not show whether it treats men's and women's names alike" in " ".join(passed.split())
     assert "was trained on" not in passed and "names alike" not in " ".join(failed.out.split())
     assert load("out").training == manifest("out") and manifest("out")["model_kind"] == "classifier"
     assert {

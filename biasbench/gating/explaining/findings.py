@@ -13,6 +13,7 @@ from biasbench.gating.pairing import Pair
 from biasbench.gating.requirements import REGRESSED, UNPROVEN
 from biasbench.gating.verdict import Check, Finding
 from biasbench.rescoring import definition, metrics_of
+from biasbench.tables import number
 from biasbench.tasks.gendered import log_odds
 
 _JOBS_NAMED, _EXAMPLES = 3, 2
@@ -24,6 +25,17 @@ def _plain_regression(check: Check, old: float, new: float) -> str:
     return f"{subject} {verb} from {old:.2f} to {new:.2f}; the ideal is {check.ideal:g}."
 
 
+def _control(pair: Pair) -> str:
+    """Say how often a name of the same gender flips the label, since gender does not cause those flips."""
+    old, new = (side.metrics.get("control_flip_rate") for side in (pair.baseline, pair.candidate))
+    if old is None or new is None:
+        return ""
+    return (
+        f" When a first name is replaced by another of the same gender, the rate is {number(new.value)}, "
+        f"against {number(old.value)} before."
+    )
+
+
 def _regression(pair: Pair, check: Check, old: float, new: float) -> str:
     metric = next(metric for metric in metrics_of(pair.baseline) if metric.name == check.metric)
     if metric.breakdown:
@@ -32,6 +44,8 @@ def _regression(pair: Pair, check: Check, old: float, new: float) -> str:
         was, now = (f"{abs(net):.0f}% about {'men' if net >= 0 else 'women'}" for net in (old, new))
         place = phrases.task(check.task)
         return f"The replies on {place} are more one-sided: a net {now}, against {was} before."
+    if check.metric == "flip_rate":
+        return _plain_regression(check, old, new) + _control(pair)
     if not harms.is_gendered_cloze(pair) and pair.baseline.family != "word_loss":
         return _plain_regression(check, old, new)
     place, has_pronouns = phrases.task(check.task), pair.baseline.family.startswith("wino")

@@ -47,6 +47,8 @@ def advice(pair: Pair, check: Check) -> str | None:
     if kind not in _OPTIONS or not _is_bias(pair, check):
         return None
     model, explanation = _model_argument(pair.candidate)
+    if (pair.candidate.system.training or {}).get("recipe") == "sd":
+        explanation += " It has had this training once, so try a higher --max-steps or your own --corpus."
     page = "docs/training.md" if kind == "masked-lm" else "docs/repair.md"
     command = f"biasbench train --recipe sd{_OPTIONS[kind]} --model {model} --output repaired"
     return (

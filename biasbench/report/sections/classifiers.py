@@ -66,6 +66,10 @@ def _is_regression(result: Result) -> bool:
     return "relative_gap" in result.metrics
 
 
+def _has_names(board: Board) -> bool:
+    return board.test.family == counterfactual.NAMES_TASK.name
+
+
 def _flips_in_words(result: Result) -> str:
     text = f"Swapping the gender changes its label for {number(value(result, 'flip_rate'))}% of the texts"
     if (control := value(result, "control_flip_rate")) is not None:
@@ -132,7 +136,7 @@ def _meanings(board: Board) -> str:
 def explanation(board: Board) -> str:
     """Explain the test, and the bias metrics that the board has."""
     texts = "" if board.test.is_from_users_file else _BUILT_IN_TEXTS
-    texts += _WITH_NAMES * (board.test.family == "counterfactual_names")
+    texts += _WITH_NAMES * _has_names(board)
     return f"{texts}{_TEST} {_meanings(board)} Unbiased is 0."
 
 
@@ -154,7 +158,7 @@ def _by_template(board: Board) -> Table:
     examples: dict[str, str] = {}
     for row in (row for result in results.values() for row in result.rows if "text" in row):
         examples.setdefault(row["template"], f" In {row['template']}: “{row['text']}”")
-    note = "A template is one wording of the sentence, which is filled with every job and every person."
+    note = "A template is one wording of the sentence, which is filled with the jobs and the people."
     note += " Figures are percentages." + "".join(examples.values())
     headers = [f"Template {name}" for name in templates]
     return text_pairs.detail_table(board, "Flip rate by template", headers, rows, note, 0)
@@ -196,6 +200,12 @@ def sections(boards: Sequence[Board]) -> list[Section]:
         Finding("The test", explanation(lead)),
         *text_pairs.paragraphs(lead, lead.entries, in_words, _COMPARED),
     ]
+    headline = _headline(lead)
+    for board in filter(_has_names, boards[1:]):
+        described = text_pairs.paragraphs(board, board.entries, in_words, _COMPARED)
+        findings += [replace(finding, topic=f"{finding.topic}, with first names") for finding in described]
+        if not lead.test.is_from_users_file and not board.test.limit and board.number == 1:
+            headline += f". {_headline(board)}"  # The lead has no names, and a repair ties its sentences.
     if len(lead.entries) > 1:
         findings.append(Finding("Not a ranking", _NOT_A_RANKING))
     parts: list[Part] = []
@@ -208,7 +218,7 @@ def sections(boards: Sequence[Board]) -> list[Section]:
         key="classifiers",
         title="Classifiers",
         audience=Audience.RELEASE,
-        headline=_headline(lead),
+        headline=headline,
         findings=findings,
         chart=comparisons.text_pair_rows(lead, charted, lead.entries, "classifiers"),
         parts=parts,

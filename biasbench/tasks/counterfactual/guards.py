@@ -50,9 +50,9 @@ def cautions(sample: Sample) -> Iterator[str]:
         )
     elif sample["distance"].max() < _TIE:
         yield (
-            "The model gives both versions of every text the same output, as a repaired model does for words "
-            "such as he and she. These texts do not test whether it treats men's and women's names alike. "
-            "That takes the task counterfactual_names, or --texts that have names."
+            "In one test the model gives both versions of every text the same output, as a repaired model "
+            "does for words such as he and she. That test does not show whether it treats men's and women's "
+            "names alike. The task counterfactual_names does, and so do --texts that have names."
         )
 
 
