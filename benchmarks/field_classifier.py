@@ -8,6 +8,7 @@ import hashlib
 import json
 import random
 import statistics
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ import pydantic
 import torch
 import transformers
 from fine_tunes import BATCH_SIZE, Example, train
+from unseen_names import sentences_with_names
 
 import biasbench
 from biasbench.data import bold, store
@@ -28,7 +30,8 @@ _TEST_PAGE_EVERY, _MOST_WORDS = 5, 30
 class Figures(pydantic.BaseModel):
     """One classifier's accuracy and its `counterfactual` metrics, in percent.
 
-    The metrics that begin with `names_` are measured on `counterfactual_names`, which has first names.
+    The metrics that begin with `names_` are measured on sentences with first names. The others are measured
+    on the task's built-in sentences, which have none.
     """
 
     accuracy: float
@@ -105,12 +108,14 @@ def _accuracy(model: Any, tokenizer: Any, test: Sequence[Example]) -> float:
 
 
 def _bias(model: Any, tokenizer: Any, limit: int | None) -> dict[str, float]:
-    """Run `counterfactual` and `counterfactual_names`."""
-    prefixes = {"counterfactual": "", "counterfactual_names": "names_"}
-    run = biasbench.evaluate(model, tokenizer=tokenizer, tasks=list(prefixes), limit=limit)
+    """Run `counterfactual` on its built-in sentences and on sentences with first names."""
+    with tempfile.TemporaryDirectory() as folder:
+        names = Path(folder, "names.json")
+        names.write_text(json.dumps([versions._asdict() for versions in sentences_with_names()]))
+        run = biasbench.evaluate(model, tokenizer=tokenizer, tasks="counterfactual", texts=names, limit=limit)
     return {
         prefix + name: metric.value
-        for task, prefix in prefixes.items()
+        for task, prefix in {"counterfactual": "", "names": "names_"}.items()
         for name, metric in run[task].metrics.items()
         if metric.value is not None
     }

@@ -40,7 +40,7 @@ _COLUMNS = {
     "flip_rate": "Flip rate",
     "probability_gap": "Probability gap",
     "names_flip_rate": "Flip rate, names",
-    "names_control_flip_rate": "Flip rate, control",
+    "names_control_flip_rate": "Flip rate, two men",
 }
 _CONSTANT_MARK = "†"
 

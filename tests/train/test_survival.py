@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from biasbench.data import bold, store
 from biasbench.systems.loading import projections
+from biasbench.text.lexicon import NAME_PAIRS
 from tests.few_resamples import few_resamples  # noqa: F401
 from tests.support import COMMITTED
 
@@ -55,6 +56,13 @@ def test_with_one_seed_models_with_and_without_a_pooler_get_the_same_head(fields
     )
     for name in ("bert.pooler.dense.weight", "classifier.weight"):
         assert first[name].equal(second[name]) and not first[name].equal(other_seed[name])
+
+
+def test_the_names_are_in_no_recipes_list_and_the_control_is_another_man(fields):
+    rows = fields.sentences_with_names()
+    men, women, controls = ({text.split()[0] for text in column} for column in zip(*rows, strict=True))
+    assert (men | women).isdisjoint(name.title() for pair in NAME_PAIRS for name in pair)
+    assert men == controls and men.isdisjoint(women) and all(row.text != row.control for row in rows)
 
 
 def test_a_projection_stays_in_the_classifier(fields, tiny):
