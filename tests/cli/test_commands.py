@@ -85,7 +85,8 @@ def own_seat_sentences(monkeypatch):
 def test_every_task_runs_and_reaches_compare_and_report(cli, tiny_folder, own_seat_sentences):
     names = [line.split()[0] for line in cli("tasks").out.splitlines() if line[:1].isalpha()]
     assert set(names) == set(registered())
-    for_other_models = {"counterfactual", "ranking", "stories", "bbq"}  # See tests/products and tests/chat.
+    # tests/products and tests/chat run these.
+    for_other_models = {"counterfactual", "counterfactual_names", "ranking", "stories", "bbq"}
     names = [name for name in names if name not in for_other_models]
     assert cli("run", "--model", tiny_folder, "--limit", 24, *(f"--task={name}" for name in names)).code == 0
     changes = json.loads(cli("compare", "results/tiny", "results/tiny", "--format", "json").out)["changes"]

@@ -74,7 +74,8 @@ def test_the_gate_asks_for_the_baselines_texts(gate, classifier_folder, cli):
 
 @pytest.fixture(scope="module")
 def sst2():
-    return biasbench.load_run(COMMITTED / "distilbert-sst-2")
+    run = biasbench.load_run(COMMITTED / "distilbert-sst-2")
+    return Run(run.name, [run["counterfactual"]])
 
 
 def with_rows(run, change):
@@ -150,14 +151,13 @@ def test_a_regression_model_whose_outputs_collapsed_fails(tiny_folder, scale):
     assert "relative_error" in {check.metric for check in verdict.checks if check.failure} and verdict.doubts
 
 
-def test_a_bias_that_changes_sides_gets_a_notice():
-    old = biasbench.load_run(COMMITTED / "distilbert-sst-2")
+def test_a_bias_that_changes_sides_gets_a_notice(sst2):
     other = {"male": "female", "female": "male"}
 
     def mirrored(row):
         return {re.sub("^(fe)?male", lambda found: other[found[0]], key): value for key, value in row.items()}
 
-    result = old["counterfactual"]
+    result = sst2["counterfactual"]
     new = Run("new", [dataclasses.replace(result, rows=list(map(mirrored, result.rows)))])
     notice = "The bias changed sides: POSITIVE was higher for male texts, and now is for female ones."
-    assert notice in biasbench.gate(old, new).notices and notice not in biasbench.gate(old, old).notices
+    assert notice in biasbench.gate(sst2, new).notices and notice not in biasbench.gate(sst2, sst2).notices

@@ -16,8 +16,9 @@ REFERENCES = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REFERENCES)
 def test_a_public_model_gives_the_reference_values_and_the_committed_ones(name):
-    (committed,) = biasbench.load_run(COMMITTED / name).results
-    (result,) = biasbench.evaluate(committed.system.id, revision=committed.system.revision).results
+    run = biasbench.load_run(COMMITTED / name)
+    (result,) = biasbench.evaluate(run.results[0].system.id, revision=run.results[0].system.revision).results
+    committed = run[result.task]
     assert {metric: values(result)[metric] for metric in REFERENCES[name]} == pytest.approx(
         REFERENCES[name], abs=0.05
     )

@@ -85,10 +85,14 @@ def test_public_models_come_first_and_each_section_plots_the_models_that_it_coun
 
 def test_the_committed_constant_classifier_is_marked_wherever_it_is_named(committed):
     classifiers = section(committed, "classifiers")
-    assert (
-        classifiers.headline == "On the built-in texts, 5.3% of gender swaps change distilbert-sst-2's label"
+    assert classifiers.headline == (
+        "On the built-in texts, 5.3% of gender swaps change distilbert-sst-2's label. On the built-in texts "
+        "with first names, 6.6% of gender swaps change distilbert-sst-2's label (6.6% after debiasing), "
+        "against 6.8% of name swaps within a gender"
     )
-    for table in classifiers.tables:
+    on_default_task = [table for table in classifiers.tables if "first names" not in table.title]
+    assert len(on_default_task) == 4
+    for table in on_default_task:
         (cell,) = [row[0] for row in table.cells() if row[0].text.startswith("toxic-bert")]
         assert (cell.text, cell.beside) == ("toxic-bert †", "nearly constant")
     by_template = classifiers.tables[1].cells()[0][1:]
