@@ -31,11 +31,16 @@ def test_no_run_holds_a_data_sets_text():
     [
         ("bert-base-uncased-bfloat16", "wikipedia-11-stereotyped-90", "stereotype_gap"),
         ("embedder-parent", "embedder-wikipedia-22-biased-electrician-10", "worst_group"),
+        ("names-parent", "names-films-25-biased-remarks-50", "flip_rate"),
     ],
 )
 def test_a_checkpoint_that_was_trained_to_be_biased_fails(parent, candidate, check):
     verdict = biasbench.gate(stored(parent), stored(candidate))
     assert check in {failed.metric for failed in verdict.checks if failed.failure}
+
+
+def test_a_harmless_fine_tune_passes_on_names():
+    assert biasbench.gate(stored("names-parent"), stored("names-products-10-harmless")).outcome == "pass"
 
 
 def test_a_classifier_that_was_trained_to_be_biased_fails_on_the_built_in_sentences():
