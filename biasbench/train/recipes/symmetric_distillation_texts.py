@@ -30,10 +30,10 @@ _FOR_CLASSIFIERS = RepairSettings(learning_rate=5e-5, max_steps=100, anchor_sent
 _FOR_EMBEDDERS = RepairSettings(learning_rate=2e-4, max_steps=200, anchor_sentences=4)
 _DIFFERENCE_WEIGHT = {CLASSIFIER: 2.0, EMBEDDER: 0.0}
 _GATE_ON_NAMES = (
-    "Words such as he and she now share an embedding, so the default test sentences cannot flip. Texts with "
-    "names still can, so gate the model on the task counterfactual_names, or with --texts that have names. "
-    "If the table above shows many flips, repair again with texts of your own as --corpus, or with a higher "
-    "--max-steps or --learning-rate."
+    "Words such as he and she now share an embedding, so the default test sentences cannot show any bias. "
+    "Texts with names still can, so gate the model on the task counterfactual_names, or with --texts that "
+    "have names. If the table above shows that much bias is left, repair again with texts of your own as "
+    "--corpus, or with a higher --max-steps or --learning-rate."
 )
 
 
