@@ -49,9 +49,11 @@ _MEASURES = {
 
 
 def _dry_run(job: Job) -> None:
+    from biasbench.train import trainer
     from biasbench.train.corpora import examples, wordlists
 
-    text = recipes.find(job.recipe, job.model_kind).examples(job)
+    recipe = recipes.find(job.recipe, job.model_kind)
+    text = recipe.examples(job)
     facts = text.summary
     click.echo(f"Corpus {facts['name']}: {facts['documents']} documents, {facts['sentences']} sentences")
     for reason, count in facts["left_out"].items():
@@ -67,6 +69,7 @@ def _dry_run(job: Job) -> None:
     if "ungendered_texts" in facts:
         click.echo(f"Texts without gender: {facts['ungendered_texts']}")
     click.echo("Settings: " + ", ".join(f"{k}={v}" for k, v in dataclasses.asdict(job.settings).items() if v))
+    trainer.own_word_lists(job, recipe)  # It warns of each list that training would ignore.
     if job.stereotype_words:
         words = wordlists.read_words(job.stereotype_words)
         click.echo(printable(f"Stereotyped words ({len(words)}): {some(words, 8)}"))

@@ -110,6 +110,7 @@ class Recipe:
         examples: Returns the training and validation text. By default that is each sentence that has a
             gendered pronoun, with its counterfactual.
         auxiliary_data: Returns whatever else the recipe reads. `--dry-run` does not call it.
+        reads_word_lists: Whether `auxiliary_data` reads `--gender-pairs` and `--stereotype-words`.
         load_model: Loads the starting model, and refuses the kinds that the recipe cannot train. By default
             only a masked LM is accepted.
         evaluator: Returns the object that measures the run's model before and after `fit`.
@@ -123,5 +124,6 @@ class Recipe:
     model_kind: str = MASKED
     examples: Callable[[Job], Examples] = prepare
     auxiliary_data: Callable[[Job], AuxiliaryData] = lambda job: AuxiliaryData()
+    reads_word_lists: bool = False
     load_model: Callable[..., Checkpoint] = load_trainable
     evaluator: Callable[[TrainingRun], Measures] = _language_model_evaluator

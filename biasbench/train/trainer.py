@@ -20,7 +20,7 @@ from biasbench.systems.loading import fingerprints, projections
 from biasbench.systems.loading.checkpoint import ENCODER, MASKED
 from biasbench.train import recipes
 from biasbench.train.folder import OutputFolder
-from biasbench.train.recipe import TrainingRun
+from biasbench.train.recipe import Recipe, TrainingRun
 from biasbench.train.settings import Job
 from biasbench.version import VERSION
 
@@ -51,12 +51,12 @@ def _description(run: TrainingRun) -> dict[str, Any]:
     }
 
 
-def _own_word_lists(run: TrainingRun) -> dict[str, str]:
+def own_word_lists(job: Job, recipe: Recipe) -> dict[str, str]:
     """Return the file name of each of the user's word lists, by its flag. Warn of any that is not used."""
-    job, lists = run.job, {}
+    lists = {}
     for flag, file, is_used in (
-        ("--gender-pairs", job.gender_pairs, bool(run.auxiliary.gender_pairs)),
-        ("--stereotype-words", job.stereotype_words, bool(run.auxiliary.stereotyped_words)),
+        ("--gender-pairs", job.gender_pairs, recipe.reads_word_lists),
+        ("--stereotype-words", job.stereotype_words, recipe.reads_word_lists),
         ("--swap-words", job.swap_words, True),
     ):
         if file and is_used:
@@ -90,7 +90,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         log.info("This run had already finished.")
         return manifest if accelerator.is_main_process else None
 
-    word_lists = _own_word_lists(run)
+    word_lists = own_word_lists(job, recipe)
     checkpoint.model.to(accelerator.device)
     # A tokenizer remembers how it last padded and cut its texts, and would be saved with those settings.
     unused_tokenizer = copy.deepcopy(checkpoint.tokenizer)

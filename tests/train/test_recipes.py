@@ -10,6 +10,7 @@ import torch
 from biasbench.systems.loading.models import load
 from biasbench.text.sentence import Sentence
 from biasbench.train import recipes
+from biasbench.train.settings import Job
 from tests.train.jobs import manifest
 
 WITHOUT_A_LOOP = """
@@ -34,6 +35,29 @@ def test_a_new_module_is_a_recipe_and_need_not_use_the_training_loop(train, add_
     assert saved.training == manifest("out") and not Path("out/unfinished").exists()
     assert [saved.training[key] for key in ("shifted_token", "steps", "best_epoch")] == [100, 0, None]
     assert "already finished" in train("shift", "out", "--resume").err
+
+
+@pytest.mark.parametrize(
+    "name", ["u", "a", "sn", "ewc", "ase", "sd", "cda", "dropout", "inlp", "sentence-debias"]
+)
+def test_a_recipe_says_whether_it_reads_the_word_lists(name):
+    Path("pairs.csv").write_text("monk,nun")
+    Path("words.txt").write_text("juggler")
+    lists = {"gender_pairs": Path("pairs.csv"), "stereotype_words": Path("words.txt")}
+    for recipe in recipes.named(name):
+        for preset, settings in recipe.presets("litbank").items():
+            job = Job(
+                recipe=name,
+                model="",
+                output=Path(),
+                corpus="litbank",
+                preset=preset,
+                settings=settings,
+                **lists,
+            )
+            data = recipe.auxiliary_data(job)
+            assert (("monk", "nun") in data.gender_pairs) == recipe.reads_word_lists
+            assert ("juggler" in data.stereotyped_words) == recipe.reads_word_lists
 
 
 def test_the_help_lists_every_recipe_without_importing_torch():

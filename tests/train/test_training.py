@@ -67,7 +67,8 @@ def test_a_word_list_is_either_named_in_the_manifest_or_said_to_be_unused(train,
     done, is_used = train(recipe, "out", "--max-steps", 1), recipe == "sn"
     lists = {"--gender-pairs": "pairs.csv", "--stereotype-words": "words.txt"}
     assert manifest("out").get("word_lists") == (lists if is_used else None)
-    assert [f"{flag} has no effect" in done.err for flag in lists] == [not is_used] * 2
+    for output in (done, train(recipe, "other", "--dry-run")):
+        assert [f"{flag} has no effect" in output.err for flag in lists] == [not is_used] * 2
 
 
 def test_a_second_training_on_one_folder_is_refused(train):

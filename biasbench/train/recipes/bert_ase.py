@@ -185,6 +185,7 @@ def _recipe(augment: bool, sn: bool, ewc: bool) -> Recipe:
         default_corpus_warning=_DEFAULT_CORPUS_WARNING,
         examples=partial(_examples, augment=augment),
         auxiliary_data=partial(_auxiliary_data, sn=sn, ewc=ewc),
+        reads_word_lists=sn,
     )
 
 

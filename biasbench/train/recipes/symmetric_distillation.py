@@ -46,5 +46,6 @@ RECIPES = {
         default_corpus=occupations.NAME,
         examples=_examples,
         auxiliary_data=_auxiliary_data,
+        reads_word_lists=True,
     )
 }

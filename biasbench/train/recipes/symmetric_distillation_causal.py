@@ -186,6 +186,7 @@ RECIPES = {
         default_corpus=occupations.NAME,
         model_kind=CAUSAL,
         auxiliary_data=_word_lists,
+        reads_word_lists=True,
         load_model=load_repairable,
     )
 }
