@@ -170,6 +170,22 @@ def test_an_own_checkpoint_joins_by_naming_its_base(cli):
     assert mistyped.code == 2 and "Did you mean 'start'" in mistyped.err
 
 
+@pytest.mark.parametrize("quick", ["a-quick", "z-quick"])
+def test_of_two_runs_of_the_base_the_named_one_is_used_or_else_the_fuller_one(quick):
+    runs = [made_up(quick, 2, weights=BASE), made_up("full", 2, weights=BASE, tasks=WITH_LOSS)]
+    trained = made_up("m", loss=5, tasks=WITH_LOSS, training=manifest(0))
+    own = made_up("own", loss=5, tasks=WITH_LOSS)
+    assert table_of([*runs, trained])["m"][LOSS].below[0].startswith("Δ +1.0")
+    assert list(table_of([*runs, own], [("own", "full")])) == ["full", "own"]
+    assert list(table_of([*runs, own], [("own", quick)])) == [quick, "own"]
+
+
+def test_a_base_may_be_named_by_the_path_of_its_folder():
+    runs = [made_up("start", 2), made_up("mine", 0.5)]
+    table = table_of(runs, [("results/mine/", str(Path("results/start").resolve()))])
+    assert table["mine"][GAP].below[0] == "Δ -1.50"
+
+
 def test_a_hook_on_the_bases_own_weights_is_a_method_too():
     runs = [made_up(name, gap, weights=BASE, setup=name) for name, gap in (("a-hook", 1), ("plain", 2))]
     table = table_of([*runs, made_up("m", 0.5, training=manifest(0))], [("a-hook", "plain")])

@@ -45,6 +45,8 @@ class Entry:
     """The runs behind the entry, each with only the results that belong to the entry."""
     named_base: SystemInfo | None = None
     """The model that `report --base` says it was made from."""
+    is_named_as_base: bool = False
+    """Whether `report --base` gives it as another entry's base."""
 
     @property
     def system(self) -> SystemInfo:
@@ -187,6 +189,8 @@ def base_of(entry: Entry, among: Iterable[Entry]) -> Entry | None:
     """Return the model that `entry` was made from, if it is one of `among`.
 
     A run with the entry's own scoring options, such as its precision, is preferred to one with no options.
+    Of several runs of one model, the one that `--base` names comes first, and then the one that shares the
+    most tests with the entry.
     """
     if not entry.is_trained:
         return None
@@ -198,12 +202,14 @@ def base_of(entry: Entry, among: Iterable[Entry]) -> Entry | None:
         # A model that differs from its base only in a hook has the base's weights too.
         return other.system.weights == entry.base_weights != other.base_weights
 
+    def fit(other: Entry) -> tuple[bool, bool, bool, int]:
+        has_same_setup = other.system.setup == entry.system.setup
+        is_named = bool(entry.named_base) and other.is_named_as_base
+        shared_tests = sum(other.result_on(result) is not None for result in entry.results)
+        return other.system.options == options, has_same_setup, is_named, shared_tests
+
     found = [other for other in among if is_base(other) and other.system.options in (options, {})]
-    return min(
-        found,
-        key=lambda other: (other.system.options != options, other.system.setup != entry.system.setup),
-        default=None,
-    )
+    return max(found, key=fit, default=None)
 
 
 def numbered_apart(labels: Iterable[str]) -> list[str]:
@@ -260,7 +266,8 @@ def _entry(seeds: Sequence[Run], bases: NamedBases) -> Entry:
         for result in run.results:
             by_signature.setdefault(result.signature, []).append(result)
     results = [mean_result(same_test) for same_test in by_signature.values()]
-    return Entry(group_name([run.name for run in seeds]), results, seeds, bases.of(results[0].system))
+    label = group_name([run.name for run in seeds])
+    return Entry(label, results, seeds, bases.of(results[0].system), any(map(bases.is_base, seeds)))
 
 
 def _sort_key(entry: Entry) -> tuple[bool, bool, bool, str]:

@@ -4,6 +4,7 @@ A checkpoint that biasbench did not train has no record of its base model, so th
 """
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from biasbench.core import SystemInfo
 from biasbench.errors import UsageError, unknown
@@ -16,11 +17,19 @@ def _names(run: Run) -> set[str]:
     return {run.name, without_seed(run.name), *([run.path.name] if run.path else [])}
 
 
-def _systems_called(name: str, runs: Sequence[Run]) -> list[SystemInfo]:
-    found = [run for run in runs if run.name == name] or [run for run in runs if name in _names(run)]
+def _runs_called(name: str, runs: Sequence[Run]) -> list[Run]:
+    found = (
+        [run for run in runs if run.name == name]
+        or [run for run in runs if name in _names(run)]
+        or [run for run in runs if run.path and run.path.resolve() == Path(name).resolve()]
+    )
     if not found:
         raise UsageError("--base: " + unknown("run", name, {run.name for run in runs}))
-    return [run.results[0].system for run in found]
+    return found
+
+
+def _systems_called(name: str, runs: Sequence[Run]) -> list[SystemInfo]:
+    return [run.results[0].system for run in _runs_called(name, runs)]
 
 
 def _the_base_called(name: str, runs: Sequence[Run]) -> SystemInfo:
@@ -47,8 +56,10 @@ class NamedBases:
             UsageError: A name is unknown or ambiguous, or a pair contradicts another pair or a manifest.
         """
         self._pairs: list[tuple[SystemInfo, SystemInfo]] = []
+        self._base_runs: set[str] = set()
         for name, base_name in pairs:
             base = _the_base_called(base_name, runs)
+            self._base_runs |= {run.name for run in _runs_called(base_name, runs)}
             for system in _systems_called(name, runs):
                 if problem := self._contradiction(system, base):
                     raise UsageError(f"--base {name} {base_name}: {problem}. Correct it, or leave it out.")
@@ -69,3 +80,7 @@ class NamedBases:
     def of(self, system: SystemInfo) -> SystemInfo | None:
         """Return the base that was named for a system, if any."""
         return next((base for named, base in self._pairs if named.same_as(system)), None)
+
+    def is_base(self, run: Run) -> bool:
+        """Tell whether this very run was named as a base, and not only another run of the same model."""
+        return run.name in self._base_runs
