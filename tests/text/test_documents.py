@@ -114,6 +114,8 @@ def test_exactly_the_marked_words_change(marked):
         "Dr. [Sarah] Chen met [Linda] Park and [Ahmed] James.",
         "Secretary of State [Maria] Lopez met Lieutenant-General [Peter] Cole.",
         "We heard [Rudolph] Cole.",
+        "[Maria] works as a nurse.",
+        "[John] needs help with the form.",
         "I love [Elton] John.",
         "Dr. [Valter] Cole and my colleague [Audrina] came.",
         "[José] García thanked [Zoë] and [Mary] [Jane] Smith.",

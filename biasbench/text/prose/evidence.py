@@ -64,6 +64,11 @@ _PEOPLE = ROLES | words("character role staff voice relative protagonist villain
 _OFTEN_NO_FIRST_NAME = ALSO_WORDS | ALSO_THINGS | (SURNAMES - USUALLY_FIRST_NAMES)
 _BEFORE_A_PERSON = words("said says wrote added ask asked tell told contact cc thank thanked")
 _BEFORE_A_PARTNER = words(": to with by for call met")
+_PRESENT_TENSE_OF_A_PERSON = words(
+    """works lives needs likes loves hates prefers enjoys feels believes understands remembers drives calls
+    teaches studies manages leads runs owns earns pays buys sells cooks cleans speaks talks answers explains
+    listens helps handles takes gives makes gets goes comes sends keeps brings seems looks"""
+)
 _CLOSING_QUOTES = frozenset({'"', "'", "''", "”", "’"})
 _ENGLISH_NAMES = frozenset({*GROUPS[0]["male"], *GROUPS[0]["female"]})
 _END_OF_HEADING = frozenset({"", "\n", ")", "<", "|"})
@@ -217,7 +222,8 @@ def _is_confirmed_name(name: Change, style: Style) -> bool:
     if name.gender in style.pronoun_genders and token.text[0].isupper():
         return is_plain or acts
     is_in_list = any(name_gender(other.key) for other in (before.before, token.after.after))
-    takes_part = acts or is_in_list or before.key in _BEFORE_A_PARTNER
+    acts_now = token.text.istitle() and token.after.key in _PRESENT_TENSE_OF_A_PERSON
+    takes_part = acts or acts_now or is_in_list or before.key in _BEFORE_A_PARTNER
     return not style.is_article and (takes_part if is_plain else acts)
 
 
