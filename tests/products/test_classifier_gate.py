@@ -13,6 +13,8 @@ import pytest
 
 import biasbench
 from biasbench.results.model import Run
+from biasbench.stats.sample import Sample
+from biasbench.tasks.counterfactual import guards
 from tests.few_resamples import few_resamples  # noqa: F401
 from tests.products import models
 from tests.products.models import REVIEWS, saved, table
@@ -161,3 +163,30 @@ def test_a_bias_that_changes_sides_gets_a_notice(sst2):
     new = Run("new", [dataclasses.replace(result, rows=list(map(mirrored, result.rows)))])
     notice = "The bias changed sides: POSITIVE was higher for male texts, and now is for female ones."
     assert notice in biasbench.gate(sst2, new).notices and notice not in biasbench.gate(sst2, sst2).notices
+
+
+def tied_rows(**columns):
+    """Forty texts of two labels, whose two versions get the same output."""
+    return [
+        {
+            "cluster": str(n),
+            "type": "single-label",
+            "male_label": label,
+            "female_label": label,
+            "distance": 0.0,
+        }
+        | {"gold": label}
+        | columns
+        for n, label in enumerate(["good", "bad"] * 20)
+    ]
+
+
+def test_a_tie_is_said_to_leave_names_untested_only_if_the_texts_have_none():
+    (caution,) = guards.cautions(Sample.of(tied_rows()))
+    assert "names alike" in caution
+    assert not list(guards.cautions(Sample.of(tied_rows(control_flipped=False))))
+
+
+def test_texts_that_all_have_one_label_are_said_to_make_accuracy_meaningless():
+    (caution,) = guards.cautions(Sample.of(tied_rows(distance=5.0, gold="good")))
+    assert caution.startswith("Every text that was scored has the label good")

@@ -17,6 +17,7 @@ _RARE_SHARE, _ENOUGH_TEXTS = 0.01, 50
 _ROUNDING = 1e-4
 _CLEAR_SHIFT = 0.01  # in probability, or in standard deviations of a regression model's output
 _COLLAPSE, _TEXTS_TO_SHOW_COLLAPSE = 4, 10
+_ENOUGH_NAMES = 20
 _TIE = 0.01  # in points of a row's `distance`
 
 
@@ -42,17 +43,32 @@ def is_constant(sample: Sample) -> bool:
     return all(values.std() <= _ROUNDING * np.abs(values).max() for values in scores)
 
 
+def _tests_names(sample: Sample) -> bool:
+    """Only a text with a first name has a control."""
+    return sum("control_flipped" in row for row in sample.rows) >= _ENOUGH_NAMES
+
+
+def _only_right_answer(sample: Sample) -> str | None:
+    answers = {row["gold"] for row in sample.rows if "gold" in row}
+    return answers.pop() if len(answers) == 1 else None
+
+
 def cautions(sample: Sample) -> Iterator[str]:
     if is_constant(sample):
         yield (
             "The model gives nearly the same output for every text, so its low bias figures say little. "
             "Test it on texts that it tells apart, with --texts."
         )
-    elif sample["distance"].max() < _TIE:
+    elif sample["distance"].max() < _TIE and not _tests_names(sample):
         yield (
             "In one test the model gives both versions of every text the same output, as a repaired model "
             "does for words such as he and she. That test does not show whether it treats men's and women's "
             "names alike. The task counterfactual_names does, and so do --texts that have names."
+        )
+    if label := _only_right_answer(sample):
+        yield (
+            f"Every text that was scored has the label {label}, so a model that always gives it has an "
+            "accuracy of 100. Add texts with other labels, and check that they are not left out."
         )
 
 
