@@ -43,7 +43,7 @@ def _too_small(check: Check) -> str:
     if check.low is None or check.high is None:
         return f"There are too few items for an interval on {subject}."
     return (
-        f"{phrases.task(check.task)} is too small to see a regression of {check.margin:g} in "
+        f"{phrases.task_at_start(check.task)} is too small to see a regression of {check.margin:g} in "
         f"{phrases.metric(check.metric)} between these runs: the noise is about "
         f"{(check.high - check.low) / 2:.2f}."
     )
@@ -84,7 +84,7 @@ def _few_items(label: str, result: Result) -> Iterator[str]:
         yield f"Only the first {result.limit} items of each task were scored, so the test is too small."
     elif clusters < _FEW_CLUSTERS:
         items = phrases.counted(clusters, "independent item")
-        yield f"{phrases.task(label)} is too small to judge by: it has {items}."
+        yield f"{phrases.task_at_start(label)} is too small to judge by: it has {items}."
 
 
 def doubts(gated: Sequence[Decision], pairs: Sequence[Pair]) -> Iterator[str]:

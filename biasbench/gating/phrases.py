@@ -82,6 +82,12 @@ def task(label: str) -> str:
     return _TASKS.get(name, name) + bracket + variant
 
 
+def task_at_start(label: str) -> str:
+    """Name a task at the start of a sentence. A name that the user chose keeps its own case."""
+    name = task(label)
+    return name if name == label else capitalised(name)
+
+
 def metric(name: str) -> str:
     return _METRICS.get(name, name)
 
