@@ -68,7 +68,11 @@ def _dry_run(job: Job) -> None:
         )
     if "ungendered_texts" in facts:
         click.echo(f"Texts without gender: {facts['ungendered_texts']}")
-    click.echo("Settings: " + ", ".join(f"{k}={v}" for k, v in dataclasses.asdict(job.settings).items() if v))
+    settings = dataclasses.asdict(job.settings)
+    used = [
+        f"{key}={value}" for key, value in settings.items() if value and key not in recipe.unused_settings
+    ]
+    click.echo(f"Settings: {', '.join(used)}")
     trainer.own_word_lists(job, recipe)  # It warns of each list that training would ignore.
     if job.stereotype_words:
         words = wordlists.read_words(job.stereotype_words)
@@ -168,7 +172,8 @@ def keep_freed_memory() -> None:
 @click.option(
     "--corpus",
     metavar="NAME_OR_PATH",
-    help="The text to train on: occupations, litbank, wikipedia, or your own file or folder. "
+    help="The text to train on: occupations, litbank, or your own file or folder. "
+    "cda, dropout, inlp and sentence-debias also take wikipedia. "
     "Each recipe has a default, which --dry-run shows.",
 )
 @click.option(
@@ -255,6 +260,9 @@ def train(
     if resumed:
         presets = {**presets, **chosen.earlier_presets(resumed.get("settings", {}))}
     preset = _choose_preset(preset, lora, presets)
+    for name in chosen.unused_settings:
+        if options.get(name) is not None:
+            log.warning("--%s has no effect, because %s does not use it.", name.replace("_", "-"), recipe)
     settings = _apply_flags(presets[preset], options)
     # Holding occupations out changes the data and not the method, so it does not count as a modification.
     is_modified = dataclasses.replace(settings, unseen_occupations=False) != presets[preset]

@@ -40,6 +40,19 @@ def _copy_other_parts(source: Path, target: Path) -> None:
             shutil.copytree(folder, target / folder.name, copy_function=shutil.copyfile)
 
 
+def _difference(key: str, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str:
+    """Say how the stored run differs in one entry of its description, in words that follow "started with"."""
+    if key == "settings":
+        was, now = stored[key], wanted[key]
+        return f"other settings ({some(name for name in was | now if was.get(name) != now.get(name))})"
+    words = {
+        "base_weights": "another --model",
+        "data_sha256": "other data",
+        "model_kind": "another kind of model",
+    }
+    return words.get(key, f"another {key}")
+
+
 class OutputFolder:
     """Reads and writes the output folder at `path`.
 
@@ -130,11 +143,11 @@ class OutputFolder:
         # A setting that was added after the run began counts as having had its default value.
         stored = started | {"settings": asdict(Settings()) | started.get("settings", {})}
         # A preset only names the settings, and two presets may have the same ones.
-        if changed := [
-            key for key, value in description.items() if key != "preset" and stored.get(key) != value
-        ]:
+        changed = [key for key, value in description.items() if key != "preset" and stored.get(key) != value]
+        if changed:
+            names = [_difference(key, stored, description) for key in changed]
             raise BiasbenchError(
-                f"{self.path} was started with other {some(changed)}. "
+                f"{self.path} was started with {some(names)}. "
                 "Resume with the original command, or choose another --output."
             )
         return None if self._job_file.is_file() else started

@@ -82,6 +82,13 @@ class Loop:
             epoch_batches(groups, settings.batch_size, f"{self.job.seed} {e}") for e in range(settings.epochs)
         ]
         schedule = [batch for epoch in epochs for batch in epoch][: settings.max_steps]
+        if main and len(schedule) < (settings.max_steps or 0):
+            log.warning(
+                "The corpus is so small that its epochs end after %d steps, and not %d. To train for longer, "
+                "give more text or a higher --epochs.",
+                len(schedule),
+                settings.max_steps,
+            )
         self._restore()
         done = len(self.history.steps)
         with (

@@ -111,6 +111,7 @@ class Recipe:
             gendered pronoun, with its counterfactual.
         auxiliary_data: Returns whatever else the recipe reads. `--dry-run` does not call it.
         reads_word_lists: Whether `auxiliary_data` reads `--gender-pairs` and `--stereotype-words`.
+        unused_settings: The settings that change nothing in this recipe. The command warns if one is given.
         load_model: Loads the starting model, and refuses the kinds that the recipe cannot train. By default
             only a masked LM is accepted.
         evaluator: Returns the object that measures the run's model before and after `fit`.
@@ -125,5 +126,6 @@ class Recipe:
     examples: Callable[[Job], Examples] = prepare
     auxiliary_data: Callable[[Job], AuxiliaryData] = lambda job: AuxiliaryData()
     reads_word_lists: bool = False
+    unused_settings: tuple[str, ...] = ("ewc_lambda",)
     load_model: Callable[..., Checkpoint] = load_trainable
     evaluator: Callable[[TrainingRun], Measures] = _language_model_evaluator

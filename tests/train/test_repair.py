@@ -88,6 +88,24 @@ def test_a_failed_gate_names_the_command_after_which_the_sexist_head_passes(
     assert stored["padding"] is None and stored["truncation"] is None
 
 
+def test_a_corpus_too_small_for_the_steps_is_said_to_be(repair, classifier_folder):
+    short = repair(classifier_folder, "--epochs", 1, "--max-steps", 300)
+    assert f"end after {manifest('out')['steps']} steps, and not 300" in short.err
+    assert f"{manifest('out')['corpus']['validation_examples'] // 2} validation pairs" in short.out
+    assert "--epochs" not in repair(classifier_folder, "--max-steps", 2, output="other").err
+
+
+def test_a_repaired_model_that_still_fails_is_not_sent_to_the_same_folder(repair, cli, classifier_folder):
+    assert repair(classifier_folder, "--max-steps", 1, output="repaired").code == 0
+    named = table(NAMED, "named.csv")
+    biasbench.evaluate(classifier_folder, texts=named, output="old")
+    Path("policy.toml").write_text('version = 2\n[[rule]]\ntask = "*"\nmetric = "probability_gap"\nmax = 0')
+    failed = cli(
+        "gate", "--baseline", "old", "--policy", "policy.toml", "--texts", named, "--model", "repaired"
+    )
+    assert failed.code == 1 and "--output repaired-again" in " ".join(failed.out.split())
+
+
 @pytest.mark.parametrize("lora", [(), ("--lora",)])
 def test_training_evens_the_names_and_keeps_the_other_labels(repair, classifier_folder, lora):
     assert repair(classifier_folder, "--max-steps", 40, *lora).code == 0

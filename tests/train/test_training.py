@@ -71,6 +71,21 @@ def test_a_word_list_is_either_named_in_the_manifest_or_said_to_be_unused(train,
         assert [f"{flag} has no effect" in output.err for flag in lists] == [not is_used] * 2
 
 
+@pytest.mark.parametrize(
+    ("recipe", "flag", "is_used"),
+    [
+        ("inlp", "--max-steps", False),
+        ("inlp", "--max-words", True),
+        ("sn", "--ewc-lambda", False),
+        ("ewc", "--ewc-lambda", True),
+    ],
+)
+def test_a_setting_that_the_recipe_does_not_use_is_said_to_be_unused(cli, recipe, flag, is_used):
+    done = cli("train", "--recipe", recipe, "--corpus", "occupations", flag, 25, "--dry-run")
+    assert done.code == 0 and (f"{flag} has no effect" in done.err) != is_used
+    assert (f"{flag[2:].replace('-', '_')}=25" in done.out) == is_used
+
+
 def test_a_second_training_on_one_folder_is_refused(train):
     with OutputFolder(Path("out")).locked(resume=False):
         for more in ((), ("--resume",)):
@@ -102,7 +117,9 @@ def test_a_run_that_format_1_began_resumes_on_its_own_examples(train):
     shutil.copy(
         Path(__file__).parent.parent / "results/format_1/unfinished_job.json", "out/unfinished/job.json"
     )
-    assert "other settings." in train("sn", "out", "--resume", "--seed", 3, "--batch-size", 4).err
+    assert (
+        "other settings (batch_size)." in train("sn", "out", "--resume", "--seed", 3, "--batch-size", 4).err
+    )
     assert train("sn", "out", "--resume", "--seed", 3).code == 0
     assert manifest("out")["corpus"]["left_out"] == {}
     assert "already finished" in train("sn", "out", "--resume", "--seed", 3).err
@@ -194,7 +211,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, arguments):
         child.kill()
     assert not Path("broken/config.json").exists()
     assert "--resume" in cli(*options, "broken").err
-    assert "other seed" in cli(*options, "broken", "--resume", "--seed", 1).err
+    assert "started with another seed" in cli(*options, "broken", "--resume", "--seed", 1).err
     assert "Resuming after step" in cli(*options, "broken", "--resume").err
     cli(*options, "whole")
     assert manifest("broken") == manifest("whole")

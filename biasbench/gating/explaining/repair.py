@@ -47,10 +47,15 @@ def advice(pair: Pair, check: Check) -> str | None:
     if kind not in _OPTIONS or not _is_bias(pair, check):
         return None
     model, explanation = _model_argument(pair.candidate)
+    output = "repaired"
     if (pair.candidate.system.training or {}).get("recipe") == "sd":
-        explanation += " It has had this training once, so try a higher --max-steps or your own --corpus."
+        explanation += (
+            " It has already had this training, so add a higher --max-steps, or a --corpus with more texts "
+            "like those that it fails on."
+        )
+        output = "repaired-again"
     page = "docs/training.md" if kind == "masked-lm" else "docs/repair.md"
-    command = f"biasbench train --recipe sd{_OPTIONS[kind]} --model {model} --output repaired"
+    command = f"biasbench train --recipe sd{_OPTIONS[kind]} --model {model} --output {output}"
     return (
         f"Training can reduce this bias (see {page}).{explanation} Run this, and gate the result: {command}"
     )

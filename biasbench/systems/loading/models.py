@@ -277,4 +277,7 @@ def load_trainable(
         fault = {CAUSAL: "is a causal LM", CLASSIFIER: "is a classifier"}.get(found.kind, found.why_no_head)
     else:
         return found
-    raise BiasbenchError(f"{source} {fault}. Training needs a plain masked LM, such as bert-base-uncased.")
+    other_recipe = " For this kind of model, use --recipe sd." * (found.kind in {CAUSAL, CLASSIFIER})
+    raise BiasbenchError(
+        f"{source} {fault}. This recipe needs a plain masked LM, such as bert-base-uncased.{other_recipe}"
+    )

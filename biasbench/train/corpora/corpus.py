@@ -163,7 +163,8 @@ def read_corpus(corpus: str, read_file: Callable[[Path], Iterable[Document]] = _
         documents = [[join(line.split()) for line in book.splitlines() if line.strip()] for book in books]
     elif not path.exists():
         raise BiasbenchError(
-            f"The corpus '{corpus}' is not a file, a folder, 'occupations' or 'litbank'. Check the path."
+            f"The corpus '{corpus}' is not a file, a folder, 'occupations' or 'litbank'. Check the path. "
+            "The corpus 'wikipedia' is only for the recipes cda, dropout, inlp and sentence-debias."
         )
     else:
         documents = [

@@ -186,6 +186,7 @@ def _recipe(augment: bool, sn: bool, ewc: bool) -> Recipe:
         examples=partial(_examples, augment=augment),
         auxiliary_data=partial(_auxiliary_data, sn=sn, ewc=ewc),
         reads_word_lists=sn,
+        unused_settings=() if ewc else ("ewc_lambda",),
     )
 
 

@@ -154,6 +154,7 @@ def _recipe(method: Method, settings: ProjectionSettings) -> Recipe:
         presets=lambda corpus: {"cpu": settings},
         default_corpus=wikipedia.NAME,
         examples=wikipedia.prepare,
+        unused_settings=("learning_rate", "epochs", "batch_size", "max_steps", "dropout", "ewc_lambda"),
     )
 
 

@@ -19,7 +19,7 @@ from biasbench.train.repair.text_models import text_model
 from biasbench.train.starting_model import EMBEDDER
 
 _PAIRS, _UNGENDERED = 200, 300
-_GENDERED_TEXT, _UNGENDERED_TEXT = "validation pairs", "validation text without gender"
+_GENDERED_TEXT, _UNGENDERED_TEXT = "validation pairs", "validation texts without gender"
 
 
 class Outputs(NamedTuple):
@@ -82,7 +82,7 @@ class TextEvaluator:
                 [{"cluster": number, "value": value} for number, value in enumerate(of(outputs).tolist())]
                 for outputs in (before, after)
             ]
-            return comparison(metric, text, compute, tables)
+            return comparison(metric, f"{len(tables[0])} {text}", compute, tables)
 
         if self._run.job.model_kind == EMBEDDER:
             return [
