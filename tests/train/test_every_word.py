@@ -158,7 +158,7 @@ def leans(folder):
 @pytest.mark.slow
 def test_training_lowers_the_swap_distance_and_keeps_the_language(cli, train, tiny_folder):
     options = "--recipe sd --preset words --corpus corpus.txt --epochs 10 --learning-rate 3e-4 --device cpu"
-    done = cli("train", "--model", tiny_folder, "--output", "out", *options.split())
+    done = cli("train", "--model", tiny_folder, "--output", "out", "--dtype", "float32", *options.split())
     assert done.code == 0, done.err
     before, after = (
         biasbench.evaluate(model, tasks="stereoset_swap", split="dev")["stereoset_swap"].metrics[
