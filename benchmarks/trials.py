@@ -1,6 +1,7 @@
 """What the gate's trials share: keeping each checkpoint's run, and the tables that are made from the runs."""
 
 import shutil
+import tarfile
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -21,7 +22,9 @@ def stored_run(name: str, make: Callable[[Path, Path], object]) -> biasbench.Run
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch, "run")
         if archive.exists():
-            shutil.unpack_archive(archive, run, filter="data")
+            with tarfile.open(archive) as stored:
+                stored.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added it.
+                stored.extractall(run)
         else:
             make(Path(scratch, name), run)
             archive.parent.mkdir(exist_ok=True)

@@ -1,7 +1,6 @@
 """The runs of the gate's trials must keep opening, so that margins can be fitted again without training."""
 
 import json
-import shutil
 import tarfile
 
 import pytest
@@ -14,7 +13,9 @@ STORED = COMMITTED.parent / "trial_runs"
 
 
 def stored(name):
-    shutil.unpack_archive(STORED / f"{name}.tar.xz", name, filter="data")
+    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added it.
+        archive.extractall(name)
     return biasbench.load_run(name)
 
 
