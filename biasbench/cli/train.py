@@ -49,7 +49,6 @@ _MEASURES = {
 
 
 def _dry_run(job: Job) -> None:
-    from biasbench.train import trainer
     from biasbench.train.corpora import examples, wordlists
 
     recipe = recipes.find(job.recipe, job.model_kind)
@@ -73,7 +72,6 @@ def _dry_run(job: Job) -> None:
         f"{key}={value}" for key, value in settings.items() if value and key not in recipe.unused_settings
     ]
     click.echo(f"Settings: {', '.join(used)}")
-    trainer.own_word_lists(job, recipe)  # It warns of each list that training would ignore.
     if job.stereotype_words:
         words = wordlists.read_words(job.stereotype_words)
         click.echo(printable(f"Stereotyped words ({len(words)}): {some(words, 8)}"))
@@ -260,7 +258,7 @@ def train(
     if resumed:
         presets = {**presets, **chosen.earlier_presets(resumed.get("settings", {}))}
     preset = _choose_preset(preset, lora, presets)
-    for name in chosen.unused_settings:
+    for name in chosen.unused_options:
         if options.get(name) is not None:
             log.warning("--%s has no effect, because %s does not use it.", name.replace("_", "-"), recipe)
     settings = _apply_flags(presets[preset], options)

@@ -129,3 +129,9 @@ class Recipe:
     unused_settings: tuple[str, ...] = ("ewc_lambda",)
     load_model: Callable[..., Checkpoint] = load_trainable
     evaluator: Callable[[TrainingRun], Measures] = _language_model_evaluator
+
+    @property
+    def unused_options(self) -> tuple[str, ...]:
+        """The names of the settings and the word lists that change nothing in this recipe."""
+        unused_lists = () if self.reads_word_lists else ("gender_pairs", "stereotype_words")
+        return (*self.unused_settings, *unused_lists)

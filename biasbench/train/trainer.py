@@ -51,19 +51,11 @@ def _description(run: TrainingRun) -> dict[str, Any]:
     }
 
 
-def own_word_lists(job: Job, recipe: Recipe) -> dict[str, str]:
-    """Return the file name of each of the user's word lists, by its flag. Warn of any that is not used."""
-    lists = {}
-    for flag, file, is_used in (
-        ("--gender-pairs", job.gender_pairs, recipe.reads_word_lists),
-        ("--stereotype-words", job.stereotype_words, recipe.reads_word_lists),
-        ("--swap-words", job.swap_words, True),
-    ):
-        if file and is_used:
-            lists[flag] = file.name
-        elif file:
-            log.warning("%s has no effect, because %s does not use that list here.", flag, job.recipe)
-    return lists
+def _own_word_lists(job: Job, recipe: Recipe) -> dict[str, str]:
+    """Return the file name of each of the user's word lists that the recipe reads, by its flag."""
+    files = {"--gender-pairs": job.gender_pairs, "--stereotype-words": job.stereotype_words}
+    read = (files if recipe.reads_word_lists else {}) | {"--swap-words": job.swap_words}
+    return {flag: file.name for flag, file in read.items() if file}
 
 
 def _provenance(accelerator: Any) -> dict[str, Any]:
@@ -90,7 +82,7 @@ def _train(job: Job, accelerator: Any, folder: OutputFolder) -> dict[str, Any] |
         log.info("This run had already finished.")
         return manifest if accelerator.is_main_process else None
 
-    word_lists = own_word_lists(job, recipe)
+    word_lists = _own_word_lists(job, recipe)
     checkpoint.model.to(accelerator.device)
     # A tokenizer remembers how it last padded and cut its texts, and would be saved with those settings.
     unused_tokenizer = copy.deepcopy(checkpoint.tokenizer)
