@@ -28,12 +28,13 @@ def _runs_called(name: str, runs: Sequence[Run]) -> list[Run]:
     return found
 
 
-def _systems_called(name: str, runs: Sequence[Run]) -> list[SystemInfo]:
-    return [run.results[0].system for run in _runs_called(name, runs)]
+def _systems(runs: Sequence[Run]) -> list[SystemInfo]:
+    return [run.results[0].system for run in runs]
 
 
-def _the_base_called(name: str, runs: Sequence[Run]) -> SystemInfo:
-    first, *others = _systems_called(name, runs)
+def _only_model(name: str, runs: Sequence[Run]) -> SystemInfo:
+    """Return the model of the runs that a base's `name` stands for."""
+    first, *others = _systems(runs)
     if not all(map(first.same_as, others)):
         raise UsageError(
             f"--base: '{name}' stands for several models, and a base is one model. Name one run of them, "
@@ -58,9 +59,10 @@ class NamedBases:
         self._pairs: list[tuple[SystemInfo, SystemInfo]] = []
         self._base_runs: set[str] = set()
         for name, base_name in pairs:
-            base = _the_base_called(base_name, runs)
-            self._base_runs |= {run.name for run in _runs_called(base_name, runs)}
-            for system in _systems_called(name, runs):
+            base_runs = _runs_called(base_name, runs)
+            base = _only_model(base_name, base_runs)
+            self._base_runs |= {run.name for run in base_runs}
+            for system in _systems(_runs_called(name, runs)):
                 if problem := self._contradiction(system, base):
                     raise UsageError(f"--base {name} {base_name}: {problem}. Correct it, or leave it out.")
                 self._pairs.append((system, base))
