@@ -1,6 +1,7 @@
 """The runs of the gate's trials must keep opening, so that margins can be fitted again without training."""
 
 import json
+import runpy
 import tarfile
 
 import pytest
@@ -13,10 +14,8 @@ STORED = COMMITTED.parent / "trial_runs"
 
 
 def stored(name):
-    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added it.
-        archive.extractall(name)
-    return biasbench.load_run(name)
+    read = runpy.run_path(str(COMMITTED.parent / "trials.py"))["stored_run"]
+    return read(name, make=lambda model, run: pytest.fail(f"{name} is not in {STORED}"))
 
 
 def test_no_run_holds_a_data_sets_text():
